@@ -1,0 +1,50 @@
+"""Precision, recall and F-beta of a classifier while it runs.
+
+>>> counter = BinaryCounter()
+>>> counter.update(y_true=1, y_pred=1)
+>>> counter.update(y_true=1, y_pred=0)
+>>> counter.precision(), counter.recall()
+(1.0, 0.5)
+
+The names in `__all__` here, in `streamprf.river` and in `streamprf.plot` are public; all else may change.
+"""
+
+from typing import TYPE_CHECKING
+
+from streamprf.counters.binary import BinaryCounter
+from streamprf.counters.multiclass import MulticlassCounter
+from streamprf.counters.multilabel import MultilabelCounter
+from streamprf.counters.threshold import ThresholdCounter
+from streamprf.windows.count import CountWindow
+from streamprf.windows.decay import DecayWindow
+from streamprf.windows.time import TimeWindow
+
+__all__ = [
+    "BinaryCounter",
+    "CountWindow",
+    "DecayWindow",
+    "MulticlassCounter",
+    "MultilabelCounter",
+    "ThresholdCounter",
+    "TimeWindow",
+    "dumps",
+    "load",
+    "loads",
+    "merge_files",
+    "save",
+]
+
+if TYPE_CHECKING:
+    from streamprf.state.saving import dumps, load, loads, merge_files, save
+else:
+
+    def __getattr__(name: str) -> object:
+        # Saving needs msgspec, and `import streamprf` loads only the standard library.
+        if name not in __all__:
+            raise AttributeError(f"module 'streamprf' has no attribute {name!r}")
+        from streamprf.state import saving
+
+        return getattr(saving, name)
+
+    def __dir__() -> list[str]:
+        return __all__

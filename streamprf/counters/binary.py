@@ -1,0 +1,214 @@
+"""Two classes, one of them positive."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any
+
+from streamprf.counters import scores
+from streamprf.counters.base import Counter
+from streamprf.counters.intervals import wilson
+from streamprf.counters.labels import Label, as_pos_label, is_positive
+from streamprf.counters.report import Report, amount, share
+from streamprf.counters.tally import Cells, Tally, masses, weigh, weight
+from streamprf.text import quote
+
+if TYPE_CHECKING:
+    from streamprf.counters.batch import Coded
+
+INTERVAL_METRICS = ("precision", "recall", "f1", "accuracy")
+_OUTCOMES = (("tn", "fp"), ("fn", "tp"))  # by truth, then prediction
+_MOST_REMEMBERED = 64
+# The hot paths know a default argument by identity, and check any other value in full.
+_ONE = 1
+_ZERO = 0.0
+
+
+class BinaryCounter(Counter):
+    """Counts true and false positives and negatives.
+
+    Without `pos_label`, True and 1 are positive, False, 0 and -1 are negative, and anything else is an
+    error. With it, that label is positive and every other is negative.
+
+    >>> counter = BinaryCounter(pos_label="spam")
+    >>> counter.update_many(["spam", "spam", "ham"], ["spam", "ham", "ham"])
+    >>> counter.precision(), counter.recall(), counter.tn
+    (1.0, 0.5, 1)
+    """
+
+    _tp: Tally
+    _fp: Tally
+    _fn: Tally
+    _tn: Tally
+
+    def __init__(self, *, pos_label: Label | None = None) -> None:
+        self._pos_label = as_pos_label(pos_label)
+        self._checked: dict[Any, dict[Any, str]] = {}  # the cells of label pairs that have passed the checks
+        self._yes = self._no = object()  # a positive and a negative label among those
+        self._clear()
+
+    def update(self, y_true: Any, y_pred: Any, w: float = _ONE) -> None:
+        """Count one event with weight `w`."""
+        if w is _ONE:  # booleans and small integers are the same objects every time
+            if y_true is self._no:
+                if y_pred is y_true:
+                    self._tn += 1
+                    return
+                if y_pred is self._yes:
+                    self._fp += 1
+                    return
+            elif y_true is self._yes:
+                if y_pred is y_true:
+                    self._tp += 1
+                    return
+                if y_pred is self._no:
+                    self._fn += 1
+                    return
+        self._add(self._key(y_true, y_pred), 1 if w is _ONE else weigh(w))
+
+    @property
+    def tp(self) -> float:
+        return weight(self._tp)
+
+    @property
+    def fp(self) -> float:
+        return weight(self._fp)
+
+    @property
+    def fn(self) -> float:
+        return weight(self._fn)
+
+    @property
+    def tn(self) -> float:
+        return weight(self._tn)
+
+    def precision(self, *, zero_division: float = _ZERO) -> float:
+        """TP / (TP + FP): the share of positive predictions that were right."""
+        if zero_division is not _ZERO:
+            zero_division = scores.check_zero_division(zero_division)
+        tp = self._tp
+        try:
+            return tp / (tp + self._fp)
+        except ZeroDivisionError:
+            return zero_division
+
+    def recall(self, *, zero_division: float = _ZERO) -> float:
+        """TP / (TP + FN): the share of positives that were found."""
+        if zero_division is not _ZERO:
+            zero_division = scores.check_zero_division(zero_division)
+        tp = self._tp
+        try:
+            return tp / (tp + self._fn)
+        except ZeroDivisionError:
+            return zero_division
+
+    def f1(self, *, zero_division: float = _ZERO) -> float:
+        """The harmonic mean of precision and recall."""
+        if zero_division is not _ZERO:
+            zero_division = scores.check_zero_division(zero_division)
+        hits = self._tp + self._tp
+        try:
+            return hits / (hits + self._fp + self._fn)
+        except ZeroDivisionError:
+            return zero_division
+
+    def fbeta(self, beta: float = 1, *, zero_division: float = 0.0) -> float:
+        """F-beta: precision at beta 0, leaning to recall as beta grows."""
+        tp, fp, fn = masses((self._tp, self._fp, self._fn))
+        return scores.f_score(tp, fp, fn, scores.costs_of(beta), scores.check_zero_division(zero_division))
+
+    def accuracy(self, *, zero_division: float = 0.0) -> float:
+        """The share of all predictions that were right."""
+        return scores.ratio(self._tp + self._tn, self._total(), zero_division)
+
+    def interval(self, metric: str, level: float = 0.95) -> tuple[float, float]:
+        """Wilson's confidence interval for "precision", "recall", "accuracy" or "f1".
+
+        >>> counter = BinaryCounter()
+        >>> counter.update_many([1] * 5, [1] * 5)
+        >>> [round(end, 3) for end in counter.interval("precision")]
+        [0.566, 1.0]
+        """
+        match metric:
+            case "precision":
+                return wilson(self._tp, self._fp, level)
+            case "recall":
+                return wilson(self._tp, self._fn, level)
+            case "accuracy":
+                return wilson(self._tp + self._tn, self._fp + self._fn, level)
+            case "f1":  # F1 is no share of events, but J = TP / (TP + FP + FN) is, and F1 = 2J / (1 + J)
+                low, high = wilson(self._tp, self._fp + self._fn, level)
+                return 2 * low / (1 + low), 2 * high / (1 + high)
+        raise ValueError(f"metric={quote(metric)} has no interval; choose from {', '.join(INTERVAL_METRICS)}")
+
+    @classmethod
+    def _of(cls, tp: Tally, fp: Tally, fn: Tally, tn: Tally, pos_label: Label | None = None) -> BinaryCounter:
+        counter = cls(pos_label=pos_label)
+        counter._tp, counter._fp, counter._fn, counter._tn = tp, fp, fn, tn
+        return counter
+
+    def _key(self, y_true: Any, y_pred: Any) -> str:
+        try:
+            return self._checked[y_true][y_pred]
+        except (KeyError, TypeError):
+            pass
+        truth = is_positive(y_true, self._pos_label, "y_true")
+        cell = _OUTCOMES[truth][is_positive(y_pred, self._pos_label, "y_pred")]
+        if _is_immutable(y_true) and _is_immutable(y_pred) and len(self._checked) < _MOST_REMEMBERED:
+            if y_true not in self._checked:
+                self._yes, self._no = (y_true, self._no) if truth else (self._yes, y_true)
+            if len(row := self._checked.setdefault(y_true, {})) < _MOST_REMEMBERED:
+                row[y_pred] = cell
+        return cell
+
+    def _keys(self, y_true: Any, y_pred: Any) -> Coded:
+        from streamprf.counters import columns
+
+        truth = columns.positives(y_true, "y_true", self._pos_label)
+        guess = columns.positives(y_pred, "y_pred", self._pos_label)
+        return columns.pairs(truth, guess).map(lambda pair: _OUTCOMES[pair[0]][pair[1]])
+
+    def _is_cell(self, cell: Any) -> bool:
+        return cell in ("tp", "fp", "fn", "tn")
+
+    def _add(self, key: str, tally: Tally) -> None:
+        if key == "tn":
+            self._tn += tally
+        elif key == "tp":
+            self._tp += tally
+        elif key == "fp":
+            self._fp += tally
+        else:
+            self._fn += tally
+
+    def _total(self) -> Tally:
+        return self._tp + self._fp + self._fn + self._tn
+
+    def _content(self) -> Cells:
+        cells = ("tp", self._tp), ("fp", self._fp), ("fn", self._fn), ("tn", self._tn)
+        return {cell: tally for cell, tally in cells if tally}
+
+    def _clear(self) -> None:
+        self._tp = self._fp = self._fn = self._tn = 0
+
+    def _settings(self) -> dict[str, Any]:
+        return {"pos_label": self._pos_label}
+
+    def _report(self) -> Report:
+        rows = [("", "score", "95% interval")]
+        for metric in INTERVAL_METRICS:
+            score = getattr(self, metric)(zero_division=math.nan)
+            span = "-" if math.isnan(score) else " to ".join(map(share, self.interval(metric)))
+            rows.append((metric, share(score), span))
+        cells = ", ".join(f"{cell} {amount(getattr(self, cell))}" for cell in ("tp", "fp", "fn", "tn"))
+        return Report(f"{self._heading()} ({cells})", rows)
+
+
+def _is_immutable(label: object) -> bool:
+    """Python's and NumPy's scalars are; a tensor may be hashable and still change."""
+    return (
+        isinstance(label, str | int | float)
+        or (hasattr(label, "__array_interface__")
+        and isinstance(label, Hashable))
+    )

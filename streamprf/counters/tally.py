@@ -1,0 +1,171 @@
+"""What one cell of a counter holds: an amount of events that adds and subtracts exactly.
+
+Events of weight 1 are a plain `int`. Any other weight makes a `Weighted`, whose sums are integers in
+units of the smallest float, so no addition ever rounds and the order of additions cannot matter.
+"""
+
+from __future__ import annotations
+
+import math
+import numbers
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
+
+from streamprf.text import quote
+
+SCALE = 1074  # every finite float is a whole multiple of 2**-1074
+_ONE = 1 << SCALE
+_FRACTION = _ONE - 1
+
+
+class Weighted:
+    """The number of some events and the sum of their weights, times 2**SCALE; and of the squared weights,
+    times 4**SCALE. Made by `from_sums`, so that equal amounts are always equal objects."""
+
+    __slots__ = ("n", "squares", "total")
+
+    def __init__(self, n: int, total: int, squares: int) -> None:
+        self.n, self.total, self.squares = n, total, squares
+
+    def __add__(self, other: Tally) -> Tally:
+        n, total, squares = sums(other)
+        return from_sums(self.n + n, self.total + total, self.squares + squares)
+
+    __radd__ = __add__
+
+    def __neg__(self) -> Weighted:
+        return Weighted(-self.n, -self.total, -self.squares)
+
+    def __sub__(self, other: Tally) -> Tally:
+        return self + -other
+
+    def __rsub__(self, other: Tally) -> Tally:
+        return -self + other
+
+    def __truediv__(self, other: Tally) -> float:
+        return self.total / sums(other)[1]
+
+    def __rtruediv__(self, other: Tally) -> float:
+        return sums(other)[1] / self.total
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Weighted) and sums(self) == sums(other)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Weighted, sums(self)
+
+
+Tally: TypeAlias = int | Weighted
+Cells: TypeAlias = dict[Any, Tally]
+
+
+def sums(tally: Tally) -> tuple[int, int, int]:
+    if isinstance(tally, Weighted):
+        return tally.n, tally.total, tally.squares
+    scaled = tally << SCALE
+    return scaled, scaled, scaled << SCALE
+
+
+def from_sums(n: int, total: int, squares: int) -> Tally:
+    """The three sums agree only if every weight is 1, and then the tally is an `int` again."""
+    if n == total and not n & _FRACTION and squares == n << SCALE:
+        return n >> SCALE
+    return Weighted(n, total, squares)
+
+
+def as_weight(w: Any, name: str = "w") -> float:
+    """Check a weight, and return it as a plain `int` or `float`."""
+    if type(w) not in (float, int):
+        if hasattr(w, "item") and not getattr(w, "ndim", 0):
+            w = w.item()
+        if isinstance(w, numbers.Number) and not isinstance(w, complex):
+            w = int(w) if isinstance(w, int) else float(w)  # type: ignore[arg-type]
+    if type(w) not in (float, int) or not 0 <= w <= sys.float_info.max:
+        raise ValueError(f"{name}={quote(w)} is not a weight; give a finite number that is 0 or more")
+    return w  # type: ignore[no-any-return]
+
+
+def weigh(w: Any) -> Tally:
+    """The tally of one event."""
+    if (w := as_weight(w)) == 1:
+        return 1
+    top, bottom = w.as_integer_ratio()
+    shift = SCALE + 1 - bottom.bit_length()
+    return Weighted(_ONE, top << shift, top * top << 2 * shift)
+
+
+def is_possible(tally: Tally) -> bool:
+    """Whether any events with weights of 0 or more have these sums."""
+    if isinstance(tally, int):
+        return tally >= 0
+    n, total, squares = sums(tally)
+    return n > 0 and total >= 0 and squares <= total * total and total * total << SCALE <= n * squares
+
+
+def fade(tally: Tally, half_lives: float) -> Tally:
+    """The tally with each event worth 2**-half_lives of itself. This is the only step that rounds."""
+    if not half_lives:
+        return tally
+    whole = math.floor(half_lives)
+    factor, shift = round(2.0 ** (60 + whole - half_lives)), 60 + whole
+    n, total, squares = sums(tally)
+    if not (n := _shrink(n * factor, shift)):
+        return 0
+    return from_sums(n, _shrink(total * factor, shift), _shrink(squares * factor * factor, 2 * shift))
+
+
+def _shrink(value: int, shift: int) -> int:
+    """`value * 2**-shift`, cut to 120 significant bits so that saved states stay short."""
+    cut = max(value.bit_length() - 120, shift, 0)
+    return value >> cut << cut - shift
+
+
+def remainder(whole: Tally, part: Tally) -> Tally:
+    """`whole - part`, less the residue that is left where both were rounded by `fade`."""
+    rest = whole - part
+    if isinstance(rest, Weighted) and (rest.n << 100 < sums(whole)[0] or rest.total < 0):
+        return 0
+    return rest
+
+
+def events(tally: Tally) -> float:
+    return tally if isinstance(tally, int) else _number(tally.n)
+
+
+def weight(tally: Tally) -> float:
+    return tally if isinstance(tally, int) else _number(tally.total)
+
+
+def _number(scaled: int) -> float:
+    """An `int` where the value is whole (or too large for a float), else the nearest float."""
+    bits = scaled.bit_length() - SCALE
+    return scaled >> SCALE if bits > 1023 or (bits <= 64 and not scaled & _FRACTION) else scaled / _ONE
+
+
+def masses(tallies: Sequence[Tally]) -> Sequence[int]:
+    """The tallies' weights as integers on one scale, for exact ratios."""
+    if Weighted not in map(type, tallies):
+        return tallies  # type: ignore[return-value]
+    return [tally << SCALE if isinstance(tally, int) else tally.total for tally in tallies]
+
+
+def effective_size(tally: Tally) -> float:
+    """Kish's effective sample size: (sum of weights)² / (sum of squared weights)."""
+    if isinstance(tally, int):
+        return tally
+    return tally.total**2 / tally.squares if tally.squares else 0
+
+
+def add_into(cells: Cells, amounts: Iterable[tuple[Any, Tally]]) -> None:
+    get = cells.get
+    for cell, amount in amounts:
+        cells[cell] = get(cell, 0) + amount
+
+
+def bump(cells: Cells, cell: Any, amount: Tally) -> None:
+    """Change one cell, and drop it when it empties."""
+    if total := cells.get(cell, 0) + amount:
+        cells[cell] = total
+    else:
+        cells.pop(cell, None)

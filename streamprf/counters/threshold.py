@@ -1,0 +1,236 @@
+"""Precision and recall at every threshold of a grid, from one pass in fixed memory."""
+
+from __future__ import annotations
+
+import math
+import numbers
+import warnings
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+from streamprf.counters import scores
+from streamprf.counters.base import Counter
+from streamprf.counters.binary import BinaryCounter
+from streamprf.counters.labels import Label, as_pos_label, is_positive
+from streamprf.counters.report import Report, share
+from streamprf.counters.tally import Tally, masses
+from streamprf.text import quote
+
+if TYPE_CHECKING:
+    from streamprf.counters.batch import Coded
+
+DEFAULT_GRID = tuple(i / 1000 for i in range(1001))
+_COARSE = 0.05  # how much average precision the grid may hide before a warning
+_FEW_EVENTS = 20
+
+
+class Point(NamedTuple):
+    """The scores at one threshold."""
+
+    threshold: float
+    precision: float
+    recall: float
+    fbeta: float
+
+
+class ThresholdCounter(Counter):
+    """Counts labels and scores. An event is predicted positive where `score >= threshold`, in float64.
+
+    The default grid is `i / 1000` for 0..1000, and needs scores in [0, 1]. Give `thresholds` for others.
+
+    >>> sweep = ThresholdCounter()
+    >>> sweep.update_many([1, 0, 1, 0], [0.9, 0.6, 0.4, 0.1])
+    >>> sweep.best(beta=2)
+    Point(threshold=0.4, precision=0.6666666666666666, recall=1.0, fbeta=0.9090909090909091)
+    >>> sweep.at(0.5).precision()
+    0.5
+    """
+
+    # A cell is (slot, is positive). Slot 2i + 1 holds the scores equal to threshold i, and slot 2i those
+    # between it and the one below. Only the latter hide an order, which is how a coarse grid is noticed.
+
+    def __init__(self, *, pos_label: Label | None = None, thresholds: Iterable[float] | None = None) -> None:
+        self._pos_label = as_pos_label(pos_label)
+        self._grid = DEFAULT_GRID if thresholds is None else as_grid(thresholds)
+        self._bounded = thresholds is None
+        self._clear()
+
+    def at(self, threshold: float) -> BinaryCounter:
+        """The counts that this threshold gives. It must be on the grid."""
+        index = bisect_left(self._grid, value := _as_number(threshold, "threshold"))
+        if self._grid[index : index + 1] != (value,):
+            near = " or ".join(map(repr, self._grid[max(index - 1, 0) : index + 1]))
+            raise ValueError(
+                f"threshold={quote(threshold)} is not on the grid; use {near}, or set thresholds"
+            )
+        cells: list[Tally] = [0, 0, 0, 0]  # TP, FP, FN, TN
+        for (slot, positive), tally in self._cells.items():
+            cells[2 * (slot <= 2 * index) + (not positive)] += tally
+        return BinaryCounter._of(cells[0], cells[1], cells[2], cells[3], self._pos_label)
+
+    def curve(self, beta: float = 1) -> list[Point]:
+        """A point for each threshold, rising. A score that would be 0/0 is 0."""
+        costs, (steps, positives) = scores.costs_of(beta), self._steps()
+        reached, tp, fp, points = {index: (tp, fp) for index, tp, fp in steps}, 0, 0, []
+        for index in reversed(range(len(self._grid))):
+            tp, fp = reached.get(index, (tp, fp))
+            points.append(self._point(index, tp, fp, positives, costs))
+        self._warn_if_coarse()
+        return points[::-1]
+
+    def best(
+        self, beta: float = 1, *, min_precision: float | None = None, min_recall: float | None = None
+    ) -> Point | None:
+        """The point with the highest F-beta, then the highest threshold; None if none meets the floors."""
+        floors = _as_floor(min_precision, "min_precision"), _as_floor(min_recall, "min_recall")
+        point = self._best(self._steps(), scores.costs_of(beta), floors)
+        self._warn_if_coarse()
+        return point
+
+    def average_precision(self) -> float:
+        """The sum of precision times the gain in recall, as in scikit-learn; 0 without positives."""
+        self._warn_if_coarse()
+        return self._average_precision(self._steps())
+
+    def _steps(self) -> tuple[list[tuple[int, int, int]], int]:
+        """(index, TP, FP) at each threshold that lets more events in, falling; and all positives.
+
+        Index -1 stands for the scores below the grid.
+        """
+        reached, tp, fp = {}, 0, 0
+        for slot, positives, negatives in self._slots():
+            tp, fp = tp + positives, fp + negatives
+            reached[(slot - 1) // 2] = tp, fp
+        return [(index, *counts) for index, counts in reached.items()], tp
+
+    def _slots(self) -> list[tuple[int, int, int]]:
+        """(slot, positives, negatives) from the highest scores down."""
+        mass = dict(zip(self._cells, masses(list(self._cells.values())), strict=True)).get
+        slots = sorted({slot for slot, _ in self._cells}, reverse=True)
+        return [(slot, mass((slot, True), 0), mass((slot, False), 0)) for slot in slots]
+
+    def _point(self, index: int, tp: int, fp: int, positives: int, costs: scores.Costs) -> Point:
+        found = (
+            scores.f_score(tp, fp, positives - tp, each, 0.0)
+            for each in (scores.PRECISION, scores.RECALL, costs)
+        )
+        return Point(self._grid[index], *found)
+
+    def _best(
+        self,
+        sweep: tuple[list[tuple[int, int, int]], int],
+        costs: scores.Costs,
+        floors: tuple[float, float] = (0.0, 0.0),
+    ) -> Point | None:
+        (steps, positives), top = sweep, len(self._grid) - 1
+        if not steps or steps[0][0] != top:
+            steps = [(top, 0, 0), *steps]
+        best, highest = None, -1.0
+        for index, tp, fp in steps:
+            if index >= 0 and scores.f_score(tp, fp, positives - tp, costs, 0.0) > highest:
+                point = self._point(index, tp, fp, positives, costs)
+                if point.precision >= floors[0] and point.recall >= floors[1]:
+                    best, highest = point, point.fbeta
+        return best
+
+    @staticmethod
+    def _average_precision(sweep: tuple[list[tuple[int, int, int]], int]) -> float:
+        steps, positives = sweep
+        return math.fsum(
+            (tp - before) * tp / (positives * (tp + fp))
+            for (_, before, _), (_, tp, fp) in pairwise([(0, 0, 0), *steps])
+            if tp > before
+        )
+
+    def _coarseness(self) -> str | None:
+        """A warning, if ranking the scores between two thresholds could raise average precision much."""
+        slots = self._slots()
+        everything, hidden, tp, fp = sum(positives for _, positives, _ in slots), 0.0, 0, 0
+        for slot, positives, negatives in slots:
+            tp += positives
+            if positives and negatives and slot % 2 == 0:
+                hidden += positives / everything * (tp / (tp + fp) - tp / (tp + fp + negatives))
+            fp += negatives
+        if hidden <= _COARSE or self.n < _FEW_EVENTS:
+            return None
+        return (
+            "the threshold grid is too coarse for these scores: many positives and negatives share a step, "
+            f"which may hide {hidden:.2f} of average precision; set finer thresholds where the scores lie"
+        )
+
+    def _warn_if_coarse(self) -> None:
+        if warning := self._coarseness():
+            warnings.warn(warning, stacklevel=3)
+
+    def _score(self, value: Any, name: str) -> float:
+        score = _as_number(value, name)
+        if self._bounded and not 0 <= score <= 1:
+            raise ValueError(
+                f"{name}={quote(value)} is outside [0, 1]; set thresholds to a grid for such scores"
+            )
+        return score
+
+    def _key(self, y_true: Any, y_pred: Any) -> tuple[int, bool]:
+        positive, score = is_positive(y_true, self._pos_label, "y_true"), self._score(y_pred, "y_pred")
+        return bisect_left(self._grid, score) + bisect_right(self._grid, score), positive
+
+    def _keys(self, y_true: Any, y_pred: Any) -> Coded:
+        from streamprf.counters import columns
+
+        low, high = (0, 1) if self._bounded else (-math.inf, math.inf)
+        values = columns.numbers(y_pred, "y_pred", low, high, self._score)
+        truth = columns.positives(y_true, "y_true", self._pos_label)
+        return columns.pairs(truth, columns.slots(values, self._grid)).map(lambda pair: pair[::-1])
+
+    def _is_cell(self, cell: Any) -> bool:
+        match cell:
+            case (int(slot), bool()):
+                return 0 <= slot <= 2 * len(self._grid)
+        return False
+
+    def _settings(self) -> dict[str, Any]:
+        return {"pos_label": self._pos_label, "thresholds": None if self._bounded else self._grid}
+
+    def _blank(self) -> Self:
+        twin = type(self)(pos_label=self._pos_label)
+        twin._grid, twin._bounded = self._grid, self._bounded  # checked already, and may be long
+        return twin
+
+    def _report(self) -> Report:
+        sweep = self._steps()
+        rows: list[tuple[str, ...]] = [("best", "threshold", "precision", "recall", "score")]
+        for beta in (0.5, 1, 2) if sweep[1] else ():
+            if point := self._best(sweep, scores.costs_of(beta)):
+                rows.append((f"f{beta}", f"{point.threshold:g}", *map(share, point[1:])))
+        area = share(self._average_precision(sweep) if sweep[1] else None)
+        return Report(f"{self._heading()}, average precision {area}", rows)
+
+
+def as_grid(thresholds: Iterable[float]) -> tuple[float, ...]:
+    if isinstance(thresholds, str) or not isinstance(thresholds, Iterable):
+        raise ValueError(f"thresholds={quote(thresholds)} is not a grid; give a list such as [-2, 0, 2]")
+    grid = tuple(_as_number(value, "thresholds") for value in thresholds)
+    if not grid or not all(map(math.isfinite, grid)) or any(low >= high for low, high in pairwise(grid)):
+        raise ValueError(
+            f"thresholds={quote(list(grid))} must be one or more finite numbers, each above the last"
+        )
+    return grid
+
+
+def _as_number(value: Any, name: str) -> float:
+    if not isinstance(value, float) and hasattr(value, "item") and not getattr(value, "ndim", 0):
+        value = value.item()
+    if not isinstance(value, float | int | numbers.Real) or value != value:
+        raise ValueError(
+            f"{name}={quote(value)} is not a number; give one, such as the positive class's score"
+        )
+    return float(value)
+
+
+def _as_floor(value: float | None, name: str) -> float:
+    floor = 0.0 if value is None else _as_number(value, name)
+    if not 0 <= floor <= 1:
+        raise ValueError(f"{name}={quote(value)} is not a share; give a number from 0 to 1")
+    return floor

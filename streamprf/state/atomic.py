@@ -1,0 +1,35 @@
+"""Replace a file so that a crash leaves the old content or the new, never a mix."""
+
+import os
+import stat
+from contextlib import suppress
+from pathlib import Path
+
+
+def replace_file(path: Path, data: bytes, *, token: str | None = None) -> None:
+    """A writer that holds a lock gives a fixed `token`, so that crashes leave one temporary file at most."""
+    path = Path(os.path.realpath(path))  # keep a symbolic link a link
+    temporary = path.with_name(f".{path.name}.{token or os.urandom(6).hex()}.tmp")
+    try:
+        with temporary.open("wb") as file:
+            with suppress(FileNotFoundError):
+                temporary.chmod(stat.S_IMODE(path.stat().st_mode))
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(temporary, path)
+    except OSError as error:
+        with suppress(OSError):
+            temporary.unlink()
+        raise OSError(error.errno, error.strerror, str(path)) from error
+    sync_folder(path.parent)
+
+
+def sync_folder(folder: Path) -> None:
+    """Make the names in a folder survive a power cut."""
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,84 @@
+"""The JSON document around saved shards: its version, its checksum, and what is said when it is unusable."""
+
+import json
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from streamprf.errors import UserError
+from streamprf.state.codec import Saved
+
+FORMAT = "streamprf"
+VERSION = 1
+
+StrPath = str | os.PathLike[str]
+
+
+class Shard(msgspec.Struct, omit_defaults=True):
+    """One save of one worker's counts."""
+
+    name: str
+    saved: int  # microseconds, by the saver's clock
+    content: Saved
+    includes: dict[str, int] = {}  # saves of other shards that `content` holds and cannot give back
+    run: Any = None  # a run's windows, groups and settings; `content` is then its lifetime counter
+
+
+class Document(msgspec.Struct, omit_defaults=True):
+    shards: list[Shard]
+    checkpoint: Any = None  # where a run stands in its inputs and outputs; a merge has none
+
+
+def to_text(document: Document) -> str:
+    body = _canonical(msgspec.to_builtins(document))
+    return f'{{"format":"{FORMAT}","version":{VERSION},"crc32":{zlib.crc32(body.encode())},{body[1:]}\n'
+
+
+def from_text(text: str | bytes, place: str) -> Document:
+    with blaming(place):
+        body = json.loads(text)
+    if not isinstance(body, dict) or body.pop("format", None) != FORMAT:
+        raise UserError(f"{place} is not a streamprf state; give a file from save() or from --state")
+    version, checksum = body.pop("version", None), body.pop("crc32", None)
+    if isinstance(version, int) and version > VERSION:
+        raise UserError(
+            f"{place} has format version {version}, from a newer streamprf; this one reads up to version "
+            f"{VERSION}, so upgrade streamprf"
+        )
+    with blaming(place):
+        if type(version) is not int or version != VERSION:
+            raise ValueError("it has no valid version")
+        if checksum != zlib.crc32(_canonical(body).encode()):
+            raise ValueError("its checksum does not match")
+        document = msgspec.convert(body, Document)
+        if not document.shards:
+            raise ValueError("it holds no shard")
+    return document
+
+
+def read(path: StrPath) -> Document:
+    return from_text(Path(path).read_bytes(), str(path))
+
+
+@contextmanager
+def blaming(place: str) -> Iterator[None]:
+    """Report any failure to understand a state as damage to it."""
+    try:
+        yield
+    except UserError:
+        raise
+    except (ValueError, TypeError, LookupError, RecursionError) as error:
+        raise UserError(
+            f"{place} is corrupt, cut short or not a streamprf state ({error}); restore it from a copy, "
+            "or move it away to start afresh"
+        ) from error
+
+
+def _canonical(body: Any) -> str:
+    """The form that the checksum covers. It is the same after a tool has reindented or reordered the file."""
+    return json.dumps(body, separators=(",", ":"), sort_keys=True, allow_nan=False, check_circular=False)

@@ -1,0 +1,38 @@
+"""Users' text, made safe to show."""
+
+from collections.abc import Iterable
+
+
+def printable(value: object) -> str:
+    r"""Spell out control characters, so that no label can move a cursor or break a line.
+
+    >>> print(printable("café\x1b[31m\n"))
+    café\x1b[31m\n
+    """
+    text = str(value)
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def shorten(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def quote(value: object) -> str:
+    """A value as a message cites it."""
+    return shorten(repr(value), 80)
+
+
+def suggest(word: str, choices: Iterable[str], most: int = 20) -> str:
+    """The mend for an unknown name.
+
+    >>> suggest("windws", ["every", "windows"])
+    "did you mean 'windows'?"
+    """
+    from difflib import get_close_matches
+
+    names = list(choices)
+    if close := get_close_matches(word.lower(), names, n=1):
+        return f"did you mean {quote(close[0])}?"
+    return "choose from " + ", ".join(map(printable, names[:most])) + (", …" if len(names) > most else "")
