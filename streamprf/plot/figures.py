@@ -1,0 +1,102 @@
+"""Whole figures of counters and windows."""
+
+from collections.abc import Callable
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from streamprf.counters.base import Counter
+from streamprf.counters.threshold import ThresholdCounter
+from streamprf.plot import canvas, matrix, panels
+from streamprf.plot.lettering import keep_literal
+from streamprf.plot.sweep import Sweep
+from streamprf.text import quote
+from streamprf.windows.base import Window
+
+_PANEL = (6.4, 4.8)  # inches
+
+
+def confusion_matrix(counter: Counter | Window[Any]) -> Figure:
+    """Truth against prediction; for multilabel, each label's true and false positives and false negatives.
+
+    >>> from streamprf import MulticlassCounter
+    >>> counter = MulticlassCounter()
+    >>> counter.update_many(["cat", "cat", "dog"], ["cat", "dog", "dog"])
+    >>> figure = confusion_matrix(counter)
+    """
+    counts = _classifier(counter)
+    figure = canvas.new_figure(*matrix.size_of(counts))
+    matrix.draw(figure.add_subplot(), counts)
+    return keep_literal(figure)
+
+
+def score_distributions(
+    sweep: ThresholdCounter | Window[ThresholdCounter], *, threshold: float = 0.5
+) -> Figure:
+    """A histogram of the positives' scores and one of the negatives', with a line at `threshold`."""
+    return _single(panels.draw_distributions, _sweep(sweep, 1, threshold))
+
+
+def threshold_curves(
+    sweep: ThresholdCounter | Window[ThresholdCounter], *, beta: float = 1, threshold: float = 0.5
+) -> Figure:
+    """Precision, recall and F-beta against the threshold, with `threshold` and the best one marked."""
+    return _single(panels.draw_curves, _sweep(sweep, beta, threshold))
+
+
+def precision_recall_curve(
+    sweep: ThresholdCounter | Window[ThresholdCounter], *, beta: float = 1, threshold: float = 0.5
+) -> Figure:
+    """Precision against recall, with `threshold` and the best F-beta marked."""
+    return _single(panels.draw_precision_recall, _sweep(sweep, beta, threshold))
+
+
+def overview(
+    counter: Counter | Window[Any],
+    sweep: Counter | Window[Any] | None = None,
+    *,
+    beta: float = 1,
+    threshold: float = 0.5,
+) -> Figure:
+    """The picture of a state: its confusion matrix and, if either argument counts scores, their panels."""
+    counts, title = _present(counter), "Confusion matrix"
+    if isinstance(counts, ThresholdCounter):
+        own = Sweep(counts, beta, threshold)
+        counts, title = counts.at(own.grid[own.nearest]), f"{title} at {panels.counted_at(own)}"
+    scored = [each for each in map(_present, (sweep, counter)) if isinstance(each, ThresholdCounter)]
+    if not scored:
+        return confusion_matrix(counter)
+    table, numbers = _classifier(counts), Sweep(scored[0], beta, threshold)
+    width, height = map(max, matrix.size_of(table), _PANEL)
+    figure = canvas.new_figure(width + _PANEL[0], height + _PANEL[1])
+    axes = figure.subplots(2, 2, width_ratios=(width, _PANEL[0]), height_ratios=(height, _PANEL[1])).flat
+    matrix.draw(axes[0], table, title)
+    panels.draw_distributions(axes[1], numbers)
+    panels.draw_precision_recall(axes[2], numbers)
+    panels.draw_curves(axes[3], numbers)
+    return keep_literal(figure)
+
+
+def _single(draw: Callable[[Axes, Sweep], None], sweep: Sweep) -> Figure:
+    figure = canvas.new_figure(*_PANEL)
+    draw(figure.add_subplot(), sweep)
+    return keep_literal(figure)
+
+
+def _present(source: object) -> object:
+    return source.counter if isinstance(source, Window) else source
+
+
+def _classifier(source: object) -> matrix.Classifier:
+    if isinstance(counter := _present(source), matrix.Classifier):
+        return counter
+    if isinstance(counter, ThresholdCounter):
+        raise TypeError(f"counter={quote(source)} has a matrix for each threshold; give one, as in .at(0.5)")
+    raise TypeError(f"counter={quote(source)} is not a counter; give a counter or a window")
+
+
+def _sweep(source: object, beta: float, threshold: float) -> Sweep:
+    if not isinstance(counter := _present(source), ThresholdCounter):
+        raise TypeError(f"sweep={quote(source)} holds no scores; give a ThresholdCounter, or a window of one")
+    return Sweep(counter, beta, threshold)

@@ -1,0 +1,120 @@
+"""The three pictures of a threshold counter."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
+from matplotlib.lines import Line2D
+
+from streamprf.plot import canvas, lettering
+from streamprf.plot.canvas import BLUE, GREEN, INK, MUTED, ORANGE, SMALL, Entry
+from streamprf.plot.sweep import Sweep
+
+_FEW_THRESHOLDS = 30  # each gets a dot, since nothing is known between them
+_UNIT = (-0.02, 1.03)
+
+
+def draw_distributions(ax: Axes, sweep: Sweep) -> None:
+    bars = sweep.histogram()
+    weighted = "" if isinstance(sweep.counter._total(), int) else " by weight"
+    share = f" · {100 * sweep.prevalence:.3g}% positive{weighted}" if sweep.counter.n else ""
+    canvas.heading(ax, "Scores of each class", lettering.events(sweep.counter.n) + share)
+    canvas.dress(ax, "Score", "Share of the class")
+    entries: list[Entry] = []
+    for name, shares, color in ("positives", bars.positives, BLUE), ("negatives", bars.negatives, ORANGE):
+        if shares.any():
+            style: dict[str, Any] = {"facecolor": to_rgba(color, 0.3), "edgecolor": color, "linewidth": 1.4}
+            entries.append((ax.stairs(shares, bars.edges, fill=True, label=name, **style), name))
+    if not entries:
+        canvas.say_empty(ax, "No events yet")
+    low, high = bars.edges[0], bars.edges[-1]
+    top = max(bars.positives.max(), bars.negatives.max()) or 1
+    for bar, beyond, text, side in (
+        (0, low < sweep.grid[0], f"< {sweep.grid[0]:g}", "left"),
+        (-1, high > sweep.grid[-1], f"≥ {sweep.grid[-1]:g}", "right"),
+    ):
+        if beyond:
+            height = max(bars.positives[bar], bars.negatives[bar]) + 0.02 * top
+            ax.text(bars.edges[bar], height, text, ha=side, size=SMALL, color=MUTED)
+    ax.set_ylim(0, 1.1 * top)
+    ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+    ax.locator_params(axis="y", nbins=6, steps=[1, 2, 5, 10])
+    canvas.legend(ax, [*entries, _mark_threshold(ax, sweep, low, high)], 3)
+
+
+def draw_curves(ax: Axes, sweep: Sweep) -> None:
+    name = lettering.f_name(sweep.beta)
+    canvas.heading(ax, f"Precision, recall and {name} by threshold", _reading(sweep))
+    canvas.dress(ax, "Threshold")
+    dots = {"marker": "o", "markersize": 4, "markevery": 1} if len(sweep.grid) <= _FEW_THRESHOLDS else {}
+    entries: list[Entry] = [
+        (canvas.trace(ax, sweep.grid, values, color, label, linestyle=dashes, **dots), label)
+        for label, values, color, dashes in (
+            ("precision", sweep.precision, BLUE, "-"),
+            ("recall", sweep.recall, ORANGE, "-"),
+            (name, sweep.fbeta, GREEN, (0, (4, 1.2))),
+        )
+    ]
+    first, last = sweep.span()
+    entries.append(_mark_threshold(ax, sweep, sweep.grid[first], sweep.grid[last]))
+    if sweep.best:
+        entries.append(_mark_best(ax, sweep.best.threshold, sweep.best.fbeta, sweep))
+    if not sweep.counter.n:
+        canvas.say_empty(ax, "No events yet")
+    ax.set_ylim(_UNIT)
+    canvas.legend(ax, entries, 3)
+
+
+def draw_precision_recall(ax: Axes, sweep: Sweep) -> None:
+    coarse = "The grid is too coarse for these scores; set finer thresholds" if sweep.is_coarse else ""
+    area = f"Average precision {lettering.score(sweep.average_precision)}"
+    canvas.heading(ax, "Precision-recall curve", f"{area} · {lettering.events(sweep.counter.n)}", coarse)
+    canvas.dress(ax, "Recall", "Precision", grid="xy")
+    ax.set(xlim=_UNIT, ylim=_UNIT)
+    if not sweep.has_positives:
+        canvas.say_empty(ax, "No positives, so recall is undefined" if sweep.counter.n else "No events yet")
+        return
+    # Steps, not slopes: the area under them is the average precision.
+    precision, recall = np.vstack([(sweep.outline[0, 0], 0), sweep.outline]).T
+    ax.fill_between(recall, precision, step="pre", color=BLUE, alpha=0.08, linewidth=0)
+    canvas.trace(ax, recall, precision, BLUE, "curve", drawstyle="steps-pre")
+    entries: list[Entry] = []
+    if not np.isnan(sweep.precision[at := sweep.nearest]):
+        [dot] = ax.plot(sweep.recall[at], sweep.precision[at], "o", color="white", label="threshold")
+        dot.set(markeredgecolor=INK, markeredgewidth=1.6, markersize=11)
+        entries.append((dot, f"threshold {counted_at(sweep)}"))
+    if sweep.best:
+        entries.append(_mark_best(ax, sweep.best.recall, sweep.best.precision, sweep))
+    chance = ax.axhline(sweep.prevalence, color=MUTED, linewidth=1, linestyle=":", label="chance")
+    canvas.legend(ax, [*entries, (chance, f"chance {sweep.prevalence:.3g}")], 2)
+
+
+def counted_at(sweep: Sweep) -> str:
+    """The threshold whose counts are shown."""
+    used = sweep.grid[sweep.nearest]
+    return f"{used:g}" if used == sweep.threshold else f"{used:g} (nearest to {sweep.threshold:.10g})"
+
+
+def _reading(sweep: Sweep) -> str:
+    precision, recall = (lettering.score(each[sweep.nearest]) for each in (sweep.precision, sweep.recall))
+    return f"At {counted_at(sweep)}: precision {precision} · recall {recall}"
+
+
+def _mark_threshold(ax: Axes, sweep: Sweep, low: float, high: float) -> Entry:
+    """Show the scores from `low` to `high`, and the threshold unless it would squeeze them."""
+    width, label = high - low or abs(low) or 1, f"threshold {sweep.threshold:g}"
+    if low - width <= sweep.threshold <= high + width:
+        low, high = min(low, sweep.threshold), max(high, sweep.threshold)
+        line = ax.axvline(sweep.threshold, color=INK, linewidth=1.1, linestyle="--", label="threshold")
+    else:
+        line, label = Line2D([], [], color=INK, linewidth=1.1, linestyle="--"), f"{label} (out of view)"
+    ax.set_xlim(low - 0.015 * width, high + 0.015 * width)
+    ax.xaxis.set_major_formatter("{x:.10g}")
+    return line, label
+
+
+def _mark_best(ax: Axes, x: float, y: float, sweep: Sweep) -> Entry:
+    assert sweep.best
+    [dot] = ax.plot(x, y, "D", color=GREEN, markeredgecolor="white", markersize=7.5, label="best", zorder=3)
+    return dot, f"best {lettering.f_name(sweep.beta)} {sweep.best.fbeta:.3f} at {sweep.best.threshold:g}"

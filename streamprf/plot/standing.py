@@ -1,0 +1,59 @@
+"""A single snapshot, which has no history: a bar for each window and group."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from streamprf.plot import canvas, lettering
+from streamprf.plot.canvas import BLUE, INK, MUTED, NORMAL, RED, SKY, SMALL, Entry
+from streamprf.plot.timeline import STREAM, Group, Timeline
+
+
+def draw(timeline: Timeline) -> Figure:
+    lines = timeline.snapshots[0].lines
+    groups = dict(zip(timeline.groups, timeline.group_names(), strict=True))
+    rows = [(w, group) for w in timeline.windows for group in (STREAM, *groups) if (w, group) in lines]
+    names = [
+        f"{groups[group] if group else lettering.legible(window)}"
+        f"  (n = {lettering.count(lines[window, group].get('n', 0))})"
+        for window, group in rows
+    ]
+    width = 2.9 * len(timeline.metrics) + lettering.inches(names, NORMAL)
+    figure = canvas.new_figure(width, 1.9 + 0.24 * max(len(rows), 2))
+    axes = figure.subplots(1, len(timeline.metrics), sharey=True)
+    entries: list[Entry] = []
+    for ax, (metric, title) in zip(axes, timeline.metrics.items(), strict=True):
+        canvas.dress(ax, grid="x")
+        ax.set_title(title, loc="left", color=INK, size=11, weight="bold")
+        entries += _draw_bars(ax, timeline, rows, metric)
+    axes[0].set_yticks(range(len(rows)), names, color=INK, size=NORMAL)
+    for label, (_, group) in zip(axes[0].get_yticklabels(), rows, strict=True):
+        label.set_fontweight("normal" if group or not groups else "bold")
+    axes[0].set_ylim(len(rows) - 0.4, -0.6)
+    canvas.legend(axes[0], canvas.once(entries), 2, drop=22)
+    return figure
+
+
+def _draw_bars(ax: Axes, timeline: Timeline, rows: list[tuple[str, Group]], metric: str) -> list[Entry]:
+    values = np.array([timeline.scores(*row, metric)[0] for row in rows])
+    bands = np.array([timeline.interval(*row, metric)[:, 0] for row in rows])
+    firing = [timeline.firing(*row, metric)[0] for row in rows]
+    colors = [
+        RED if fires else SKY if group else BLUE for fires, (_, group) in zip(firing, rows, strict=True)
+    ]
+    ax.barh(range(len(rows)), values, 0.66, color=colors, alpha=0.75)
+    ax.hlines(range(len(rows)), bands[:, 0], bands[:, 1], color=INK, linewidth=1.3)
+    for row, value in enumerate(values):
+        color = RED if firing[row] else MUTED if np.isnan(value) else INK
+        ax.text(1.03, row, lettering.score(value), va="center", size=SMALL, color=color)
+    ax.set(xlim=(0, 1.2))
+    ax.set_xticks([0, 0.25, 0.5, 0.75, 1], ["0", "0.25", "0.5", "0.75", "1"])
+    ax.spines["bottom"].set_bounds(0, 1)
+    entries: list[Entry] = []
+    if not np.isnan(bands).all():
+        entries.append((Line2D([], [], color=INK, linewidth=1.3), "95% interval"))
+    if any(firing):
+        entries.append((Patch(color=RED, alpha=0.75, linewidth=0), "alert"))
+    return entries

@@ -1,0 +1,80 @@
+"""The numbers behind the pictures of a threshold counter."""
+
+import math
+from bisect import bisect_left
+from typing import NamedTuple
+
+import numpy as np
+
+from streamprf.counters import scores
+from streamprf.counters.threshold import ThresholdCounter, _as_number
+from streamprf.plot.canvas import Floats
+
+_MANY_EVENTS = 10_000  # from here on, a histogram has 50 bars rather than 25
+
+
+class Histogram(NamedTuple):
+    """Each class's share in each bar. A bar holds its left edge; bars beyond the grid hold all beyond."""
+
+    edges: Floats
+    positives: Floats
+    negatives: Floats
+
+
+class Sweep:
+    """Scores at each threshold of the grid; NaN where they would be 0/0."""
+
+    def __init__(self, counter: ThresholdCounter, beta: float, threshold: float) -> None:
+        costs = scores.costs_of(beta)
+        self.counter, self.beta, self.grid = counter, beta, np.array(counter._grid)
+        self.threshold = _as_number(threshold, "threshold")
+        clipped = np.clip(self.threshold, self.grid[0], self.grid[-1])
+        self.nearest = int(np.abs(self.grid - clipped).argmin())
+
+        self._steps, self._positives = steps = counter._steps()
+        self._negatives = self._steps[-1][2] if self._steps else 0
+        table = np.array([self._scores(tp, fp, costs) for _, tp, fp in [(0, 0, 0), *self._steps]])
+        rising = [index for index, _, _ in reversed(self._steps)]
+        passed = len(rising) - np.searchsorted(rising, np.arange(len(self.grid)))
+        self.precision, self.recall, self.fbeta = table[passed].T
+        self.outline: Floats = table[1:, :2]  # (precision, recall) at each step, by falling threshold
+
+        self.prevalence = self._positives / (self._positives + self._negatives or 1)
+        self.has_positives, self.has_negatives = bool(self._positives), bool(self._negatives)
+        self.average_precision = counter._average_precision(steps) if self._positives else math.nan
+        best = counter._best(steps, costs)
+        self.best = best if best and best.fbeta else None
+        self.is_coarse = counter._coarseness() is not None
+
+    def _scores(self, tp: int, fp: int, costs: scores.Costs) -> list[float]:
+        wanted = scores.PRECISION, scores.RECALL, costs
+        return [scores.f_score(tp, fp, self._positives - tp, each, math.nan) for each in wanted]
+
+    def span(self) -> tuple[int, int]:
+        """The first and last grid index to show: all, unless the scores crowd into under half of them."""
+        top = len(self.grid) - 1
+        if not self._steps:
+            return 0, top
+        first, last = max(self._steps[-1][0], 0), min(self._steps[0][0] + 1, top)
+        return (first, last) if top > 50 and 0 < last - first < top / 2 else (0, top)
+
+    def histogram(self) -> Histogram:
+        """Bars are whole steps of the grid, so no count is split; one of them starts at the threshold."""
+        first, last = self.span()
+        least = (last - first) / (50 if self.counter.n >= _MANY_EVENTS else 25)
+        stride = next(
+            each for power in range(12) for unit in (1, 2, 4, 5) if (each := unit * 10**power) >= least
+        )
+        stride = 50 if stride == 40 else stride  # so that the default grid's bars are round and equal
+        cuts = sorted({first, last, *range(first + (self.nearest - first) % stride, last, stride)})
+        edges = self.grid[cuts].tolist()
+        width = (edges[-1] - edges[0]) / max(len(edges) - 1, 1) or abs(edges[0]) / 10 or 1.0
+        if self._steps and self._steps[-1][0] < 0:
+            cuts, edges = [-1, *cuts], [edges[0] - width, *edges]
+        if len(cuts) == 1 or (self._steps and self._steps[0][0] == last and not self.counter._bounded):
+            cuts, edges = [*cuts, last + 1], [*edges, edges[-1] + width]
+        shares = np.zeros((2, len(cuts) - 1))
+        for slot, positives, negatives in self.counter._slots():
+            bar = min(bisect_left(cuts, (slot + 1) // 2), len(cuts) - 1) - 1
+            shares[:, bar] += positives / (self._positives or 1), negatives / (self._negatives or 1)
+        return Histogram(np.array(edges), shares[0], shares[1])

@@ -1,0 +1,148 @@
+"""Snapshot lines, arranged as series along one axis."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from itertools import pairwise
+from os import PathLike
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.dates import date2num
+from numpy.typing import NDArray
+
+from streamprf.plot import lettering
+from streamprf.plot.canvas import SERIES, Floats
+from streamprf.plot.lines import Line, beta_of, flaw, time_of
+from streamprf.text import quote
+
+Group = tuple[tuple[str, str | None], ...]  # (column, value) pairs
+Flags = NDArray[np.bool_]
+
+STREAM: Group = ()
+MOST_GROUPS = 50
+MOST_WINDOWS = 2 * len(SERIES)
+
+
+class Snapshot(NamedTuple):
+    events: float
+    time: datetime | None
+    final: bool
+    lines: dict[tuple[str, Group], Line]
+
+
+class Timeline:
+    """`x` holds Matplotlib dates, events or snapshot numbers, as `axis` says."""
+
+    def __init__(self, lines: Iterable[Line]) -> None:
+        self.snapshots, self.axis = _order(_gather(lines))
+        if self.axis == "time":
+            self.x: Floats = date2num([each.time for each in self.snapshots])  # type: ignore[no-untyped-call]
+        elif self.axis == "events":
+            self.x = np.array([each.events for each in self.snapshots], dtype=float)
+        else:
+            self.x = np.arange(1.0, len(self.snapshots) + 1)
+
+        windows: dict[str, None] = {}
+        keys: dict[str, object] = {}
+        ranks: dict[Group, tuple[bool, float]] = {}
+        for snapshot in self.snapshots:
+            for (window, group), line in snapshot.lines.items():
+                windows[window] = None
+                keys.update(line)
+                if group:
+                    fired, n = ranks.get(group, (False, 0))
+                    ranks[group] = fired or bool(line.get("alerts")), max(n, line.get("n", 0))
+        betas = {key: lettering.f_name(beta) for key in keys if (beta := beta_of(key)) is not None}
+        self.metrics = {"precision": "Precision", "recall": "Recall", **betas}
+        self.windows = list(windows)[:MOST_WINDOWS]
+        kept = sorted(ranks, key=ranks.__getitem__, reverse=True)[:MOST_GROUPS]  # alerts first
+        self.groups = sorted(kept, key=lambda group: [lettering.naturally(value) for _, value in group])
+
+        self.notes = [f"{lettering.legible(keys['average'])} average"] if keys.get("average") else []
+        if len(windows) > MOST_WINDOWS:
+            self.notes.append(f"the first {MOST_WINDOWS} of {len(windows)} windows")
+        if len(ranks) > MOST_GROUPS:
+            which = "alerting or largest" if ranks[kept[0]][0] else "largest"
+            self.notes.append(f"the {MOST_GROUPS} {which} of {len(ranks):,} groups")
+
+    def lines(self, window: str, group: Group) -> list[Line]:
+        """One for each snapshot; empty where the group had no events."""
+        return [each.lines.get((window, group), {}) for each in self.snapshots]
+
+    def scores(self, window: str, group: Group, metric: str) -> Floats:
+        return np.array([line.get(metric) for line in self.lines(window, group)], dtype=float)
+
+    def interval(self, window: str, group: Group, metric: str) -> Floats:
+        """Two rows: the lows and the highs."""
+        pairs = [line.get(f"{metric}_ci") or (None, None) for line in self.lines(window, group)]
+        return np.array(pairs, dtype=float).T
+
+    def alerts(self, window: str, group: Group, metric: str) -> dict[str, Flags]:
+        """When each rule fired. Only a default name tells its metric; any other shows with every metric."""
+        others = {f"{other}_{window}" for other in self.metrics if other != metric}
+        firing = [line.get("alerts") or () for line in self.lines(window, group)]
+        names = dict.fromkeys(name for each in firing for name in each if name not in others)
+        return {name: np.array([name in each for each in firing]) for name in names}
+
+    def firing(self, window: str, group: Group, metric: str) -> Flags:
+        rules = self.alerts(window, group, metric).values()
+        return np.array(np.any([np.zeros(len(self.x), dtype=bool), *rules], axis=0))
+
+    def group_names(self) -> list[str]:
+        values = (["(missing)" if value is None else value for _, value in group] for group in self.groups)
+        return lettering.distinct(map(", ".join, values))
+
+    def group_columns(self) -> str:
+        return lettering.legible(", ".join(column for column, _ in self.groups[0]))
+
+
+def runs(flags: Flags) -> list[tuple[int, int]]:
+    """(first, one past the last) of each stretch that is true.
+
+    >>> runs(np.array([True, False, True, True]))
+    [(0, 1), (2, 4)]
+    """
+    changes = np.flatnonzero(np.diff(np.pad(flags, 1))).tolist()
+    return list(zip(changes[::2], changes[1::2], strict=True))
+
+
+def _gather(lines: Iterable[Line]) -> list[Snapshot]:
+    mend = "give a list of snapshot lines, such as map(json.loads, open('snapshots.jsonl'))"
+    if isinstance(lines, str | bytes | PathLike | Mapping) or not isinstance(lines, Iterable):
+        raise TypeError(f"snapshots={quote(lines)} cannot be drawn; {mend}")
+    found: list[Snapshot] = []
+    for index, line in enumerate(lines):
+        if cause := flaw(line):
+            raise ValueError(f"snapshots[{index}] is not a snapshot line: {cause}; {mend}")
+        stamp = line["events"], time_of(line), bool(line.get("final"))
+        if found and found[-1][:2] == stamp[:2]:  # the same moment again: the later line stands
+            found[-1] = found[-1]._replace(final=found[-1].final and stamp[2])
+        else:
+            found.append(Snapshot(*stamp, {}))
+        pairs = (line.get("group") or {}).items()
+        group = tuple((str(column), None if value is None else str(value)) for column, value in pairs)
+        found[-1].lines[line["window"], group] = line
+    return found
+
+
+def _order(snapshots: list[Snapshot]) -> tuple[list[Snapshot], str]:
+    """Choose the first of time, events and snapshot number that rises."""
+    timed: list[Snapshot] = []
+    for each in reversed(snapshots):
+        # A closing snapshot may stand at a boundary that the resumed run reached again, or before any event.
+        after = timed[-1].time if timed else None
+        if not (each.final and after and (each.time >= after if each.time else not each.events)):
+            timed.append(each)
+    timed.reverse()
+    if (
+        len(timed) > 1
+        and all(
+            a.time and b.time and (a.time < b.time or (a.time == b.time and b.final))
+            for a, b in pairwise(timed)
+        )
+        and timed[0].time != timed[-1].time
+    ):
+        return timed, "time"
+    counts = [each.events for each in snapshots]
+    rising = counts == sorted(counts) and len(set(counts)) > 1
+    return snapshots, "events" if rising else "number"

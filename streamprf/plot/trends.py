@@ -1,0 +1,122 @@
+"""The figure of a run's snapshots."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from streamprf.plot import canvas, lettering, series, standing
+from streamprf.plot.canvas import INK, MUTED, NORMAL, SERIES, SMALL, Entry
+from streamprf.plot.timeline import STREAM, Timeline
+from streamprf.text import shorten
+
+_MOST_ENTRIES = 18
+
+
+def history(snapshots: Iterable[Mapping[str, Any]]) -> Figure:
+    """Precision, recall and F-beta over time, from the lines of `streamprf run` as dicts.
+
+    >>> line = {"events": 50, "window": "all", "precision": 0.8, "recall": 0.5, "f1": 0.62}
+    >>> figure = history([line, {**line, "events": 100}])
+    """
+    timeline = Timeline(snapshots)
+    if not timeline.snapshots:
+        figure = canvas.new_figure(9, 2.5)
+        figure.add_subplot().set_axis_off()
+        canvas.say_empty(figure.axes[0], "No snapshots yet")
+    elif len(timeline.snapshots) == 1:
+        figure = standing.draw(timeline)
+    else:
+        figure = _with_groups(timeline) if timeline.groups else _stacked(timeline)
+    *others, last = ["Precision", "recall", *list(timeline.metrics.values())[2:]]
+    along = " over time" if len(timeline.snapshots) > 1 else ""
+    canvas.banner(figure, f"{', '.join(others)} and {last}{along}", _summary(timeline))
+    return lettering.keep_literal(figure)
+
+
+def _summary(timeline: Timeline) -> str:
+    if not timeline.snapshots:
+        return ""
+    last, many = timeline.snapshots[-1], len(timeline.snapshots)
+    parts = [lettering.events(last.events), f"{many:,} snapshots" if many > 1 else "one snapshot"]
+    if last.time:
+        parts.append(f"up to {last.time:%Y-%m-%d %H:%M:%S} UTC")
+    return " · ".join([*parts, *timeline.notes])
+
+
+def _windows(timeline: Timeline) -> list[series.Series]:
+    names = lettering.distinct(timeline.windows)
+    return [(window, STREAM, name) for window, name in zip(timeline.windows, names, strict=True)]
+
+
+def _stacked(timeline: Timeline) -> Figure:
+    """A wide panel for each metric."""
+    figure = canvas.new_figure(9, 1.5 + 1.75 * len(timeline.metrics) + 0.1 * len(timeline.windows))
+    axes = figure.subplots(len(timeline.metrics), sharex=True)
+    entries = series.draw_lines(axes, timeline, _windows(timeline))
+    for ax, title in zip(axes, timeline.metrics.values(), strict=True):
+        _title(ax, title)
+    series.set_x(axes[-1], timeline, 8)
+    _legend(axes[-1], entries, 7.8)
+    return figure
+
+
+def _with_groups(timeline: Timeline) -> Figure:
+    """A column for each metric; a row for the whole stream, then one for each window's groups."""
+    names, metrics = timeline.group_names(), timeline.metrics
+    heat = len(names) > len(SERIES)
+    heights = [3.0, *[1.5 + 0.15 * len(names) if heat else 3.0] * len(timeline.windows)]
+    width = 4.3 * len(metrics) + (lettering.inches(names, SMALL) + 0.5 if heat else 0)
+    figure = canvas.new_figure(width, 0.9 + sum(heights))
+    ratios = [height - 1.2 for height in heights]
+    grid = figure.subplots(len(heights), len(metrics), height_ratios=ratios, squeeze=False)
+    rows = [("whole stream", _windows(timeline))] + [
+        (
+            f"{shown} by {timeline.group_columns()}",
+            [(window, *each) for each in zip(timeline.groups, names, strict=True)],
+        )
+        for window, _, shown in _windows(timeline)
+    ]
+    for row, (axes, (about, drawn)) in enumerate(zip(grid, rows, strict=True)):
+        if heat and row:
+            entries = _heat_row(axes, timeline, drawn[0][0], names)
+        else:
+            entries = series.draw_lines(axes, timeline, drawn)
+        for ax, title in zip(axes, metrics.values(), strict=True):
+            _title(ax, f"{title}, {about}" if len(about) < 24 else f"{title}\n{shorten(about, 34)}")
+            series.set_x(ax, timeline, 4)
+        _legend(axes[0], entries, 4 * len(metrics) - 1)
+    return figure
+
+
+def _heat_row(axes: Sequence[Axes], timeline: Timeline, window: str, names: list[str]) -> list[Entry]:
+    scores = np.array(
+        [timeline.scores(window, g, metric) for g in timeline.groups for metric in timeline.metrics]
+    )
+    known = scores[~np.isnan(scores)]
+    # A few wild scores of tiny groups must not wash out the rest.
+    low = min(np.floor(10 * np.quantile(known, 0.02)) / 10, 0.9) if len(known) else 0
+    entries: list[Entry] = []
+    for ax, metric in zip(axes, timeline.metrics, strict=True):
+        mesh, found = series.draw_heat(ax, timeline, window, metric, low)
+        entries += found
+    axes[0].set_yticks(range(len(names)), names, color=INK, size=SMALL)
+    extend = "min" if (known < low).any() else "neither"
+    bar = axes[-1].figure.colorbar(mesh, cax=axes[-1].inset_axes((1.03, 0, 0.035, 1)), extend=extend)
+    bar.ax.spines[:].set_visible(False)
+    bar.ax.tick_params(length=0, labelcolor=MUTED, labelsize=SMALL)
+    bar.set_label("Score (white: none)", color=MUTED, size=SMALL)
+    return entries
+
+
+def _title(ax: Axes, text: str) -> None:
+    ax.set_title(text, loc="left", color=INK, size=11, weight="bold")
+
+
+def _legend(ax: Axes, entries: list[Entry], room: float) -> None:
+    entries = canvas.once(entries)[:_MOST_ENTRIES]
+    widths = [0.65 + lettering.inches([label], NORMAL) for _, label in entries]
+    columns = len(entries) if sum(widths) <= room else int(room / max(widths))
+    canvas.legend(ax, entries, max(columns, 1))
