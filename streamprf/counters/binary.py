@@ -207,8 +207,6 @@ class BinaryCounter(Counter):
 
 def _is_immutable(label: object) -> bool:
     """Python's and NumPy's scalars are; a tensor may be hashable and still change."""
-    return (
-        isinstance(label, str | int | float)
-        or (hasattr(label, "__array_interface__")
-        and isinstance(label, Hashable))
+    return isinstance(label, str | int | float) or (
+        hasattr(label, "__array_interface__") and isinstance(label, Hashable)
     )

@@ -20,6 +20,8 @@ def as_column(column: Any, name: str) -> Array | list[Any]:
         raise ValueError(f"{name}={quote(column)} is not a column; give a list or an array, or call update")
     if not hasattr(column, "__array__"):
         return list(column)
+    if hasattr(column, "to_pylist") and getattr(column, "null_count", None):
+        return list(column.to_pylist())  # on the way to NumPy, Arrow gives a dictionary's nulls a value
     array = np.asarray(column)
     if array.ndim != 1:
         raise ValueError(f"{name} has the shape {array.shape}; give a column of one dimension")
@@ -37,6 +39,7 @@ def convert(column: Coded, name: str, check: Check) -> Coded:
         except ValueError:
             if len(rows := np.flatnonzero(column.codes == code)):
                 check(value, f"{name}[{rows[0]}]")
+                raise  # an iterator that the first check used up
             values.append(None)
     return Coded(values, column.codes)
 

@@ -27,6 +27,8 @@ def _side(column: Any, name: str, declared: Sequence[Label] | None) -> tuple[Cod
     if len(getattr(column, "shape", ())) != 2:
         rows = column.to_pylist() if hasattr(column, "to_pylist") else columns.as_column(column, name)
         return columns.distinct(list(rows)), None
+    if isinstance(column, np.ma.MaskedArray):
+        column = column.tolist() if np.ma.is_masked(column) else column.data  # masked cells become None
     matrix = np.asarray(column.toarray() if hasattr(column, "toarray") else column)
     header = getattr(column, "column_names", getattr(column, "columns", None))
     names = _positions(matrix.shape[1], name, declared) if header is None else list(header)

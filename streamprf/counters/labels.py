@@ -13,14 +13,14 @@ def as_label(value: Any, name: str) -> Label:
     if type(value) in (str, int, bool):
         return value  # type: ignore[no-any-return]
     if hasattr(value, "item") and not getattr(value, "ndim", 0):
-        value = value.item()
+        value = None if getattr(value, "mask", False) else value.item()
     if isinstance(value, bool):
         return value
     if isinstance(value, str):
         return str.__str__(value)
     if isinstance(value, int) or (isinstance(value, float) and value.is_integer()):
         return int(value)
-    if value is None or (isinstance(value, float) and value != value):
+    if value is None or (isinstance(value, float) and value != value) or type(value).__name__ == "NAType":
         mend = "leave out events whose label is missing"
     elif isinstance(value, float):
         mend = "count scores with ThresholdCounter, or compare them with a threshold first"

@@ -10,7 +10,7 @@ from streamprf.text import quote
 class Mergeable(ABC):
     # Names with an underscore are shared inside the package, and are no part of its public interface.
 
-    _origin: Any = None  # the shards that `merge_files` made this from; see streamprf.state.shards
+    _origin: Any = None  # the shards that `merge_files` made this from; see streamprf.state.saving
 
     @abstractmethod
     def _settings(self) -> dict[str, Any]:
@@ -55,6 +55,8 @@ class Mergeable(ABC):
         """Add what `other` has counted, in place."""
         self._check_like(other)
         self._absorb(other.copy() if other is self else other)
+        if other._origin is not None:
+            self._origin = other._origin.joined(self._origin)
         return self
 
     def copy(self) -> Self:

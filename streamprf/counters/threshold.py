@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import numbers
+import sys
 import warnings
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
@@ -162,7 +163,10 @@ class ThresholdCounter(Counter):
 
     def _warn_if_coarse(self) -> None:
         if warning := self._coarseness():
-            warnings.warn(warning, stacklevel=3)
+            level = 3  # the caller's line, also where a window stands between
+            while sys._getframe(level - 1).f_globals.get("__name__") == "streamprf.windows.base":
+                level += 1
+            warnings.warn(warning, stacklevel=level)
 
     def _score(self, value: Any, name: str) -> float:
         score = _as_number(value, name)
@@ -226,7 +230,10 @@ def _as_number(value: Any, name: str) -> float:
         raise ValueError(
             f"{name}={quote(value)} is not a number; give one, such as the positive class's score"
         )
-    return float(value)
+    try:
+        return float(value)
+    except OverflowError:
+        raise ValueError(f"{name}={quote(value)} is too large; give a number that fits a float") from None
 
 
 def _as_floor(value: float | None, name: str) -> float:

@@ -31,9 +31,7 @@ class CountWindow(Window[C]):
     _weights: collections.deque[float] | None  # None while every weight has been 1
 
     def __init__(self, counter: C, size: int) -> None:
-        if not isinstance(size, int | numbers.Integral) or isinstance(size, bool) or size < 1:
-            raise ValueError(f"size={quote(size)} is not a number of events; give a whole number from 1 up")
-        self._size = int(size)
+        self._size = as_size(size, "size")
         super().__init__(counter)
 
     def update(self, y_true: Any, y_pred: Any, w: float = _ONE) -> None:
@@ -111,3 +109,9 @@ class CountWindow(Window[C]):
 
     def _settings(self) -> dict[str, Any]:
         return {"size": self._size}
+
+
+def as_size(value: Any, name: str) -> int:
+    if not isinstance(value, int | numbers.Integral) or isinstance(value, bool) or value < 1:
+        raise ValueError(f"{name}={quote(value)} is not a number of events; give a whole number from 1 up")
+    return int(value)

@@ -13,7 +13,7 @@ from streamprf.windows.base import C, Window, instants
 if TYPE_CHECKING:
     from streamprf.counters.batch import Batch
 
-_REBASE_AFTER = 64  # half-lives
+_REBASE_AFTER = 64  # half-lives; saved states are checked against it, so it may never fall
 
 
 class DecayWindow(Window[C]):

@@ -1,0 +1,198 @@
+"""The edges of windows, the forms of time, and mistakes."""
+
+import math
+import pickle
+from datetime import UTC, datetime, timedelta, timezone
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+from streamprf import BinaryCounter, CountWindow, DecayWindow, MulticlassCounter, ThresholdCounter, TimeWindow
+from tests.library_support import WINDOW_KINDS, WINDOWS, each, every_window, feed
+
+NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
+timed = pytest.mark.parametrize("window", ["time", "steps", "decay"])
+
+
+def test_weights_leave_no_residue():
+    window = CountWindow(BinaryCounter(), 3)
+    for w in 0.1, 0.2, 0.3:
+        window.update(1, 1, w)
+    for _ in range(3):
+        window.update(0, 0)
+    assert (window.tp, window.precision()) == (0, 0)
+
+
+def test_a_count_window_counts_events_not_calls():
+    window = CountWindow(BinaryCounter(), 2)
+    window.update_many([1, 1, 1], [0, 1, 1])
+    assert (window.n, window.recall()) == (2, 1)
+
+
+def test_events_at_one_instant_stay_and_leave_together():
+    window = TimeWindow(MulticlassCounter(), "1m")
+    window.update("a", "a", t=NOON)
+    window.update(2, "a", t=NOON)
+    window.advance(NOON + timedelta(seconds=60, microseconds=-1))
+    assert window.confusion_matrix() == {(2, "a"): 1, ("a", "a"): 1}
+    window.advance(NOON + timedelta(seconds=60))
+    assert (window.n, window.per_class()) == (0, {})
+
+
+def test_an_event_that_is_too_old_on_arrival_never_counts():
+    window = TimeWindow(BinaryCounter(), "1m")
+    window.update(1, 1, t=NOON)
+    window.update(0, 1, t=NOON - timedelta(days=1))
+    assert (window.n, window.precision()) == (1, 1)
+
+
+@timed
+def test_time_never_moves_back(window):
+    target = WINDOWS[window](BinaryCounter())
+    target.update(1, 1, t=100)
+    before = target.copy()
+    target.advance(0)
+    assert target == before
+
+
+def test_merging_takes_the_later_time_even_from_an_empty_window():
+    used, idle = TimeWindow(BinaryCounter(), "1m"), TimeWindow(BinaryCounter(), "60s")
+    used.update(1, 1, t=0)
+    idle.advance(60)
+    assert (used + idle).n == (idle + used).n == 0
+
+
+def test_advancing_halves_counts_and_keeps_scores():
+    window = DecayWindow(BinaryCounter(), timedelta(minutes=1))
+    window.update_many([1, 0], [1, 1], [3, 1], t=0)
+    window.advance(120)
+    assert (window.n, window.tp, window.precision()) == (0.5, 0.75, 0.75)
+
+
+def test_a_very_long_gap_empties_a_decay_window():
+    window = DecayWindow(MulticlassCounter(), "1ms")
+    window.update("old", "old", t=0)
+    window.update("new", "new", t=NOON)
+    window.update("late", "late", t=1)
+    assert (window.n, list(window.per_class())) == (1, ["new"])
+
+
+def test_steps_hold_memory_that_does_not_grow_with_the_rate():
+    def size(events):
+        window = TimeWindow(BinaryCounter(), "1m", step="1s")
+        window.update_many(np.ones(events), np.ones(events), t=np.linspace(0, 600, events))
+        return len(pickle.dumps(window))
+
+    assert size(100_000) < 1.2 * size(1000)
+
+
+@timed
+def test_every_form_of_time_means_the_same(window):
+    aware = [NOON + timedelta(seconds=s) for s in (0, 7.25, 20, 27.249999)]
+    naive = [t.replace(tzinfo=None) for t in aware]
+    plain = WINDOWS[window](BinaryCounter())
+    for t in aware:
+        plain.update(1, 1, t=t)
+    scalars = [
+        naive,
+        [t.astimezone(timezone(timedelta(hours=5.5))) for t in aware],
+        [t.timestamp() for t in aware],
+        np.array([t.timestamp() for t in aware]),
+        np.array(naive, "datetime64[ns]"),
+        pd.Series(naive),
+        pd.Series(aware).dt.tz_convert("Asia/Tokyo"),
+    ]
+    columns = [pl.Series(aware).dt.convert_time_zone("Asia/Tokyo"), pa.array(aware), pa.array(naive)]
+    for times in scalars:
+        single = WINDOWS[window](BinaryCounter())
+        for t in times:
+            single.update(1, 1, t=t)
+        assert single == plain
+    for times in scalars + columns:
+        batched = WINDOWS[window](BinaryCounter())
+        batched.update_many([1] * 4, [1] * 4, t=times)
+        for each_window in (late := plain.copy()), batched:
+            each_window.advance(NOON + timedelta(seconds=39))
+        assert batched.n == pytest.approx(late.n, rel=1e-12)
+
+
+@timed
+@pytest.mark.parametrize(
+    "t", [None, math.nan, math.inf, "noon", True, 1.8e12, pd.NaT, np.datetime64("NaT", "s"), NOON.date()]
+)
+def test_a_bad_time_is_refused_and_changes_nothing(window, t):
+    target = WINDOWS[window](BinaryCounter())
+    for attempt in (
+        lambda: target.update(1, 1, t=t),
+        lambda: target.advance(t),
+        lambda: target.update_many([1], [1], t=t),
+        lambda: target.update_many([1, 1], [1, 1], t=[0, t]),
+        lambda: target.update_many([1], [1], t=np.array([t])),
+    ):
+        with pytest.raises(ValueError, match="is not a time"):
+            attempt()
+    with pytest.raises(ValueError, match="t has 1 rows"):
+        target.update_many([1, 1], [1, 1], t=[0])
+    assert target == WINDOWS[window](BinaryCounter())
+
+
+def test_decay_by_events_takes_no_time():
+    window = DecayWindow(BinaryCounter(), 10)
+    for attempt in lambda: window.update(1, 1, t=0), lambda: window.advance(0):
+        with pytest.raises(ValueError, match="counts events"):
+            attempt()
+    assert window.n == 0
+
+
+@each(WINDOW_KINDS, "count", "decay-events")
+def test_windows_that_need_an_order_explain_why_they_do_not_merge(kind):
+    with pytest.raises(TypeError, match="shards share no order"):
+        kind.make() + kind.make()
+
+
+@every_window
+def test_the_counter_is_a_snapshot(kind):
+    window = kind.count(kind.sample(3))
+    snapshot = window.counter
+    feed(window, kind.sample(4, seed=1))
+    assert snapshot == kind.count(kind.sample(3)).counter
+    window.counter.reset()
+    assert window.n > 0
+
+
+@pytest.mark.parametrize("window", WINDOWS.values(), ids=WINDOWS)
+def test_a_window_takes_an_empty_counter_and_leaves_it_alone(window):
+    counter = BinaryCounter()
+    feed(window(counter), [(1, 1, 1, 0)])
+    assert counter.n == 0
+    counter.update(1, 1)
+    with pytest.raises(ValueError, match="give an empty counter"):
+        window(counter)
+    with pytest.raises(TypeError, match="not a counter"):
+        window(BinaryCounter)
+
+
+def test_a_window_of_scores_warns_of_a_coarse_grid_at_the_callers_line():
+    window = CountWindow(ThresholdCounter(), 50)
+    window.update_many([0, 1] * 25, [1e-6, 1e-5] * 25)
+    with pytest.warns(UserWarning, match="too coarse") as caught:
+        window.best(), window.curve(), window.average_precision()
+    assert [warning.filename for warning in caught] == [__file__] * 3
+
+
+@pytest.mark.parametrize(
+    ("make", "settings", "message"),
+    [
+        *((CountWindow, {"size": size}, "size=") for size in (0, -1, 2.5, True, "1h")),
+        *((TimeWindow, {"period": period}, "duration") for period in (60, "60", "0s", "1 fortnight")),
+        (TimeWindow, {"period": "1m", "step": "7s"}, "does not divide"),
+        (TimeWindow, {"period": "1m", "step": "2m"}, "does not divide"),
+        *((DecayWindow, {"half_life": value}, "duration") for value in (0, True, 2.5, timedelta(0))),
+    ],
+)
+def test_bad_sizes_are_refused(make, settings, message):
+    with pytest.raises(ValueError, match=message):
+        make(BinaryCounter(), **settings)
