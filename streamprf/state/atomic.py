@@ -1,5 +1,6 @@
 """Replace a file so that a crash leaves the old content or the new, never a mix."""
 
+import errno
 import os
 import stat
 from contextlib import suppress
@@ -9,6 +10,8 @@ from pathlib import Path
 def replace_file(path: Path, data: bytes, *, token: str | None = None) -> None:
     """A writer that holds a lock gives a fixed `token`, so that crashes leave one temporary file at most."""
     path = Path(os.path.realpath(path))  # keep a symbolic link a link
+    if path.exists() and not path.is_file():  # renaming onto a device or a pipe would destroy it
+        raise OSError(errno.EISDIR if path.is_dir() else errno.EINVAL, "Not a regular file", str(path))
     temporary = path.with_name(f".{path.name}.{token or os.urandom(6).hex()}.tmp")
     try:
         with temporary.open("wb") as file:
@@ -18,10 +21,12 @@ def replace_file(path: Path, data: bytes, *, token: str | None = None) -> None:
             file.flush()
             os.fsync(file.fileno())
         os.replace(temporary, path)
-    except OSError as error:
+    except BaseException as error:
         with suppress(OSError):
             temporary.unlink()
-        raise OSError(error.errno, error.strerror, str(path)) from error
+        if isinstance(error, OSError):
+            raise OSError(error.errno, error.strerror, str(path)) from error
+        raise
     sync_folder(path.parent)
 
 

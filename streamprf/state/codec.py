@@ -20,10 +20,11 @@ from streamprf.counters.threshold import ThresholdCounter
 from streamprf.text import quote
 from streamprf.timing import format_duration
 from streamprf.windows.count import CountWindow
-from streamprf.windows.decay import DecayWindow
+from streamprf.windows.decay import _REBASE_AFTER, DecayWindow
 from streamprf.windows.time import TimeWindow
 
 Positive = Annotated[int, Meta(gt=0)]
+Position = Annotated[int, Meta(gt=-(2**62), lt=2**62)]  # microseconds, ticks or events
 SavedCells = list[tuple[Any, int | list[str]]]
 
 _COUNTERS: dict[str, type[Counter]] = {
@@ -34,6 +35,7 @@ _COUNTERS: dict[str, type[Counter]] = {
 }
 _TASKS = {kind: name for name, kind in _COUNTERS.items()}
 _SCALES = (SCALE, SCALE, 2 * SCALE)
+_MOST_BITS = 200  # of a number of events: beyond any stream, and far from overflowing a float
 
 
 class SavedCounter(Struct, tag_field="kind", tag="counter"):
@@ -54,7 +56,7 @@ class SavedTimeWindow(Struct, tag_field="kind", tag="time_window"):
     counter: SavedCounter  # empty
     period: Positive
     span: Positive
-    newest: int | None
+    newest: Position | None
     ticks: list[tuple[int, SavedCells]]
 
 
@@ -62,8 +64,8 @@ class SavedDecayWindow(Struct, tag_field="kind", tag="decay_window"):
     counter: SavedCounter  # as of `base`
     half_life: Positive
     by_events: bool
-    base: int
-    newest: int | None
+    base: Position
+    newest: Position | None
 
 
 Saved = SavedCounter | SavedCountWindow | SavedTimeWindow | SavedDecayWindow
@@ -105,18 +107,9 @@ def decode(saved: Saved) -> Any:
         case SavedCountWindow():
             return _decode_count_window(saved)
         case SavedTimeWindow():
-            window = TimeWindow._of(decode(saved.counter), saved.period, saved.span)
-            if saved.newest is not None:
-                window._reach(saved.newest)
-            for tick, cells in saved.ticks:
-                window._add_at(tick, decode_cells(cells, window._counter))
-            return window
+            return _decode_time_window(saved)
         case SavedDecayWindow():
-            counter = decode(saved.counter)
-            half_life = saved.half_life if saved.by_events else format_duration(saved.half_life)
-            decay = DecayWindow(counter._blank(), half_life)
-            decay._counter, decay._base, decay._newest = counter, saved.base, saved.newest
-            return decay
+            return _decode_decay_window(saved)
 
 
 def _encode_counter(counter: Counter, cells: Cells) -> SavedCounter:
@@ -137,6 +130,28 @@ def _decode_count_window(saved: SavedCountWindow) -> CountWindow[Any]:
     tallies = repeat(1, len(saved.events)) if saved.weights is None else map(weigh, saved.weights)
     add_into(totals, zip(window._keys, tallies, strict=True))
     window._counter._add_cells(window._counter._spread(totals))
+    return window
+
+
+def _decode_time_window(saved: SavedTimeWindow) -> TimeWindow[Any]:
+    window = TimeWindow._of(decode(saved.counter), saved.period, saved.span)
+    if saved.newest is not None:
+        window._reach(saved.newest)
+    for tick, cells in saved.ticks:
+        if saved.newest is None or not 0 <= saved.newest - tick < saved.span or tick in window._ticks:
+            raise ValueError("a time window holds events that it cannot have")
+        window._add_at(tick, decode_cells(cells, window._counter))
+    return window
+
+
+def _decode_decay_window(saved: SavedDecayWindow) -> DecayWindow[Any]:
+    counter = decode(saved.counter)
+    half_life = saved.half_life if saved.by_events else format_duration(saved.half_life)
+    window = DecayWindow(counter._blank(), half_life)
+    if saved.newest is not None and 0 <= saved.newest - saved.base <= _REBASE_AFTER * saved.half_life:
+        window._counter, window._base, window._newest = counter, saved.base, saved.newest
+    elif saved.newest is not None or saved.counter.cells:
+        raise ValueError("a decay window holds events that it cannot have")
     return window
 
 
@@ -167,12 +182,19 @@ def _encode_sums(tally: Tally) -> list[str]:
 
 def _decode_tally(saved: int | list[str]) -> Tally:
     if isinstance(saved, int):
-        if saved < 1:
-            raise ValueError(f"{saved} is not a number of events")
+        if not 0 < saved < 1 << _MOST_BITS:
+            raise ValueError(f"{quote(saved)} is not a number of events")
         return saved
     values = []
     for text, scale in zip(saved, _SCALES, strict=True):
         if not (match := re.fullmatch(r"(0x[0-9a-f]+)p(-?\d{1,4})", text)):
             raise ValueError(f"{quote(text)} is not a sum of weights")
         values.append(int(match[1], 16) << int(match[2]) + scale)
-    return from_sums(*values)
+    n, total, squares = values
+    if not (
+        0 < n < 1 << SCALE + _MOST_BITS
+        and total < 1 << SCALE + 1024 + _MOST_BITS
+        and total * total < squares + 1 << _MOST_BITS  # the effective sample size is a number of events too
+    ):
+        raise ValueError(f"no events have the sums {quote(saved)}")
+    return from_sums(n, total, squares)

@@ -58,6 +58,8 @@ def from_text(text: str | bytes, place: str) -> Document:
         document = msgspec.convert(body, Document)
         if not document.shards:
             raise ValueError("it holds no shard")
+        if any(shard.name in shard.includes for shard in document.shards):
+            raise ValueError("a shard includes itself")
     return document
 
 
@@ -72,7 +74,7 @@ def blaming(place: str) -> Iterator[None]:
         yield
     except UserError:
         raise
-    except (ValueError, TypeError, LookupError, RecursionError) as error:
+    except (ValueError, TypeError, LookupError, OverflowError, RecursionError) as error:
         raise UserError(
             f"{place} is corrupt, cut short or not a streamprf state ({error}); restore it from a copy, "
             "or move it away to start afresh"

@@ -24,7 +24,10 @@ class _Origin(NamedTuple):
     """What a merged object was made from, so that saving it keeps its shards apart."""
 
     parts: list[Shard]
-    total: Mergeable
+    total: Mergeable | None  # the sum of the parts, where it is known
+
+    def joined(self, other: "_Origin | None") -> "_Origin":
+        return self if other is None else _Origin(other.parts + self.parts, None)
 
 
 def dumps(obj: Mergeable, *, shard: str | None = None) -> str:
@@ -41,10 +44,10 @@ def dumps(obj: Mergeable, *, shard: str | None = None) -> str:
         return document.to_text(Document(origin.parts))
     includes: dict[str, int] = {}
     for part in origin.parts if origin else ():
-        includes |= {**part.includes, part.name: part.saved}
-    name = shard or shards.random_name()
+        for name, saved in (*part.includes.items(), (part.name, part.saved)):
+            includes[name] = max(saved, includes.get(name, saved))
+    name, saved = shard or shards.random_name(), shards.stamp(after=max(includes.values(), default=0))
     includes.pop(name, None)
-    saved = shards.stamp(after=max(includes.values(), default=0))
     return document.to_text(Document([Shard(name, saved, content, includes)]))
 
 
@@ -90,8 +93,9 @@ def add_up(saves: Sequence[Found]) -> Any:
 
 
 def _open(saved: Document, place: str) -> Any:
-    saves = [Found(shard, place) for shard in saved.shards]
-    return _merged(saves) if len(saves) > 1 or saves[0].shard.includes else add_up(saves)
+    with document.blaming(place):  # the shards of one file added up when it was written
+        saves, _ = shards.choose(Found(shard, place) for shard in saved.shards)
+        return _merged(saves) if len(saves) > 1 or saves[0].shard.includes else add_up(saves)
 
 
 def _merged(saves: Sequence[Found]) -> Any:
