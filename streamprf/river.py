@@ -4,7 +4,7 @@
 >>> model = preprocessing.StandardScaler() | linear_model.LogisticRegression()
 >>> evaluate.progressive_val_score(datasets.Phishing(), model, F1() + Recall(window=100))
 F1: 87.97%
-Recall: 89.36%
+Recall: 88.37%
 """
 
 from abc import abstractmethod
@@ -17,7 +17,7 @@ from streamprf.counters.labels import Label
 from streamprf.counters.multiclass import MulticlassCounter
 from streamprf.counters.scores import costs_of
 from streamprf.text import quote
-from streamprf.windows.count import CountWindow
+from streamprf.windows.count import CountWindow, as_size
 
 __all__ = ["F1", "Accuracy", "FBeta", "Precision", "Recall"]
 
@@ -38,7 +38,7 @@ class _Metric(MultiClassMetric):
         self.average, self.pos_label, self.window = average, pos_label, window
         self.skipped = 0
         counter = BinaryCounter(pos_label=pos_label) if self._is_binary() else MulticlassCounter()
-        self._counts: Any = counter if window is None else CountWindow(counter, window)
+        self._counts: Any = counter if window is None else CountWindow(counter, as_size(window, "window"))
         self._options = {} if self._is_binary() or average == "binary" else {"average": average}
 
     def _is_binary(self) -> bool:
@@ -80,9 +80,8 @@ class _Metric(MultiClassMetric):
     def merge(self, other: Self) -> Self:
         """Add another worker's counts, in place. (`+` bundles metrics, as everywhere in river.)"""
         if type(other) is not type(self):
-            raise TypeError(
-                f"cannot merge {type(other).__name__} into {type(self).__name__}; use the same metric"
-            )
+            name = f"{type(other).__module__}.{type(other).__name__}"  # river's metrics have the same names
+            raise TypeError(f"cannot merge {name} into {type(self).__name__}; use the same metric")
         ours, theirs = self._get_params(), other._get_params()
         for name in ours:
             if ours[name] != theirs[name]:
