@@ -61,8 +61,8 @@ def parse_instant(value: object) -> int:
         if isinstance(since, timedelta):  # pandas' NaT passes for a datetime
             return (since.days * 86_400 + since.seconds) * SECOND + since.microseconds
     elif isinstance(value, int | float | numbers.Real) and not isinstance(value, bool):
-        if _FIRST_SECOND <= (seconds := float(value)) <= _LAST_SECOND:
-            return round(seconds * SECOND)
+        if not value < _FIRST_SECOND and value <= _LAST_SECOND:
+            return round(float(value) * SECOND)
     elif type(value).__name__ == "datetime64":
         return parse_instant(value.astype("datetime64[us]").item())  # type: ignore[attr-defined]
     raise ValueError(f"t={quote(value)} is not a time; give a datetime, or epoch seconds (not milliseconds)")

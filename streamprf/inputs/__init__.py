@@ -1,0 +1,1 @@
+"""From bytes to blocks of whole records, to columns, to events."""

@@ -1,0 +1,1 @@
+"""Find files, know them again, and follow them through rotation."""

@@ -1,0 +1,64 @@
+"""How far a file has been read, and how to know it again.
+
+Path, inode, size and first line each fail alone: inodes are reused, CSV files share a header, and a
+truncated file can outgrow its old offset. So a file is known by checksums of its head and of the bytes
+just before the offset, and the inode only breaks ties.
+"""
+
+import re
+from enum import Enum
+from itertools import islice
+from zlib import crc32
+
+from msgspec import Struct
+
+from streamprf.inputs.files.streams import FileStream
+from streamprf.inputs.files.unpacking import KEPT
+from streamprf.inputs.formats.layout import Layout
+
+
+class Relation(Enum):
+    CONTINUES = "it begins with the bytes that were read"
+    SHORTER = "it holds the start of them, and no more"
+    OTHER = "it is another file"
+
+
+class Cursor(Struct, omit_defaults=True):
+    """Part of the state's format."""
+
+    name: str  # where the file was last seen
+    inode: int = 0
+    modified: int = 0
+    offset: int = 0
+    lines: int = 0
+    rows: int = 0
+    head: list[tuple[int, int]] = []  # (length, checksum) of the first few lines, and of the whole head
+    tail: int = 0
+    layout: Layout | None = None
+    earlier_layout: Layout | None = None  # for CSV that goes on without a header after a truncation
+    skipping: bool = False  # it stands inside an overlong line
+    read_size: int | None = None  # the size on disk at which nothing was left to read
+    ignored: bool = False  # it was rotated before the run first saw its path
+
+    def mark(self, head: bytes) -> None:
+        """Remember the file's first bytes. The short prefixes let a shorter copy be recognised."""
+        ends = [match.end() for match in islice(re.finditer(b"\n", head), 8)]
+        self.head = [(end, crc32(head[:end])) for end in dict.fromkeys([*ends, len(head)]) if end]
+
+    def relation(self, stream: FileStream) -> Relation:
+        head = stream.read(0, KEPT)
+        marks = [crc32(head[:length]) == checksum for length, checksum in self.head if length <= len(head)]
+        if not all(marks):
+            return Relation.OTHER
+        tail = tail_of(stream, self.offset)
+        if len(marks) == len(self.head) and len(tail) == min(self.offset, KEPT):
+            return Relation.CONTINUES if crc32(tail) == self.tail else Relation.OTHER
+        return Relation.SHORTER if marks else Relation.OTHER
+
+    def continues_in(self, stream: FileStream) -> bool:
+        return self.relation(stream) is Relation.CONTINUES
+
+
+def tail_of(stream: FileStream, offset: int) -> bytes:
+    start = max(offset - KEPT, 0)
+    return stream.read(start, offset - start)

@@ -1,0 +1,87 @@
+"""Cut bytes into whole records."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from streamprf.counters.batch import Array
+from streamprf.inputs.values.column import Faults
+
+LF, CR = ord("\n"), ord("\r")
+
+
+@dataclass
+class Block:
+    """Whole records, each followed by a line feed."""
+
+    data: bytes
+    used: int  # the bytes of input that it stands for
+    lines: int  # the line ends among them
+    starts: Array | None = None  # the line on which each record starts, from 0, unless each is one line
+    stops: Array | None = None  # where in `data` each record's line feed is, unless each is one line
+    faults: Faults = field(default_factory=dict)
+    hidden: dict[int, bytes] = field(default_factory=dict)  # records that `data` leaves empty
+
+    @classmethod
+    def of(
+        cls, records: list[bytes], starts: list[int] | Array, used: int, lines: int, faults: Faults
+    ) -> "Block":
+        hidden = {row: records[row] for row in faults}
+        for row in faults:
+            records[row] = b""
+        stops = np.cumsum(np.fromiter(map(len, records), np.int64, len(records)) + 1) - 1
+        return cls(
+            b"\n".join([*records, b""]), used, lines, np.array(starts, np.int64), stops, faults, hidden
+        )
+
+    def __len__(self) -> int:
+        return self.lines if self.stops is None else len(self.stops)
+
+    @cached_property
+    def ends(self) -> Array:
+        return np.flatnonzero(as_bytes(self.data) == LF) if self.stops is None else self.stops
+
+    @cached_property
+    def lengths(self) -> Array:
+        """Each record's size without its line end."""
+        sizes = np.diff(self.ends, prepend=-1) - 1
+        lengths: Array = sizes - ((sizes > 0) & (as_bytes(self.data)[self.ends - 1] == CR))
+        return lengths
+
+    def text(self, record: int) -> bytes:
+        if record in self.hidden:
+            return self.hidden[record]
+        return self.data[self.ends[record - 1] + 1 if record else 0 : self.ends[record]].removesuffix(b"\r")
+
+    def line(self, record: int) -> int:
+        return record if self.starts is None else int(self.starts[record])
+
+
+def as_bytes(data: bytes) -> Array:
+    return np.frombuffer(data, np.uint8)
+
+
+def with_line_feeds(data: bytes, *, whole: bool) -> bytes:
+    """Turn each bare carriage return into a line feed. Unless `data` is `whole`, a last one may be half of CRLF."""
+    if b"\r" not in data:
+        return data
+    array = as_bytes(data)
+    bare = np.flatnonzero((array[:-1] == CR) & (array[1:] != LF))
+    if whole and data.endswith(b"\r"):
+        bare = np.append(bare, len(data) - 1)
+    if not len(bare):
+        return data
+    array = array.copy()
+    array[bare] = LF
+    return array.tobytes()
+
+
+def cut_lines(data: bytes) -> Block:
+    """The complete lines of `data`, less the NULs that a truncation or a crash leaves before a line."""
+    used = data.rfind(b"\n") + 1
+    data = data[:used]
+    if b"\0" in data:
+        data = re.sub(rb"(?m)^\0+", b"", data)
+    return Block(data, used, int(np.count_nonzero(as_bytes(data) == LF)))

@@ -1,0 +1,65 @@
+"""logfmt: `key=value key="quoted value"`, with any bare words between the pairs ignored."""
+
+import json
+import re
+from operator import methodcaller
+from typing import Any
+
+import numpy as np
+from msgspec import UNSET
+
+from streamprf.inputs.formats.blocks import Block
+from streamprf.inputs.formats.layout import Layout
+from streamprf.inputs.formats.records import gather
+from streamprf.inputs.formats.table import Table
+from streamprf.inputs.names import Wanted
+from streamprf.inputs.values.column import Faults, decode_text
+
+_QUOTED = r'"(?:[^"\\]++|\\.)*+"'
+# A token is a pair, or a bare word, which has the key "". The value '"' is a quote that is never closed.
+_TOKEN = re.compile(rf'(?:([^\s="]++)=|(?=[^\s]))({_QUOTED}|[^\s"]++|"|)')
+
+
+def parse_line(line: bytes) -> dict[str, str]:
+    """The values are still quoted. Raises a ValueError that says why the line is no record."""
+    tokens = _TOKEN.findall(decode_text(line))
+    record = dict(tokens)
+    if b'"' in line and any(value == '"' for _, value in tokens):
+        raise ValueError("a quote is opened and never closed")
+    record.pop("", None)
+    if not record:
+        raise ValueError("it has no key=value pair")
+    return record
+
+
+def decode_logfmt(block: Block, layout: Layout, wanted: Wanted) -> Table:
+    rows: list[dict[str, Any]] = []
+    records: list[int] = []
+    faults: Faults = {}
+    for record, line in enumerate(block.data.split(b"\n")[:-1]):
+        try:
+            rows.append(parse_line(line.removeprefix(b"\xef\xbb\xbf")))
+            records.append(record)
+        except ValueError as error:
+            if line.strip():
+                faults[record] = str(error)
+    columns, by_row = gather(
+        layout.columns,
+        wanted,
+        lambda key: _unquoted(list(map(methodcaller("get", key, UNSET), rows))),
+        lambda some: [dict(zip(rows[row], _unquoted(list(rows[row].values())), strict=True)) for row in some],
+    )
+    faults |= {records[row]: reason for row, reason in by_row.items()}
+    return Table(len(rows), columns, np.array(records, np.int64), faults)
+
+
+def _unquoted(values: list[Any]) -> list[Any]:
+    plain = {value: _unquote(value) for value in set(values) if value is not UNSET and value.startswith('"')}
+    return list(map(plain.get, values, values)) if plain else values
+
+
+def _unquote(value: str) -> str:
+    try:
+        return str(json.loads(value, strict=False))
+    except ValueError:
+        return value[1:-1]

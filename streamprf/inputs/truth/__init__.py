@@ -1,0 +1,1 @@
+"""Join predictions to truth that arrives in other logs."""

@@ -1,0 +1,1 @@
+"""Turn decoded values into labels, numbers and times, the same way for every format."""

@@ -1,0 +1,128 @@
+"""A decoded column, before its values mean anything: an Arrow array, or Python values as `Coded`."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from streamprf.counters.batch import Array, Coded
+from streamprf.text import quote
+
+Column: TypeAlias = Any
+Faults: TypeAlias = dict[int, str]  # why each of some rows is rejected
+
+# MessagePack writes these, and only these, as one byte each.
+_BY_BYTE = [*range(128), *[None] * 66, False, True, *[None] * 28, *range(-32, 0)]
+
+
+class Bad(str):
+    """Stands in for a value that cannot be read, and says why."""
+
+    __slots__ = ()
+
+
+def decode_text(data: bytes) -> str:
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return data.decode("cp1252", errors="replace")
+
+
+def uniform(values: list[Any]) -> Column | None:
+    """The column, by a quick way that works if the values are all of one plain kind, or null."""
+    first = next((value for value in values if value is not None), None)
+    try:
+        if isinstance(first, str):
+            return pa.array(values, pa.string())
+        if first is None or (isinstance(first, int) and -32 <= first < 128):
+            packed = np.frombuffer(msgspec.msgpack.encode(values), np.uint8)
+            if len(packed) - len(values) == (1 if len(values) < 16 else 3 if len(values) < 1 << 16 else 5):
+                return Coded.of_integers(packed[-len(values) :]).map(_BY_BYTE.__getitem__) if values else None
+        kinds = set(map(type, values)) - {type(None)}
+        if kinds == {int} or kinds == {float}:
+            return pa.array(values, pa.int64() if int in kinds else pa.float64())
+    except (TypeError, ValueError, OverflowError, RecursionError):
+        pass
+    return None
+
+
+def from_values(values: list[Any]) -> Column:
+    if (column := uniform(values)) is not None:
+        return column
+    kinds = set(map(type, values))
+    if len(kinds & {bool, int, float}) < 2 and kinds.isdisjoint({list, dict}):
+        return Coded.of(values)
+    try:  # True, 1 and 1.0 are one key to a dict, and lists are none
+        texts = list(map(repr, values))
+    except (RecursionError, ValueError):
+        return Coded(values, np.arange(len(values)))
+    return Coded.of(texts).map(dict(zip(texts, values, strict=True)).__getitem__)
+
+
+def distinct(column: Column) -> Coded:
+    """The column's distinct values as Python objects, with bytes decoded."""
+    if isinstance(column, Coded):
+        return column
+    if pa.types.is_nested(column.type) or pa.types.is_null(column.type):
+        return distinct(
+            from_values(column.to_pylist()) if column.null_count < len(column) else nulls(len(column))
+        )
+    if not pa.types.is_dictionary(column.type):
+        column = column.dictionary_encode()
+    values = [
+        decode_text(value) if isinstance(value, bytes) else value for value in column.dictionary.to_pylist()
+    ]
+    if column.null_count:
+        return Coded([*values, None], pc.fill_null(column.indices.cast(pa.int32()), len(values)).to_numpy())
+    return Coded(values, column.indices.to_numpy())
+
+
+def nulls(size: int) -> Coded:
+    return Coded([None], np.zeros(size, np.intp))
+
+
+def as_text(column: Column) -> Any | None:
+    """The column as Arrow strings, if it holds text."""
+    if isinstance(column, Coded):
+        return None
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    if pa.types.is_string(column.type):
+        return column
+    if column.type not in (pa.binary(), pa.large_binary(), pa.large_string(), pa.string_view()):
+        return None
+    try:
+        return column.cast(pa.string())
+    except pa.ArrowInvalid:
+        return pa.array(distinct(column).tolist(), pa.string())
+
+
+def matching(text: Any, pattern: str) -> Array:
+    found: Array = pc.fill_null(pc.match_substring_regex(text, pattern), False).to_numpy(zero_copy_only=False)
+    return found
+
+
+def read_each(column: Column, read: Callable[[Any], Any]) -> tuple[Coded, Faults]:
+    """Read each distinct value once. The rows whose value is `Bad` become faults, and None."""
+    coded = distinct(column).map(read)
+    if not any(isinstance(value, Bad) for value in coded.values):
+        return coded, {}
+    rows = np.flatnonzero(coded.where(lambda value: isinstance(value, Bad)))
+    faults = dict(zip(rows.tolist(), coded[rows].tolist(), strict=True))
+    return coded.map(lambda value: None if isinstance(value, Bad) else value), faults
+
+
+def fill_rest(result: Array, rest: Array, column: Column, read: Callable[[Any], Any]) -> Faults:
+    """Read the rows numbered in `rest`, which no fast way could, into `result`."""
+    if not len(rest):
+        return {}
+    coded, faults = read_each(column[rest] if isinstance(column, Coded) else column.take(rest), read)
+    result[rest] = np.array([value or 0 for value in coded.values], result.dtype).take(coded.codes)
+    return {int(rest[row]): reason for row, reason in faults.items()}
+
+
+def describe(value: Any) -> str:
+    return "a list" if isinstance(value, list) else "an object" if isinstance(value, dict) else quote(value)
