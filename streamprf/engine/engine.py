@@ -1,0 +1,154 @@
+"""When to take a snapshot. The result never depends on how the events were cut into batches."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from streamprf.engine.alerts import Alerts
+from streamprf.engine.counts import Counters, Counts
+from streamprf.engine.digest import Digest, Keyed, Reducer, later
+from streamprf.engine.lines import Scorer, Snapshot
+from streamprf.engine.plan import SWEEP, WHOLE, Limits
+from streamprf.errors import UserError
+from streamprf.events import Events
+from streamprf.text import quote
+
+
+class Engine:
+    def __init__(self, counts: Counts, limits: Limits, alerts: Alerts | None = None) -> None:
+        self.counts, self.plan, self._limits = counts, counts.plan, limits
+        self.alerts = alerts or Alerts(self.plan)
+        self.warnings: list[str] = []  # for the caller to take and tell
+        self.alert_changes: list[str] = []
+        self._reducer, self._scorer = Reducer(self.plan), Scorer(self.plan)
+        self._classes_checked = 0
+
+    def feed(self, events: Events, *, stream: bool = False, ceiling: int | None = None) -> Iterator[Snapshot]:
+        """Count events, and yield the snapshots that fall due among them.
+
+        In a `stream` boundaries pass as events reach them, though never beyond `ceiling`; otherwise they wait
+        for `until`, so that the events may come in any order.
+        """
+        start = reckoned = 0
+        if events.size:
+            keyed = self._reducer.keyed(events)
+            self._check_order(keyed)
+            for stop in self._cuts(keyed, stream, ceiling):
+                self._count(keyed[start:stop])
+                # Rows skipped just before a boundary's event have been read; those after the Nth event have not.
+                self._reckon(events, reckoned, reckoned := stop + (self.counts.boundaries is not None))
+                start = stop
+                if keyed.time is None or self.counts.boundaries is None:
+                    yield self._take(self.counts.advanced(self.counts.newest), self.counts.newest)
+                else:
+                    time = int(keyed.time[stop])
+                    yield from self.until(
+                        (time if ceiling is None else min(time, ceiling)) - self.plan.lateness
+                    )
+            self._count(keyed[start:])
+            self._check_steps()
+        self._reckon(events, reckoned, events.size + 1)
+
+    def absorb(self, digest: Digest, totals: dict[str, int]) -> None:
+        """Count what a worker has reduced. Only for plans that do not follow the order of reading."""
+        self._add(digest)
+        self._check_steps()
+        for name, change in totals.items():
+            self.counts.totals[name] += change
+
+    def until(self, time: int) -> Iterator[Snapshot]:
+        """The snapshots of the boundaries up to `time`. The counts may be saved between any two."""
+        boundaries = self.counts.boundaries
+        while boundaries and (boundary := boundaries.due()) is not None and boundary <= time:
+            yield self._take(self.counts.cross(boundary), boundary)
+
+    def closing(self, now: int | None = None) -> Snapshot:
+        """The snapshot that ends a run; it leaves the counts able to carry on. `now` is where time has run on to."""
+        counts, time = self.counts, self.counts.newest
+        if counts.boundaries and time is not None:
+            time = now = later(counts.boundaries.after(time), counts.boundaries.emitted)
+        counters = counts.preview(later(time, now))
+        if counts.scored and (warning := counters[SWEEP.name][WHOLE]._coarseness()):
+            self.warnings.append(warning)
+        return self._take(counters, time, final=True)
+
+    def glance(self, now: int | None) -> tuple[Snapshot, Counters]:
+        """How things stand between snapshots, with windows that end at `now`, or at the end of its step."""
+        counts, time = self.counts, self.counts.newest if now is None else now
+        if counts.boundaries and time is not None:
+            time = later(
+                (time // counts.boundaries.step + 1) * counts.boundaries.step, counts.boundaries.emitted
+            )
+        counters = counts.preview(time)
+        return self._scorer.snapshot(
+            counters, counts.newest, counts.totals, final=False, scored=counts.scored
+        ), counters
+
+    def _cuts(self, keyed: Keyed, stream: bool, ceiling: int | None) -> Iterator[int]:
+        """The rows before which a snapshot is due. Each is found after the last one's has been taken."""
+        if every := self.plan.every_events:
+            yield from range(every - self.counts.size % every, len(keyed) + 1, every)
+        elif stream and self.counts.boundaries and keyed.time is not None:
+            row = 0
+            while (row := row + self.counts.boundaries.first_trigger(keyed.time[row:], ceiling)) < len(keyed):
+                yield row
+
+    def _count(self, keyed: Keyed) -> None:
+        if len(keyed):
+            self._add(self._reducer.digest(keyed))
+            self.counts.extend(keyed)
+
+    def _reckon(self, events: Events, start: int, stop: int) -> None:
+        for name, changes in events.totals.items():
+            self.counts.totals[name] += changes.between(start, stop)
+
+    def _take(self, counters: Counters, time: int | None, *, final: bool = False) -> Snapshot:
+        snapshot = self._scorer.snapshot(
+            counters, time, self.counts.totals, final=final, scored=self.counts.scored
+        )
+        self.alert_changes += self.alerts.changes(snapshot)
+        return snapshot
+
+    def _add(self, digest: Digest) -> None:
+        counts, limits = self.counts, self._limits
+        counts.add(digest)
+        if len(counts.groups) > limits.groups:
+            raise UserError(
+                f"group_by {', '.join(map(quote, self.plan.group_by))} makes more than limits.groups "
+                f"({limits.groups:,}) groups; group by a column with fewer values, or raise the limit"
+            )
+        if len(counts.classes) > limits.classes:
+            raise UserError(
+                f"the labels make more than limits.classes ({limits.classes:,}) classes; "
+                "check that columns.y_true and columns.y_pred name labels, or raise the limit"
+            )
+        if len(counts.classes) > self._classes_checked:
+            self._check_case()
+
+    def _check_steps(self) -> None:
+        if self.plan.needs_time and self.counts.steps_held() > self._limits.steps:
+            raise UserError(
+                f"the run holds more than limits.steps ({self._limits.steps:,}) step-and-group pairs; lengthen "
+                "every, make the windows multiples of it, shorten group_by, or raise the limit"
+            )
+
+    def _check_case(self) -> None:
+        spellings: dict[str, str] = {}
+        self._classes_checked = len(self.counts.classes)
+        for label in self.counts.classes:
+            if (other := spellings.setdefault(label.casefold(), label)) != label:
+                self._classes_checked = self._limits.classes  # once is enough
+                self.warnings.append(
+                    f"the classes {' and '.join(map(quote, sorted([label, other])))} differ only in case and "
+                    "are counted apart; set ignore_case: true to take them as one"
+                )
+                return
+
+    def _check_order(self, keyed: Keyed) -> None:
+        if keyed.time is not None and self.plan.follows_order:
+            newest = keyed.time[0] if self.counts.newest is None else self.counts.newest
+            if (np.diff(keyed.time, prepend=newest) < 0).any():
+                self.warnings.append(
+                    "times run backwards in the log, and count windows and every: N follow the order of reading; "
+                    "sort the log, or use time windows and a duration for every"
+                )
