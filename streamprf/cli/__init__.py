@@ -1,0 +1,20 @@
+"""The `streamprf` command: arguments and messages only. Each command imports its work as it starts."""
+
+import sys
+
+from streamprf.errors import UserError
+
+
+def main() -> None:
+    from streamprf.cli.commands import cli
+    from streamprf.outputs.terminal import Terminal
+
+    terminal = Terminal()
+    try:
+        cli(prog_name="streamprf", obj=terminal)
+    except UserError as error:
+        terminal.say(f"error: {error}")
+        sys.exit(error.exit_status)
+    except OSError as error:
+        terminal.say(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+        sys.exit(1)

@@ -1,0 +1,189 @@
+"""The commands and their flags."""
+
+import os
+import re
+import signal
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from streamprf.cli.startup import load_quickly
+from streamprf.errors import ConfigError, UserError
+from streamprf.outputs.terminal import Terminal
+from streamprf.runner.stopping import Stop
+
+if TYPE_CHECKING:
+    from streamprf.config.config import Config
+
+_SET = click.option(
+    "--set",
+    "assignments",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="Set a config key: a dotted key and a YAML value.",
+)
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        """End as a process does that a signal has ended, without a word."""
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            ctx.exit(128 + signal.SIGPIPE)
+        except KeyboardInterrupt:
+            ctx.exit(128 + signal.SIGINT)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="streamprf")
+def cli() -> None:
+    """Precision, recall and F-beta of a classifier, from its logs, while it runs."""
+
+
+@cli.command(short_help="Read logs and print snapshots.")
+@click.argument("files", nargs=-1, metavar="[CONFIG.yaml] [LOG]...")
+@click.option("--follow", is_flag=True, help="Keep reading as the logs grow.")
+@click.option(
+    "--every", metavar="N|DURATION", help="Take a snapshot after each N events, or at each 5m, 1h, ..."
+)
+@click.option(
+    "--window", "windows", multiple=True, metavar="W", help="all, 1000, 1h or '{half_life: 10m}'. Repeatable."
+)
+@click.option(
+    "--output", "outputs", multiple=True, metavar="PATH", help="A .jsonl or .csv file, or -. Repeatable."
+)
+@click.option("--state", metavar="PATH", help="Carry on from this file, and save to it.")
+@click.option("--shard", metavar="NAME", help="This worker's name, for merging.")
+@click.option(
+    "--jobs", type=click.IntRange(1, 1024), default=1, metavar="N", help="Read with N local processes."
+)
+@click.option("--scheduler", metavar="ADDRESS", help="Read on this Dask cluster.")
+@_SET
+@click.pass_obj
+def run(
+    terminal: Terminal, /, files: tuple[str, ...], jobs: int, scheduler: str | None, **flags: Any
+) -> None:
+    """Read logs of predictions and print snapshots of their scores.
+
+    LOGs replace the config's input.paths; - is standard input.
+
+    Exit status: 0 done; 1 an input, output or state is unusable; 2 bad config or usage; 3 an alert is firing.
+    """
+    stop = Stop().listen()
+    if scheduler and jobs > 1:
+        raise ConfigError("--jobs is for local cores and --scheduler for a cluster; give one of them")
+    config = _load_config(files, **flags)
+    from streamprf.runner.run import run
+
+    with _workers(config, jobs, scheduler, terminal) as workers:
+        status = run(config, terminal, stop, workers)
+    click.get_current_context().exit(status)
+
+
+@cli.command(short_help="Merge saved states and print the whole.")
+@click.argument("states", nargs=-1, required=True, metavar="STATE...")
+@click.option("--state", "target", metavar="MERGED", help="Also save the merged state here.")
+@click.pass_obj
+def merge(terminal: Terminal, states: tuple[str, ...], target: str | None) -> None:
+    """Print the closing snapshot of all the STATEs together. Each shard counts once, by its latest save."""
+    load_quickly()
+    from streamprf.runner import merging
+
+    merging.merge(states, target, terminal)
+
+
+@cli.command(short_help="Print a config for a log.")
+@click.argument("log")
+@click.pass_obj
+def init(terminal: Terminal, log: str) -> None:
+    """Look at LOG and print a commented config that runs as it is."""
+    load_quickly()
+    from streamprf.runner.guessing import guess_config
+
+    terminal.write(guess_config(log).encode())
+
+
+@cli.command(short_help="Validate a config and show how rows are read.")
+@click.argument("files", nargs=-1, required=True, metavar="CONFIG.yaml [LOG]...")
+@_SET
+@click.pass_obj
+def check(terminal: Terminal, files: tuple[str, ...], assignments: tuple[str, ...]) -> None:
+    """Validate a config, and show how the first rows are understood. Nothing is written."""
+    config = _load_config(files, assignments=assignments)
+    from streamprf.runner.inspecting import check
+
+    for number, paragraph in enumerate(check(config, terminal)):
+        terminal.write(("\n" * bool(number) + paragraph + "\n").encode())
+
+
+@cli.command(short_help="Draw snapshots or a state.")
+@click.argument("file")
+@click.option(
+    "-o", "--output", "picture", required=True, metavar="PICTURE", help="A .png, .svg or .pdf file."
+)
+@click.pass_obj
+def plot(terminal: Terminal, file: str, picture: str) -> None:
+    """Draw FILE: scores over time for a snapshot file; the confusion matrix and the sweep for a state."""
+    try:
+        from streamprf.runner.drawing import draw
+    except ImportError as error:
+        raise UserError(str(error)) from None
+    draw(file, picture, terminal)
+
+
+def _load_config(
+    files: tuple[str, ...],
+    *,
+    assignments: tuple[str, ...],
+    follow: bool = False,
+    windows: tuple[str, ...] = (),
+    outputs: tuple[str, ...] = (),
+    **single: str | None,
+) -> "Config":
+    load_quickly()
+    from streamprf.config import config, nodes
+
+    file, logs = (files[0], files[1:]) if files and _is_config(files[0], config.KEYS) else (None, files)
+    if stray := [log for log in logs if log.lower().endswith((".yaml", ".yml"))]:
+        raise ConfigError(f"{stray[0]} looks like a config; give one config, before the logs")
+    overrides = list(map(config.from_assignment, assignments))
+    for flag, key, values in ("LOG", "input.paths", logs), ("--output", "outputs", outputs):
+        overrides += (
+            [config.from_flag(flag, key, nodes.listed(list(map(nodes.verbatim, values))))] if values else []
+        )
+    if windows:
+        overrides.append(
+            config.from_flag(
+                "--window", "windows", nodes.listed([nodes.typed(each, "--window") for each in windows])
+            )
+        )
+    given = {key: value for key, value in single.items() if value is not None} | (
+        {"input.follow": "true"} if follow else {}
+    )
+    overrides += [config.from_flag(f"--{key}", key, nodes.verbatim(value)) for key, value in given.items()]
+    return config.load(file, overrides)
+
+
+def _is_config(path: str, keys: tuple[str, ...]) -> bool:
+    """By its name, or else by a first key that only a config has."""
+    if path.lower().endswith((".yaml", ".yml")):
+        return True
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return bool(re.match(rf"(\s*(#.*|---)\n)*\s*({'|'.join(keys)}):\s".encode(), file.read(2048)))
+
+
+def _workers(
+    config: "Config", jobs: int, scheduler: str | None, terminal: Terminal
+) -> AbstractContextManager[Any]:
+    if jobs == 1 and not scheduler:
+        return nullcontext()
+    from streamprf.runner import executors
+
+    if reason := executors.why_serial(config):
+        terminal.say(f"running serially: {reason}")
+        return nullcontext()
+    return executors.cluster(scheduler, terminal) if scheduler else executors.local(jobs)

@@ -1,0 +1,28 @@
+"""Load NumPy and Arrow without what a run has no use for. Only for a process that the command owns."""
+
+import gc
+import os
+import sys
+
+
+class _NoPandas:
+    @staticmethod
+    def find_spec(name: str, path: object = None, target: object = None) -> None:
+        if name == "pandas":
+            raise ImportError(name)
+
+
+def load_quickly() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # nothing here multiplies matrices
+    gc.disable()
+    import pyarrow as pa
+
+    # Arrow imports pandas, where it is installed, the first time that it converts a list. That takes
+    # longer than reading a million rows, and Arrow remembers if it fails.
+    sys.meta_path.insert(0, _NoPandas)
+    try:
+        pa.array([])
+    finally:
+        sys.meta_path.remove(_NoPandas)
+    gc.set_threshold(50_000)  # a block's rows are many, and hold no cycles
+    gc.enable()

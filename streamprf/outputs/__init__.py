@@ -1,0 +1,1 @@
+"""Where snapshots go: JSON Lines, CSV, the terminal and Prometheus."""

@@ -1,0 +1,124 @@
+"""Keep the user told about one side's rows: the columns chosen, the rows rejected, the columns that are missing."""
+
+import os
+import time
+from collections.abc import Iterable
+
+from streamprf.errors import UserError
+from streamprf.inputs.formats.layout import Layout
+from streamprf.inputs.rows import Reading
+from streamprf.inputs.rules import Rules
+from streamprf.outputs.terminal import Terminal
+from streamprf.text import printable, quote, suggest
+
+_FIRST_WARNINGS = 10
+_WARNING_GAP = 10.0  # seconds, after those
+_ENOUGH_ROWS = 1000  # for a follow to judge its columns by
+
+
+def shown(path: str) -> str:
+    return path.removeprefix(os.getcwd() + os.sep)
+
+
+def no_time_column(file: str) -> UserError:
+    return UserError(
+        f"{shown(file)} has no column with a usual name for time, which time windows and a duration for every "
+        "need in a finished file; set columns.time, or count events instead"
+    )
+
+
+class Accounts:
+    def __init__(self, rules: Rules, seen: Iterable[str], terminal: Terminal, *, quiet: bool = False) -> None:
+        """`quiet` leaves it to the caller to tell of the choice of columns and of rejected rows."""
+        self._quiet = quiet
+        self._rules, self._wanted, self._terminal = rules, rules.wanted, terminal
+        self.seen = set(seen)
+        self.rows = self.rejected = 0  # in this run
+        self.first_reject: str | None = None
+        self._names: dict[str, None] = {}
+        self._choices: list[dict[str, str]] = []
+        self._has_header = False
+        self._file = ""
+        self._warned, self._unsaid, self._last_warning = 0, 0, 0.0
+
+    def take(self, file: str, layout: Layout | None, reading: Reading) -> None:
+        self.seen |= reading.seen
+        self.rows += reading.rows
+        if reading.names:
+            self._names, self._file = dict.fromkeys(reading.names), file
+        for notice in reading.notices:
+            self._terminal.warn_once(f"{shown(file)}: {notice}")
+        if layout is not None:
+            self._has_header = bool(layout.header)
+            self._tell_choice(file, layout)
+        if reading.rejects and not self._quiet:
+            self._warn_of_rejects(file, reading)
+
+    def missing(self) -> str | None:
+        """What to say of the first column that is needed, and that no row has had."""
+        wanted = self._wanted
+        place = f" of {shown(self._file)}" if self._file else ""
+        if not self.rows or not (self._names or self.seen):
+            return None
+        for role, name in wanted.named.items():
+            if role not in self.seen:
+                mend = suggest(name, self._names) if self._names else "check its spelling"
+                return f"no row{place} has the column {quote(name)} ({wanted.key(role)}); {mend}"
+        for role in wanted.unfilled(self.seen):
+            names = ", ".join(map(printable, list(self._names)[:30]))
+            return f"no column{place} has a usual name for {role}; set {wanted.key(role)} to one of: {names}"
+        return None
+
+    def check_following(self) -> None:
+        """A follow has no end to wait for. A header settles the matter; so do many rows, except for their truth."""
+        if problem := self.missing():
+            roles = {*self._wanted.named, *self._wanted.unfilled(self.seen)} - self.seen
+            if self._has_header or (self.rows >= _ENOUGH_ROWS and roles != {"y_true"}):
+                raise UserError(problem)
+            self._terminal.warn_once(f"so far, {problem}")
+        if self.rows >= _ENOUGH_ROWS:
+            self._check_pos_label()
+
+    def finish(self) -> None:
+        self._check_pos_label()
+        if self._unsaid:
+            self._terminal.warn(
+                f"{self.rejected:,} rows were rejected in all; input.rejects keeps each with its reason"
+            )
+
+    def _check_pos_label(self) -> None:
+        label = self._rules.labels.pos_label
+        for role in "y_true", "y_pred":
+            if label is not None and role in self.seen and f"{role}=pos" not in self.seen:
+                name = next((each[role] for each in self._choices if role in each), role)
+                self._terminal.warn_once(
+                    f"pos_label {quote(label)} never occurs in the column {quote(name)}, so all of it is negative; "
+                    "check the spelling"
+                )
+
+    def _tell_choice(self, file: str, layout: Layout) -> None:
+        if layout.columns in self._choices:
+            return
+        self._choices.append(layout.columns)
+        chosen = [
+            f"{role} is {quote(name)}" for role, name in layout.columns.items() if role in self._wanted.sought
+        ]
+        if chosen and not self._quiet:
+            self._terminal.say(f"{shown(file)}: {', '.join(chosen)}")
+        if self._wanted.unfilled(layout.columns) and not self.missing() and self.seen:
+            role = self._wanted.unfilled(layout.columns)[0]
+            self._terminal.warn(
+                f"{shown(file)} has no column for {role} so far; see {self._wanted.key(role)}"
+            )
+
+    def _warn_of_rejects(self, file: str, reading: Reading) -> None:
+        self.rejected += reading.rejected
+        room = max(_FIRST_WARNINGS - self._warned, int(time.monotonic() - self._last_warning > _WARNING_GAP))
+        for reject in reading.rejects[:room]:
+            message = f"{shown(file)}, line {reject.line}: {reject.reason}"
+            self.first_reject = self.first_reject or message
+            self._terminal.warn(
+                f"rejected {message}" + (f" ({self.rejected:,} so far)" if self._unsaid else "")
+            )
+            self._warned, self._last_warning = self._warned + 1, time.monotonic()
+        self._unsaid += reading.rejected - len(reading.rejects[:room])

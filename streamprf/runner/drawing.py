@@ -1,0 +1,29 @@
+"""`streamprf plot`: draw a snapshot file or a state."""
+
+import re
+from pathlib import Path
+
+from streamprf.engine.plan import SWEEP, WHOLE
+from streamprf.errors import ConfigError
+from streamprf.outputs.terminal import Terminal
+from streamprf.plot import history
+from streamprf.plot.files import overview, picture_format, read_snapshots, write_picture
+from streamprf.runner import guards, merging
+
+
+def draw(file: str, picture: str, terminal: Terminal) -> None:
+    picture_format(Path(picture))
+    if guards.same_file(file, picture):
+        raise ConfigError(f"{picture} is the file to draw; give -o another path")
+    with open(file, "rb") as opened:
+        head = opened.read(4096)
+    if not re.match(rb'\s*\{\s*"(format|version|crc32|checkpoint|shards)"', head):  # a state's members
+        figure = history(read_snapshots(Path(file)))
+    else:
+        counts = merging.add_up(merging.choose([file], terminal), terminal)
+        sweep = counts.lifetime(SWEEP.name)[WHOLE] if counts.scored else None
+        plan = counts.plan
+        figure = overview(
+            counts.lifetime()[WHOLE], sweep, beta=float(plan.betas[0]), threshold=plan.threshold
+        )
+    write_picture(figure, Path(picture))

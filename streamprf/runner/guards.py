@@ -1,0 +1,81 @@
+"""Nothing of the user's is destroyed: refuse a run whose files collide, and a second run on one state."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import combinations
+
+from streamprf.config.config import Config
+from streamprf.errors import ConfigError, UserError
+from streamprf.inputs.files.patterns import base_of
+
+
+def lock_path(state: str) -> str:
+    return os.path.realpath(state) + ".lock"
+
+
+def journal_path(state: str) -> str:
+    return os.path.realpath(state) + ".join.sqlite"
+
+
+def same_file(one: str, other: str) -> bool:
+    if os.path.realpath(one) == os.path.realpath(other):
+        return True
+    return os.path.isfile(one) and os.path.isfile(other) and os.path.samefile(one, other)
+
+
+def check_paths(config: Config) -> None:
+    patterns = [pattern for side in config.sides for pattern in side.patterns]
+    if not config.predictions.patterns:
+        raise ConfigError(
+            "there is no log to read; name one on the command line or in input.paths, or - for standard input"
+        )
+    if config.truth and all(any(each.text == "-" for each in side.patterns) for side in config.sides):
+        raise ConfigError("input.paths and truth.paths both name standard input; give one of them a file")
+    written = [("outputs", path) for path in config.outputs]
+    written += [("input.rejects", config.rejects)] if config.rejects else []
+    if config.state:
+        written += [("state", config.state), ("the state's lock", lock_path(config.state))]
+        written += [("the state's join file", journal_path(config.state))] if config.truth else []
+    for (key, path), (other, its_path) in combinations([*written, ("the config", config.file or "")], 2):
+        if its_path and (path == its_path or same_file(path, its_path)) and path != os.devnull:
+            raise ConfigError(f"{path} is named twice, by {key} and {other}; give each a path of its own")
+    inputs = [(pattern, pattern.expand()) for pattern in patterns if pattern.text != "-"]
+    for key, path in written:
+        if path == "-":
+            continue
+        forms = {path, os.path.realpath(path), base_of(path)}
+        for pattern, found in inputs:
+            if any(map(pattern.matches, forms)) or (
+                os.path.exists(path) and any(same_file(path, each) for each in found)
+            ):
+                raise ConfigError(
+                    f"{path} ({key}) would be read as input by {pattern.text}; write it elsewhere"
+                )
+        if any(each.text == "-" for each in patterns) and same_file(path, "/dev/stdin"):
+            raise ConfigError(f"{path} ({key}) is standard input; write it elsewhere")
+
+
+def check_writable(path: str) -> None:
+    folder = os.path.dirname(os.path.realpath(path))
+    if os.path.isdir(path):
+        raise UserError(f"cannot write {path}: it is a folder; name a file in it")
+    if not os.path.exists(path) and not os.path.isdir(folder):
+        raise UserError(f"cannot write {path}: the folder {folder} does not exist; make it first")
+    if not os.access(path if os.path.exists(path) else folder, os.W_OK):
+        raise UserError(f"cannot write {path}: permission denied")
+
+
+@contextmanager
+def locked(state: str) -> Iterator[None]:
+    """The system lets go of the lock when this process ends, however it ends. Workers do not inherit it."""
+    import fcntl
+
+    with open(lock_path(state), "ab") as file:
+        try:
+            fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except (BlockingIOError, PermissionError):
+            raise UserError(
+                f"{state} is in use by another run; stop that run, or give this one its own state"
+            ) from None
+        yield

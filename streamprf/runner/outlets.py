@@ -1,0 +1,140 @@
+"""Append to a file exactly once, across crashes.
+
+`prepare` notes what is about to be appended, and where. That note is saved in the state before `complete`
+writes anything, so after a crash `complete` can tell which part is missing, and appends only that.
+"""
+
+import csv
+import os
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+from zlib import crc32
+
+from msgspec import Struct
+
+from streamprf.errors import UserError
+from streamprf.inputs.files.cursor import tail_of
+from streamprf.inputs.files.patterns import Folders
+from streamprf.inputs.files.streams import FileStream
+from streamprf.state.atomic import sync_folder
+
+
+class Due(Struct, omit_defaults=True):
+    """Part of the state's format."""
+
+    text: str
+    offset: int = 0
+    tail: int = 0  # the checksum of the bytes before the offset
+    header: str = ""  # what a new file begins with
+    replace: bool = False  # the file's old content is from another run
+    since: int = 0  # nanoseconds; a rotated copy that is older cannot hold any of the text
+
+
+class SavedOutlet(Struct, omit_defaults=True):
+    """Part of the state's format."""
+
+    started: bool = False
+    due: Due | None = None
+
+
+class Outlet:
+    def __init__(self, path: str, saved: SavedOutlet, *, durable: bool) -> None:
+        self.path, self.saved, self._durable = path, saved, durable
+        self.header = b""
+        self.staged: list[bytes] = []
+        self._device: int | None = None  # a pipe or a device stays open
+
+    def existing_header(self) -> list[str] | None:
+        """The columns of a CSV file that this run is carrying on."""
+        if not self.saved.started or not os.path.isfile(self.path):
+            return None
+        with open(self.path, encoding="utf-8-sig", errors="replace", newline="") as file, suppress(csv.Error):
+            return next(csv.reader(file), None)
+        return None
+
+    def prepare(self) -> None:
+        if not self.staged:
+            return
+        due = Due(b"".join(self.staged).decode(), header=self.header.decode(), replace=not self.saved.started)
+        before = b""
+        if not due.replace and os.path.isfile(self.path):
+            with closing(FileStream(self.path)) as stream:
+                _, due.offset, due.since = stream.stamp()
+                due.tail = crc32(before := tail_of(stream, due.offset))
+        due.since = due.since or time.time_ns() - 10**9
+        if self._device is not None:
+            due.header = ""
+        due.text = _opening(before, due.header) + due.text
+        self.saved, self.staged = SavedOutlet(True, due), []
+
+    def complete(self, *, recovering: bool = False) -> None:
+        """Write whatever part of what is due is not yet in the file."""
+        if (due := self.saved.due) is None:
+            return
+        try:
+            if os.path.exists(self.path) and not os.path.isfile(self.path):
+                self._device = os.open(self.path, os.O_WRONLY) if self._device is None else self._device
+                _write(self._device, due.text.encode())
+            else:
+                self._append(due, recovering)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            resume = "; mend that and run again, which completes it" if self._durable else ""
+            raise UserError(f"cannot write {self.path}: {error.strerror}{resume}") from None
+        self.saved.due = None
+
+    def close(self) -> None:
+        if self._device is not None:
+            os.close(self._device)
+
+    def _append(self, due: Due, recovering: bool) -> None:
+        data = due.text.encode()
+        descriptor = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
+        try:
+            with closing(FileStream(self.path)) as stream:
+                size, written = stream.stamp().size, _written(due, stream)
+                if due.replace and written != size:
+                    os.ftruncate(descriptor, size := 0)
+                    written = 0
+                if not written and (written is None or not size):  # it may have been rotated away
+                    body = (
+                        data[self._written_to_copies(due) if recovering else 0 :]
+                        .removeprefix(due.header.encode())
+                        .lstrip(b"\n")
+                    )
+                    data, written = body and _opening(tail_of(stream, size), due.header).encode() + body, 0
+            _write(descriptor, data[written:])
+            if self._durable:
+                os.fsync(descriptor)
+                if not size:
+                    sync_folder(Path(os.path.realpath(self.path)).parent)
+        finally:
+            os.close(descriptor)
+
+    def _written_to_copies(self, due: Due) -> int:
+        """How much of the text, in whole lines, a rotated copy of the file has."""
+        for copy in Folders().copies_of(self.path)[::-1]:
+            with suppress(OSError, UserError), closing(FileStream(copy.path)) as stream:
+                if copy.stamp.modified >= due.since and (written := _written(due, stream)):
+                    return due.text.encode().rfind(b"\n", 0, written) + 1
+        return 0
+
+
+def _opening(before: bytes, header: str) -> str:
+    """What has to come between a file's end and new lines."""
+    return header if not before else "" if before.endswith(b"\n") else "\n"
+
+
+def _written(due: Due, stream: FileStream) -> int | None:
+    """How many bytes of the text the file has in their place; None if it is not the file that they were for."""
+    data, before = due.text.encode(), tail_of(stream, due.offset)
+    found = stream.read(due.offset, len(data))
+    return len(found) if crc32(before) == due.tail and data.startswith(found) else None
+
+
+def _write(descriptor: int, data: bytes) -> None:
+    view = memoryview(data)
+    while view:
+        view = view[os.write(descriptor, view) :]

@@ -1,0 +1,68 @@
+"""How far time has come in a follow or a pipe, and how often to do things that cost."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from streamprf import timing
+from streamprf.inputs.trail import QUIET, Trail
+
+_BEFORE_ALL = -(1 << 62)
+
+
+class Throttle:
+    """Lets a recurring job take no more than a share of the time."""
+
+    def __init__(self, least_gap: float, share: float) -> None:
+        self._least_gap, self.share = least_gap, share
+        self._ended, self._cost = 0.0, 0.0
+
+    @property
+    def ready(self) -> bool:
+        return time.monotonic() - self._ended >= max(self._least_gap, self._cost / self.share)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        start = time.monotonic()
+        yield
+        self._ended = time.monotonic()
+        self._cost = self._ended - start
+
+
+class Clock:
+    def __init__(self, *, follow: bool) -> None:
+        self._follow = follow
+        self.stamping = False  # the events have no times of their own, and take the clock's
+        self.last_read: int | None = None  # when an event was last read
+        self._last_event = time.monotonic()
+
+    def note_events(self) -> None:
+        self._last_event, self.last_read = time.monotonic(), timing.now()
+
+    def ceiling(self, trails: Sequence[Trail], reading: Trail | None = None) -> int | None:
+        """How far an event may move time: not past the clock, nor past another file that is still being written."""
+        if not self._follow:
+            return None
+        now = timing.now()
+        if self.stamping or len(trails) < 2:
+            return now
+        behind = (trail.newest for trail in trails if trail is not reading and _is_live(trail, now))
+        return min([now, *(_BEFORE_ALL if newest is None else newest for newest in behind)])
+
+    def now(self, newest: int | None) -> int | None:
+        """The stream's own time: the newest event's, running on at the clock's pace after a quiet minute."""
+        if self.stamping:
+            return timing.now()
+        if newest is None or not self._follow:
+            return newest
+        quiet = max(time.monotonic() - self._last_event - QUIET, 0)
+        return min(newest + round(quiet * timing.SECOND), timing.now())
+
+
+def _is_live(trail: Trail, now: int) -> bool:
+    if not trail.drained:
+        return True
+    written = max(
+        trail.live.modified if trail.live else 0, *(each.cursor.modified for each in trail.sources())
+    )
+    return now - written // 1000 < QUIET * timing.SECOND

@@ -1,0 +1,178 @@
+"""Spread finished files, and byte ranges of large ones, over local processes or a Dask cluster.
+
+A range starts at a line end, which is only a guess at a record's start: a quoted CSV cell may hold line
+ends, and a header may change. So a range's result counts only if the reading before it ended exactly
+there, with the same layout. Any other range is read again, in order, which makes the result exact.
+"""
+
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Executor, Future, wait
+from contextlib import closing, suppress
+from copy import copy
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+from zlib import crc32
+
+from msgspec.structs import replace
+
+from streamprf.engine.digest import Digest, Reducer, later
+from streamprf.engine.plan import Plan
+from streamprf.errors import UserError
+from streamprf.inputs.files.cursor import Cursor, tail_of
+from streamprf.inputs.parsing import Ending
+from streamprf.inputs.rows import Reading
+from streamprf.inputs.rules import Rules
+from streamprf.inputs.source import SAMPLE, Replaced, Source
+from streamprf.inputs.trail import Trail
+from streamprf.runner.session import Intake
+
+if TYPE_CHECKING:
+    from streamprf.runner.run import Run
+
+_LARGEST_RANGE, _SMALLEST_RANGE = 1 << 25, 1 << 18
+_REJECTS_SHOWN = 10
+
+
+class Task(NamedTuple):
+    cursor: Cursor
+    stop: int | None
+    ending: Ending
+    rules: Rules
+    peers: list[str] | None  # None for a range that is not its file's first
+    plan: Plan
+    keep_rejects: bool
+
+
+@dataclass
+class Part:
+    """All that travels back from a worker."""
+
+    cursor: Cursor
+    digest: Digest = field(default_factory=Digest)
+    totals: dict[str, int] = field(default_factory=dict)
+    summary: Reading = field(default_factory=Reading)
+
+
+def work(task: Task) -> Part | None:
+    """Runs in a worker. None where the range must be read in order, which then also reports any error."""
+    source, reducer = Source(copy(task.cursor), task.rules, task.peers or ()), Reducer(task.plan)
+    source.look_ahead = task.peers is not None
+    part = Part(source.cursor)
+    summary = part.summary
+    with closing(source), suppress(UserError, Replaced):
+        while reading := source.read(task.ending, stop=task.stop):
+            events = reading.events
+            if events.size and events.time is None and task.plan.needs_time:
+                return None
+            if events.size:
+                part.digest.merge(reducer.digest(reducer.keyed(events)))
+            for name, changes in events.totals.items():
+                part.totals[name] = part.totals.get(name, 0) + len(changes.at)
+            summary.rows += reading.rows
+            summary.rejected += reading.rejected
+            summary.rejects += (
+                reading.rejects if task.keep_rejects or len(summary.rejects) < _REJECTS_SHOWN else []
+            )
+            summary.seen |= reading.seen
+            summary.notices = list(dict.fromkeys(summary.notices + reading.notices))
+            summary.names = reading.names or summary.names
+        return part
+    return None
+
+
+class Workers:
+    def __init__(self, executor: Executor, count: int) -> None:
+        self._executor, self._count = executor, count
+
+    def read(self, run: "Run", intake: Intake) -> None:
+        """Read all that is due. What cannot be read this way is left for the run's own round."""
+        waiting: deque[tuple[Trail, Source, Task, Future[Part | None]]] = deque()
+        tasks = (
+            (trail, source, task)
+            for trail, source, ending in list(intake.logs.due(run.ending))
+            for task in self._tasks(source, ending, run)
+        )
+        try:
+            while not run.stop:
+                while len(waiting) < 3 * self._count and (upcoming := next(tasks, None)):
+                    waiting.append((*upcoming, self._executor.submit(work, upcoming[2])))
+                if not waiting:
+                    return
+                if wait([waiting[0][3]], timeout=0.1).done:
+                    trail, source, task, future = waiting.popleft()
+                    _take(run, intake, trail, source, task, _result(future, task))
+        except (Replaced, FileNotFoundError):
+            return
+        finally:
+            for *_, future in waiting:
+                future.cancel()
+
+    def _tasks(self, source: Source, ending: Ending, run: "Run") -> Iterator[Task]:
+        keep = run.config.rejects is not None
+        task = Task(
+            copy(source.cursor), None, ending, source.rules, list(source.peers), run.config.plan, keep
+        )
+        probe = Source(copy(source.cursor), source.rules, source.peers)
+        with closing(probe), suppress(UserError, Replaced, OSError):
+            for cursor in self._later_ranges(probe):
+                yield task._replace(stop=cursor.offset)
+                task = task._replace(cursor=cursor, peers=None)
+        yield task
+
+    def _later_ranges(self, probe: Source) -> Iterator[Cursor]:
+        """A cursor at the start of each range but the first; none for a file that cannot be split."""
+        stream, cursor = probe.open(), probe.cursor
+        size = stream.stamp().size
+        length = min(max((size - cursor.offset) // (4 * self._count), _SMALLEST_RANGE), _LARGEST_RANGE)
+        if not stream.seekable or size - cursor.offset < 2 * length:
+            return
+        while (
+            (reading := probe.read(Ending.WAIT, SAMPLE))
+            and not reading.events.size
+            and cursor.offset < length
+        ):
+            pass
+        if cursor.layout is None or cursor.layout.format in ("json", "parquet") or cursor.layout.cr:
+            return
+        start = cursor.offset
+        while (start := start + length) < size - length // 2:
+            if (line_end := stream.read(start, SAMPLE).find(b"\n")) >= 0:
+                start += line_end + 1
+                yield replace(cursor, offset=start, tail=crc32(tail_of(stream, start)), skipping=False)
+
+
+def _result(future: Future[Part | None], task: Task) -> Part | None:
+    try:
+        return future.result()
+    except OSError as error:
+        raise UserError(
+            f"a worker cannot read {task.cursor.name} ({error.strerror}); "
+            "every worker needs the logs at the same path, as on shared storage"
+        ) from None
+    except Exception as error:  # a dead process, or whatever a cluster reports
+        raise UserError(
+            f"a worker failed on {task.cursor.name} ({type(error).__name__}: {error}); "
+            "check that the workers are up, with enough memory and this version of streamprf"
+        ) from None
+
+
+def _take(run: "Run", intake: Intake, trail: Trail, source: Source, task: Task, part: Part | None) -> None:
+    here, start = source.cursor, task.cursor
+    if part is None or (here.offset, here.layout, here.skipping) != (
+        start.offset,
+        start.layout,
+        start.skipping,
+    ):
+        with closing(source):
+            run.read(intake, trail, source, task.ending, task.stop)
+        return
+    lines, rows = here.lines - start.lines, here.rows - start.rows
+    source.cursor = replace(
+        part.cursor, lines=part.cursor.lines + lines, rows=part.cursor.rows + rows, inode=here.inode
+    )
+    part.summary.rejects = [reject._replace(line=reject.line + lines) for reject in part.summary.rejects]
+    run.account(intake, source, part.summary)
+    run.engine.absorb(part.digest, part.totals)
+    trail.newest = later(trail.newest, part.digest.newest)
+    run.checkpoint()

@@ -1,0 +1,110 @@
+"""What a run holds, and the order in which it commits.
+
+1. The join's journal, if there is one.
+2. The state: counts, offsets and the bytes that are due in each output, in one atomic file.
+3. Those bytes, appended to the outputs.
+
+A crash before 2 loses nothing, since the offsets have not moved. After 2, resuming completes 3.
+"""
+
+import os
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from streamprf.config.config import Config
+from streamprf.engine import saved as saved_counts
+from streamprf.engine.alerts import Alerts
+from streamprf.engine.engine import Engine
+from streamprf.engine.plan import WHOLE
+from streamprf.errors import UserError
+from streamprf.inputs.logs import Logs
+from streamprf.inputs.truth.join import Join
+from streamprf.inputs.truth.journal import Journal, Span
+from streamprf.inputs.truth.ledger import Ledger
+from streamprf.outputs.terminal import Terminal
+from streamprf.runner import checkpoint, guards
+from streamprf.runner.accounts import Accounts
+from streamprf.runner.checkpoint import Checkpoint, SavedRun, SavedSide
+from streamprf.runner.delivery import Delivery
+from streamprf.state import codec, document, shards
+from streamprf.state.atomic import replace_file
+from streamprf.state.document import Document, Shard
+
+
+@dataclass
+class Intake:
+    """The predictions' logs, or the truth's."""
+
+    logs: Logs
+    accounts: Accounts
+    is_truth: bool
+
+
+class Session:
+    def __init__(self, config: Config, terminal: Terminal, stack: ExitStack) -> None:
+        """Opens or resumes everything. `stack` closes it."""
+        self.config, self._terminal = config, terminal
+        guards.check_paths(config)
+        if config.state:
+            guards.check_writable(config.state)
+            stack.enter_context(guards.locked(config.state))
+        self._shard, self._saved, counts, was = checkpoint.resume(config)
+        counts.scored |= "score" in config.predictions.rules.wanted.named
+        self.engine = Engine(counts, config.limits, Alerts(config.plan, was.firing if was else ()))
+        self.intakes = []
+        for side, saved in zip(config.sides, was.sides if was else [SavedSide(), SavedSide()], strict=False):
+            logs = Logs(side.patterns, side.rules, saved.trails, terminal.warn)
+            stack.callback(logs.close)
+            self.intakes.append(
+                Intake(logs, Accounts(side.rules, saved.seen, terminal), side is config.truth)
+            )
+        self.join: Join | None = None
+        self._journal: Journal | None = None
+        if config.truth:
+            label_time = "time" in config.truth.rules.wanted
+            self.join = Join(Ledger(), wait=config.wait, most_ids=config.limits.ids, label_time=label_time)
+            if config.state:
+                path = Path(guards.journal_path(config.state))
+                self._journal = Journal(path, self._shard, was.journal if was else Span(), self.join.ledger)
+                stack.callback(self._journal.close)
+        self.delivery = Delivery(config, was.outlets if was else None, terminal)
+        stack.callback(self.delivery.close)
+        self._owes = self.delivery.flush(recovering=True)  # the state names bytes that are written by now
+
+    def commit(self) -> None:
+        self._save()
+        changes, self.engine.alert_changes = self.engine.alert_changes, []
+        self._owes = self.delivery.flush()
+        for change in changes:
+            self._terminal.say(change)
+
+    def settle(self) -> None:
+        """Note in the state that the outputs are complete, so that moving one away cannot repeat its last lines."""
+        if self._owes:
+            self.commit()
+
+    def _save(self) -> None:
+        config, counts = self.config, self.engine.counts
+        outlets = self.delivery.prepare()
+        if config.state is None:
+            return
+        span = self._journal.write() if self._journal else Span()
+        sides = [SavedSide(each.logs.saved(), sorted(each.accounts.seen)) for each in self.intakes]
+        run = SavedRun(
+            config.counting, config.plan, saved_counts.encode(counts), checkpoint.file_marks(sides)
+        )
+        self._saved = shards.stamp(after=self._saved)
+        shard = Shard(self._shard, self._saved, codec.encode(counts.lifetime()[WHOLE]), run=run)
+        place = Checkpoint(
+            os.path.dirname(config.state), sides, outlets, list(self.engine.alerts.firing), span
+        )
+        try:
+            replace_file(Path(config.state), document.to_text(Document([shard], place)).encode(), token="new")
+        except OSError as error:
+            raise UserError(
+                f"cannot write {config.state}: {error.strerror}; mend that and run again, "
+                "which carries on from the last commit"
+            ) from None
+        if self._journal:
+            self._journal.prune()

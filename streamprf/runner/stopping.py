@@ -1,0 +1,26 @@
+"""Ctrl-C and SIGTERM only set a flag, so that a run stops between two blocks and never inside a commit."""
+
+import signal
+import time
+from types import FrameType
+
+
+class Stop:
+    def __init__(self) -> None:
+        self.signal = 0
+        self._since = 0.0
+
+    def __bool__(self) -> bool:
+        return bool(self.signal)
+
+    def listen(self) -> "Stop":
+        for number in signal.SIGINT, signal.SIGTERM:
+            signal.signal(number, self._handle)
+        return self
+
+    def _handle(self, number: int, frame: FrameType | None) -> None:
+        if not self.signal:
+            self.signal, self._since = number, time.monotonic()
+        elif time.monotonic() - self._since > 2:  # asked again: a stalled output must not hold the process
+            signal.signal(number, signal.SIG_DFL)
+            signal.raise_signal(number)
