@@ -60,7 +60,7 @@ def parse_instant(value: object) -> int:
         since = value - (_NAIVE_EPOCH if value.tzinfo is None else EPOCH)
         if isinstance(since, timedelta):  # pandas' NaT passes for a datetime
             return (since.days * 86_400 + since.seconds) * SECOND + since.microseconds
-    elif isinstance(value, int | float | numbers.Real) and not isinstance(value, bool):
+    elif isinstance(value, (float, int, numbers.Real)) and not isinstance(value, bool):
         if not value < _FIRST_SECOND and value <= _LAST_SECOND:
             return round(float(value) * SECOND)
     elif type(value).__name__ == "datetime64":

@@ -1,5 +1,6 @@
 """Load NumPy and Arrow without what a run has no use for. Only for a process that the command owns."""
 
+import atexit
 import gc
 import os
 import sys
@@ -24,5 +25,6 @@ def load_quickly() -> None:
         pa.array([])
     finally:
         sys.meta_path.remove(_NoPandas)
+    atexit.register(gc.freeze)  # the last collection would only walk what is about to be freed anyway
     gc.set_threshold(50_000)  # a block's rows are many, and hold no cycles
     gc.enable()

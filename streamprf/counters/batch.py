@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -29,8 +30,9 @@ class Coded:
 
     @classmethod
     def of(cls, items: Sequence[Any]) -> Coded:
-        index = {value: code for code, value in enumerate(dict.fromkeys(items))}
-        return cls(list(index), np.fromiter(map(index.__getitem__, items), np.intp, len(items)))
+        index: dict[Any, int] = collections.defaultdict(itertools.count().__next__)
+        codes = np.fromiter(map(index.__getitem__, items), np.intp, len(items))
+        return cls(list(index), codes)
 
     @classmethod
     def of_integers(cls, array: Array) -> Coded:

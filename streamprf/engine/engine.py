@@ -1,5 +1,6 @@
 """When to take a snapshot. The result never depends on how the events were cut into batches."""
 
+import unicodedata
 from collections.abc import Iterator
 
 import numpy as np
@@ -136,11 +137,13 @@ class Engine:
         spellings: dict[str, str] = {}
         self._classes_checked = len(self.counts.classes)
         for label in self.counts.classes:
-            if (other := spellings.setdefault(label.casefold(), label)) != label:
+            plain = unicodedata.normalize("NFKC", label).casefold().rstrip(".,;")
+            if (other := spellings.setdefault(plain, label)) != label:
                 self._classes_checked = self._limits.classes  # once is enough
+                by_case = label.casefold() == other.casefold()
                 self.warnings.append(
-                    f"the classes {' and '.join(map(quote, sorted([label, other])))} differ only in case and "
-                    "are counted apart; set ignore_case: true to take them as one"
+                    f"the classes {' and '.join(map(quote, sorted([label, other])))} look alike and are counted "
+                    f"apart; to take them as one, {'set ignore_case: true' if by_case else 'spell them alike'}"
                 )
                 return
 

@@ -20,7 +20,15 @@ Steps = tuple[str | int, ...]
 
 
 def fold(name: str) -> str:
-    return name.strip().strip("\ufeff").casefold()
+    """
+    >>> fold(" Y True")
+    'y_true'
+    """
+    return name.strip().strip("\ufeff").casefold().replace(" ", "_")
+
+
+def has_few_values(role: str) -> bool:
+    return role.startswith(("y_", GROUP))
 
 
 def parse_path(name: str) -> Steps:

@@ -17,6 +17,7 @@ from streamprf.inputs.rules import Rules
 from streamprf.inputs.values import labels
 from streamprf.inputs.values.column import Faults, as_text, distinct, nulls, read_each
 from streamprf.inputs.values.numbers import read_numbers
+from streamprf.inputs.values.times import doubt_about
 from streamprf.text import printable, quote
 
 
@@ -110,6 +111,8 @@ class _Columns:
         if "time" in bound:
             events.time, faults = rules.times.read(self._column("time"), self.layout.day_first)
             self._note("time", faults)
+            if warning := doubt_about(events.time):
+                self.notices.append(warning)
         if "id" in rules.wanted:
             events.ids = self._ids()
         for role in rules.wanted.named:

@@ -19,7 +19,7 @@ from streamprf.inputs.rules import Rules
 from streamprf.inputs.values.column import Column
 from streamprf.inputs.values.times import date_order
 
-BLOCK = 1 << 21
+BLOCK = 1 << 20
 SAMPLE = 1 << 16  # the layout is judged from this much, whatever the size of blocks
 _MOST_BARREN = 1 << 28  # unpacked bytes without a record, before a file is taken for a compression bomb
 
@@ -103,6 +103,8 @@ class Source:
             size = SAMPLE
         while True:
             asked = size if stop is None else min(size, stop - cursor.offset)
+            if asked == BLOCK and isinstance(stream, FileStream):
+                asked = size = stream.up_to_line_end(cursor.offset, asked)
             data = stream.read(cursor.offset, asked) if asked > 0 else b""
             at_end = len(data) < asked
             unfinished = stream.cut_short or (isinstance(stream, PipeStream) and not stream.ended)

@@ -111,7 +111,7 @@ def guess_config(log: str) -> str:
 def _find_columns(path: str) -> dict[str, str]:
     hints = {f"hint {name}": name for role in ("y_true", "y_pred", "score") for name in _NAMES[role]}
     sample = _try(path, hints, rows=1)
-    by_name = {fold(name.rpartition(".")[2]).replace(" ", "_"): name for name in reversed(sample.names)}
+    by_name = {fold(name.rpartition(".")[2]): name for name in reversed(sample.names)}
     found = {
         role: name
         for role, usual in _NAMES.items()

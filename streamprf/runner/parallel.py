@@ -30,7 +30,7 @@ from streamprf.runner.session import Intake
 if TYPE_CHECKING:
     from streamprf.runner.run import Run
 
-_LARGEST_RANGE, _SMALLEST_RANGE = 1 << 25, 1 << 18
+_LARGEST_RANGE, _SMALLEST_RANGE = 1 << 24, 1 << 18
 _REJECTS_SHOWN = 10
 
 

@@ -12,6 +12,8 @@ from streamprf.windows.base import C, Window, instants
 if TYPE_CHECKING:
     from streamprf.counters.batch import Array
 
+_ONE = 1
+
 
 class TimeWindow(Window[C]):
     """Covers `(newest - period, newest]`. Events may come in any order, and windows merge exactly.
@@ -41,8 +43,17 @@ class TimeWindow(Window[C]):
     def update(self, y_true: Any, y_pred: Any, w: float = 1, *, t: Instant) -> None:
         """Count one event at time `t`: a datetime (naive means UTC) or epoch seconds."""
         counter = self._counter
-        cells = counter._spread({counter._key(y_true, y_pred): weigh(w)})
-        self._add_at(parse_instant(t) * self._span // self._period, cells)
+        key, tally = counter._key(y_true, y_pred), 1 if w is _ONE else weigh(w)
+        tick = parse_instant(t)
+        if self._span != self._period:
+            tick = tick * self._span // self._period
+        if self._newest is None or tick > self._newest:  # the usual case: a new tick, with nothing to add to
+            self._ticks[tick] = counter._spread({key: tally})
+            heappush(self._order, tick)
+            counter._add(key, tally)
+            self._reach(tick)
+        else:
+            self._add_at(tick, counter._spread({key: tally}))
 
     def update_many(self, y_true: Any, y_pred: Any, w: Any = None, *, t: Any) -> None:
         """Count columns of events; `t` is a column of times, or one time for all."""
@@ -64,8 +75,8 @@ class TimeWindow(Window[C]):
 
     def _reach(self, tick: int) -> None:
         if self._newest is None or tick > self._newest:
-            self._newest, order = tick, self._order
-            while order and order[0] <= tick - self._span:
+            self._newest, order, gone = tick, self._order, tick - self._span
+            while order and order[0] <= gone:
                 self._counter._remove_cells(self._ticks.pop(heappop(order)))
 
     def _add_at(self, tick: int, cells: Cells) -> None:

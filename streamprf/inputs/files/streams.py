@@ -64,6 +64,11 @@ class FileStream:
             self._sequential = Sequential(self._pull)
         return self._sequential.read(offset, size)
 
+    def up_to_line_end(self, offset: int, size: int) -> int:
+        """A slightly smaller size that ends with a line, if one is cheap to find. It saves copying the block."""
+        end = self.raw(offset + size - KEPT, KEPT) if self.seekable else b""
+        return size - KEPT + end.rfind(b"\n") + 1 if len(end) == KEPT and b"\n" in end else size
+
     def close(self) -> None:
         self.file.close()
 

@@ -16,7 +16,7 @@ from streamprf.inputs.formats.blocks import Block
 from streamprf.inputs.formats.layout import Layout
 from streamprf.inputs.formats.paths import descend_column
 from streamprf.inputs.formats.table import Table
-from streamprf.inputs.names import GROUP, Steps, Wanted, fold, parse_path, spelled
+from streamprf.inputs.names import Steps, Wanted, fold, has_few_values, parse_path, spelled
 from streamprf.inputs.values.column import Faults, decode_text, distinct
 from streamprf.text import quote
 
@@ -53,7 +53,7 @@ def decode_csv(block: Block, layout: Layout, wanted: Wanted) -> Table:
     places = {role: place for role, name in layout.columns.items() if (place := locate(name, layout.header))}
     kinds = {0: pa.binary()} if not places else {}
     for role, (index, _) in places.items():
-        kinds[index] = _FEW_VALUES if role.startswith(("y_", GROUP)) else pa.binary()
+        kinds[index] = _FEW_VALUES if has_few_values(role) else pa.binary()
     needed = {fold(layout.header[index]) for index, _ in places.values()}
     decoder = _Decoder(block, layout, kinds, needed)
     cells, records = decoder.by_arrow() or decoder.one_by_one()

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import lru_cache, partial
-from operator import attrgetter, is_not, methodcaller
+from operator import is_not
 from typing import Any
 
 import msgspec
@@ -14,7 +14,7 @@ from streamprf.counters.batch import Array
 from streamprf.inputs.formats.blocks import CR, Block, as_bytes
 from streamprf.inputs.formats.layout import Layout
 from streamprf.inputs.formats.paths import parse_embedded
-from streamprf.inputs.formats.records import gather, top_keys
+from streamprf.inputs.formats.records import gather, top_keys, values_of
 from streamprf.inputs.formats.table import Table
 from streamprf.inputs.names import Wanted
 from streamprf.inputs.values.column import Faults, decode_text
@@ -32,7 +32,7 @@ def decode_jsonl(block: Block, layout: Layout, wanted: Wanted) -> Table:
         numbers, lines = some if records is None else records[some].tolist(), block.data.split(b"\n")
         return _decode_each(list(map(lines.__getitem__, numbers)), _WHOLE, lambda _, __: {})
 
-    columns, by_row = gather(layout.columns, wanted, lambda key: list(map(getters[key], rows)), whole_records)
+    columns, by_row = gather(layout.columns, wanted, lambda key: getters[key](rows), whole_records)
     faults |= {row if records is None else int(records[row]): reason for row, reason in by_row.items()}
     return Table(len(rows), columns, records, faults)
 
@@ -55,8 +55,10 @@ def _decoder(keys: tuple[str, ...]) -> tuple[msgspec.json.Decoder[Any], dict[str
     try:
         kind = msgspec.defstruct("Row", [(name, Any, UNSET) for name in fields], rename=fields, gc=False)
     except ValueError:  # a struct cannot have a key with a quote in it
-        return _WHOLE, {key: methodcaller("get", key, UNSET) for key in keys}
-    return msgspec.json.Decoder(kind), {key: attrgetter(name) for name, key in fields.items()}
+        return _WHOLE, {key: partial(values_of, key=key) for key in keys}
+    # Written out, a comprehension reads a field three times as fast as attrgetter. No name of the user's is in it.
+    getters = {key: eval(f"lambda rows: [row.{name} for row in rows]") for name, key in fields.items()}
+    return msgspec.json.Decoder(kind), getters
 
 
 def _decode_block(block: Block, decoder: msgspec.json.Decoder[Any]) -> tuple[list[Any], Array | None, Faults]:

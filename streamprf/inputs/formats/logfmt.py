@@ -2,7 +2,6 @@
 
 import json
 import re
-from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from msgspec import UNSET
 
 from streamprf.inputs.formats.blocks import Block
 from streamprf.inputs.formats.layout import Layout
-from streamprf.inputs.formats.records import gather
+from streamprf.inputs.formats.records import gather, values_of
 from streamprf.inputs.formats.table import Table
 from streamprf.inputs.names import Wanted
 from streamprf.inputs.values.column import Faults, decode_text
@@ -46,7 +45,7 @@ def decode_logfmt(block: Block, layout: Layout, wanted: Wanted) -> Table:
     columns, by_row = gather(
         layout.columns,
         wanted,
-        lambda key: _unquoted(list(map(methodcaller("get", key, UNSET), rows))),
+        lambda key: _unquoted(values_of(rows, key)),
         lambda some: [dict(zip(rows[row], _unquoted(list(rows[row].values())), strict=True)) for row in some],
     )
     faults |= {records[row]: reason for row, reason in by_row.items()}

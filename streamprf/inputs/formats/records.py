@@ -1,12 +1,13 @@
 """Columns from records that each name their own keys: JSON and logfmt."""
 
 from collections.abc import Callable, Iterable
+from operator import methodcaller
 from typing import Any
 
 from msgspec import UNSET
 
 from streamprf.inputs.formats.paths import descend, look_up, without_gaps
-from streamprf.inputs.names import USUAL_NAMES, Wanted, fold, parse_path
+from streamprf.inputs.names import USUAL_NAMES, Wanted, fold, has_few_values, parse_path
 from streamprf.inputs.values.column import Column, Faults, uniform
 from streamprf.text import quote
 
@@ -16,13 +17,17 @@ def top_keys(names: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(key for name in names for key in (name, str(parse_path(name)[0]))))
 
 
+def values_of(records: list[dict[str, Any]], key: str) -> list[Any]:
+    return list(map(methodcaller("get", key, UNSET), records))
+
+
 def gather(
     bound: dict[str, str],
     wanted: Wanted,
-    values_of: Callable[[str], list[Any]],
+    column_of: Callable[[str], list[Any]],
     whole_records: Callable[[list[int]], list[dict[str, Any]]],
 ) -> tuple[dict[str, Column], Faults]:
-    """Each role's column. `values_of` gives a top key's values, with UNSET where a row lacks the key.
+    """Each role's column. `column_of` gives a top key's values, with UNSET where a row lacks the key.
 
     Rows that lack a column are looked at whole, since they may spell its name another way.
     """
@@ -30,10 +35,10 @@ def gather(
     faults: Faults = {}
     for role, name in bound.items():
         head, *steps = parse_path(name)
-        values = values_of(name)
+        values = column_of(name)
         if steps and values.count(UNSET) == len(values):
-            values = descend(values_of(str(head)), tuple(steps))
-        if (column := uniform(values)) is None:
+            values = descend(column_of(str(head)), tuple(steps))
+        if (column := uniform(values, few=has_few_values(role))) is None:
             if UNSET in values:
                 gaps = [row for row, value in enumerate(values) if value is UNSET]
                 faults |= _fill(values, dict(zip(gaps, whole_records(gaps), strict=True)), role, name, wanted)

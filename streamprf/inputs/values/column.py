@@ -31,10 +31,13 @@ def decode_text(data: bytes) -> str:
         return data.decode("cp1252", errors="replace")
 
 
-def uniform(values: list[Any]) -> Column | None:
-    """The column, by a quick way that works if the values are all of one plain kind, or null."""
+def uniform(values: list[Any], *, few: bool = False) -> Column | None:
+    """The column, if its values are all of one plain kind, or null. `few` says that they will repeat."""
     first = next((value for value in values if value is not None), None)
     try:
+        if isinstance(first, str) and few:
+            coded = Coded.of(values)
+            return coded if set(map(type, coded.values)) <= {str, type(None)} else None
         if isinstance(first, str):
             return pa.array(values, pa.string())
         if first is None or (isinstance(first, int) and -32 <= first < 128):

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -16,7 +17,7 @@ from streamprf.text import quote
 
 _PLAIN = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")  # 1,234: a thousand, or a little over one
-_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([,.' \xa0\u202f])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([,.' ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
 
 
 def read_numbers(column: Column, *, decimal_comma: bool) -> tuple[Array, Faults]:
@@ -49,7 +50,7 @@ def read_number(value: Any, *, decimal_comma: bool = False) -> float | Bad:
     text = "" if value is None else describe(value) if isinstance(value, list | dict) else str(value).strip()
     if not text or text in MISSING:
         return Bad("it is missing")
-    digits = text.removesuffix("%").strip().replace("\u2212", "-")
+    digits = unicodedata.normalize("NFKC", text).removesuffix("%").strip().replace("\u2212", "-")
     if _EITHER.fullmatch(digits) and not decimal_comma:
         return Bad(
             f"the comma in {quote(text)} may mark decimals or thousands; write it with a point or neither"

@@ -151,6 +151,19 @@ def _from_epochs(numbers: Array) -> Array:
     return result
 
 
+def doubt_about(times: Array) -> str | None:
+    """A spreadsheet's day numbers are valid epoch seconds too."""
+    if (
+        len(times)
+        and 25_000 < times.max() / timing.SECOND < 60_000
+        and times[times > 0].min() > 25_000 * timing.SECOND
+    ):
+        return (
+            "its times are read as seconds after 1970; if they are a spreadsheet's days, export them as dates"
+        )
+    return None
+
+
 def has_day_and_month(column: Column) -> bool:
     """Whether the column begins with dates such as 03/04/2025, whose order has to be settled."""
     if not isinstance(column, Coded) and as_text(column[:1]) is None:
