@@ -9,6 +9,7 @@ from typing import Any
 from streamprf.config import nodes
 from streamprf.config.nodes import Setting
 from streamprf.config.planning import label, read_plan
+from streamprf.engine.lines import SWEEP_KEYS
 from streamprf.engine.plan import Limits, Plan
 from streamprf.errors import ConfigError
 from streamprf.inputs.files.patterns import Pattern
@@ -75,6 +76,11 @@ class Config:
     def sides(self) -> list[Side]:
         return [self.predictions] if self.truth is None else [self.truth, self.predictions]
 
+    @property
+    def timekeeper(self) -> Side:
+        """The side whose rows give the events their times."""
+        return self.truth if self.truth and "time" in self.truth.rules.wanted else self.predictions
+
 
 def from_flag(flag: str, key: str, node: Any) -> Override:
     return key.split("."), Setting.from_flag(flag, node)
@@ -126,7 +132,7 @@ def load(file: str | None, overrides: Sequence[Override] = ()) -> Config:
         follow=bool(source["follow"].get(Setting.flag)),
         fail_on_error=source["on_error"].get(lambda it: it.choice(("skip", "fail"))) == "fail",
         rejects=source["rejects"].get(_file),
-        outputs=[each.path() for each in top["outputs"].items()] if top["outputs"].is_set else ["-"],
+        outputs=list(map(_output, top["outputs"].items())) if top["outputs"].is_set else ["-"],
         state=top["state"].get(_file),
         shard=top["shard"].get(Setting.text),
         prometheus=top["prometheus"].get(_address),
@@ -147,6 +153,12 @@ def load(file: str | None, overrides: Sequence[Override] = ()) -> Config:
 
 def _patterns(setting: Setting) -> list[Pattern]:
     return [Pattern(each.text(), each.folder) for each in setting.items()]
+
+
+def _output(setting: Setting) -> str:
+    if setting.text().lower().endswith((".gz", ".zst", ".tsv", ".parquet", ".xlsx")):
+        setting.fail(f"{setting.text()} names a format that is not written; give a .jsonl or .csv file")
+    return setting.path()
 
 
 def _file(setting: Setting) -> str:
@@ -180,13 +192,17 @@ def _for_predictions(named: dict[str, str], plan: Plan, joined: dict[str, str], 
     roles += ["time"] if wait or (plan.needs_time and "time" not in joined) else []
     ours = {role: name for role, name in named.items() if role != ("y_true" if plan.joined else "id")}
     groups = {GROUP + name: name for name in plan.group_by}
-    return Wanted(ours | groups, tuple(role for role in roles if role not in ours))
+    # Without a join, an id is only checked for: a name that no row has is a mistake all the same.
+    unused = {"unused id": named["id"]} if "id" in named and not plan.joined else {}
+    sought = tuple(role for role in roles if role not in ours)
+    needs_score = any(rule.metric in SWEEP_KEYS for rule in plan.alerts)
+    return Wanted(ours | groups | unused, sought, needs_score, {"unused id": "columns.id"})
 
 
 def _for_truth(named: dict[str, str], joined: dict[str, str]) -> Wanted:
     ours = {role: named[role] for role in ("y_true", "id") if role in named} | joined
     sought = tuple(role for role in ("y_true", "id") if role not in ours)
-    return Wanted(ours, sought, {"id": "truth.id", "time": "truth.time"})
+    return Wanted(ours, sought, keys={"id": "truth.id", "time": "truth.time"})
 
 
 def _counting(

@@ -68,6 +68,8 @@ def label(setting: Setting) -> str:
 
 
 def _distinct(setting: Setting, read: Callable[[Setting], T]) -> tuple[T, ...]:
+    if isinstance(node := setting.node, yaml.ScalarNode) and "," in node.value and not node.style:
+        setting.fail(f"write a list in brackets, as [{node.value}], or one value with a comma in quotes")
     found: dict[T, None] = {}
     for item in setting.items():
         if (value := read(item)) in found:

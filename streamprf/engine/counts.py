@@ -35,6 +35,11 @@ class Counts:
             if not lane.spec.follows_order:
                 self._fed.setdefault(lane.feed, []).append(lane)
 
+    @property
+    def has_events(self) -> bool:
+        """Whether any row was counted, or waits for its truth."""
+        return bool(self.size or self.totals.get("pending"))
+
     def add(self, digest: Digest) -> None:
         self.size += digest.size
         self.newest = later(self.newest, digest.newest)

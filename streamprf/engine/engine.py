@@ -1,15 +1,15 @@
 """When to take a snapshot. The result never depends on how the events were cut into batches."""
 
-import unicodedata
 from collections.abc import Iterator
 
 import numpy as np
 
+from streamprf.engine import doubts
 from streamprf.engine.alerts import Alerts
 from streamprf.engine.counts import Counters, Counts
 from streamprf.engine.digest import Digest, Keyed, Reducer, later
 from streamprf.engine.lines import Scorer, Snapshot
-from streamprf.engine.plan import SWEEP, WHOLE, Limits
+from streamprf.engine.plan import Limits
 from streamprf.errors import UserError
 from streamprf.events import Events
 from streamprf.text import quote
@@ -66,11 +66,12 @@ class Engine:
     def closing(self, now: int | None = None) -> Snapshot:
         """The snapshot that ends a run; it leaves the counts able to carry on. `now` is where time has run on to."""
         counts, time = self.counts, self.counts.newest
+        if now is not None and time is not None:
+            time = min(time, now)  # in a follow, an event ahead of the clock does not move time
         if counts.boundaries and time is not None:
             time = now = later(counts.boundaries.after(time), counts.boundaries.emitted)
         counters = counts.preview(later(time, now))
-        if counts.scored and (warning := counters[SWEEP.name][WHOLE]._coarseness()):
-            self.warnings.append(warning)
+        self.warnings += doubts.at_closing(counts, counters)
         return self._take(counters, time, final=True)
 
     def glance(self, now: int | None) -> tuple[Snapshot, Counters]:
@@ -112,7 +113,10 @@ class Engine:
 
     def _add(self, digest: Digest) -> None:
         counts, limits = self.counts, self._limits
+        late = counts.totals["late"]
         counts.add(digest)
+        if counts.totals["late"] > late:
+            self.warnings.append(doubts.LATE)
         if len(counts.groups) > limits.groups:
             raise UserError(
                 f"group_by {', '.join(map(quote, self.plan.group_by))} makes more than limits.groups "
@@ -124,7 +128,10 @@ class Engine:
                 "check that columns.y_true and columns.y_pred name labels, or raise the limit"
             )
         if len(counts.classes) > self._classes_checked:
-            self._check_case()
+            doubt = doubts.about_classes(counts.classes, self.plan.task)
+            self.warnings += [doubt] if doubt else []
+            # One warning is enough, and among many classes a check at each new one would cost too much.
+            self._classes_checked = limits.classes if doubt else len(counts.classes) * 101 // 100
 
     def _check_steps(self) -> None:
         if self.plan.needs_time and self.counts.steps_held() > self._limits.steps:
@@ -133,25 +140,8 @@ class Engine:
                 "every, make the windows multiples of it, shorten group_by, or raise the limit"
             )
 
-    def _check_case(self) -> None:
-        spellings: dict[str, str] = {}
-        self._classes_checked = len(self.counts.classes)
-        for label in self.counts.classes:
-            plain = unicodedata.normalize("NFKC", label).casefold().rstrip(".,;")
-            if (other := spellings.setdefault(plain, label)) != label:
-                self._classes_checked = self._limits.classes  # once is enough
-                by_case = label.casefold() == other.casefold()
-                self.warnings.append(
-                    f"the classes {' and '.join(map(quote, sorted([label, other])))} look alike and are counted "
-                    f"apart; to take them as one, {'set ignore_case: true' if by_case else 'spell them alike'}"
-                )
-                return
-
     def _check_order(self, keyed: Keyed) -> None:
         if keyed.time is not None and self.plan.follows_order:
             newest = keyed.time[0] if self.counts.newest is None else self.counts.newest
             if (np.diff(keyed.time, prepend=newest) < 0).any():
-                self.warnings.append(
-                    "times run backwards in the log, and count windows and every: N follow the order of reading; "
-                    "sort the log, or use time windows and a duration for every"
-                )
+                self.warnings.append(doubts.BACKWARDS)

@@ -1,15 +1,18 @@
 """All the logs that some paths and globs name, with a trail for each."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from streamprf.errors import UserError
+from streamprf.inputs.files.copies import Folders, parse_name, stamp_of
 from streamprf.inputs.files.cursor import Cursor
-from streamprf.inputs.files.patterns import Folders, Pattern, base_of
+from streamprf.inputs.files.patterns import Pattern
 from streamprf.inputs.files.streams import FileStream
 from streamprf.inputs.parsing import Ending
 from streamprf.inputs.rules import Rules
 from streamprf.inputs.source import PipeSource, Source
+from streamprf.inputs.tracking import Tracker
 from streamprf.inputs.trail import SavedTrail, Trail
 
 _MOST_VANISHED = 64  # paths that are remembered after their files have gone, in case they come back
@@ -24,12 +27,13 @@ class Logs:
         saved: Sequence[SavedTrail],
         warn: Callable[[str], None],
     ) -> None:
-        self.rules, self._warn = rules, warn
+        self.rules = rules
+        self._tracker = Tracker(self._source, self._is_input, self._is_named, self._adopt, warn)
         self._patterns = [pattern for pattern in patterns if not pattern.is_pipe]
         self._peers: list[str] = []
-        self._trails = {each.path: Trail(each, self._source, warn) for each in saved}
-        self._wanted: dict[str, None] = {}
-        self._by_inode: dict[int, list[tuple[Trail, Source]]] = {}
+        self._trails = {each.path: Trail(each, self._source) for each in saved}
+        self._inputs: dict[str, None] = {}
+        self._moved: dict[int | str, list[tuple[Trail, Source]]] | None = None  # by inode and by name
         self.active: list[Trail] = []
         piped = dict.fromkeys(
             "-" if each.path == "/dev/stdin" else each.path for each in patterns if each.is_pipe
@@ -60,13 +64,15 @@ class Logs:
 
     def due(self, ending: Ending) -> Iterator[tuple[Trail, Source, Ending]]:
         """One round: each source that may have something to read, which the caller then reads to its end."""
+        for trail in self.active:
+            trail.refresh()
         for number, trail in enumerate(self.active):
             for source, its_ending in trail.due(ending):
                 yield trail, source, its_ending
-                if ending is not Ending.WAIT:
+                if ending is not Ending.WAIT or source not in trail.sources()[-4:]:
                     source.close()
-            trail.drained = True
-            trail.tidy(keep_open=ending is Ending.WAIT and len(self.active) - number <= _MOST_OPEN)
+            keep_open = ending is Ending.WAIT and len(self.active) - number <= _MOST_OPEN
+            trail.tidy(self._is_input, keep_open=keep_open)
 
     def unread(self) -> int:
         return sum(trail.unread() for trail in self.active)
@@ -79,78 +85,94 @@ class Logs:
     def _source(self, cursor: Cursor) -> Source:
         return Source(cursor, self.rules, self._peers)
 
-    def _scan(self) -> bool:
-        self._wanted = dict.fromkeys(path for pattern in self._patterns for path in pattern.expand())
-        self._drop_aliases()
-        self._peers[:] = self._wanted
-        paths = dict.fromkeys(map(self._trail_path, self._wanted))
-        gone = [path for path in self._trails if path not in self._wanted and not os.path.lexists(path)]
-        # A glob no longer finds a file that was rotated away, but its copy may hold unread lines.
-        paths = dict.fromkeys([*(path for path in gone if self._is_input(path)), *paths])
-        for path in paths:
-            if path not in self._trails:
-                self._trails[path] = Trail(SavedTrail(path, Cursor(path)), self._source, self._warn)
-        self._gather_copies()
-        self.active = [self._trails[path] for path in paths if path in self._trails]
-        self._by_inode = {}
-        for trail in self._trails.values():
-            for source in trail.sources():
-                if source.cursor.rows:
-                    self._by_inode.setdefault(source.cursor.inode, []).append((trail, source))
-        folders, vanished = Folders(), []
-        for trail in self.active:
-            copies = folders.copies_of(trail.path)
-            if not trail.look(copies, self._wanted.__contains__, self._adopt):
-                return False
-            if trail.path in gone and not copies:
-                vanished.append(trail.path)
-        vanished += [path for path in gone if path not in paths]
-        vanished = [
-            path for path in vanished if path in self._trails and os.path.isdir(os.path.dirname(path))
-        ]
-        vanished.sort(key=lambda path: self._trails[path].current.cursor.modified)
-        for path in vanished[:-_MOST_VANISHED]:
-            for source in (trail := self._trails.pop(path)).sources():
-                source.close()
-            if trail in self.active:
-                self.active.remove(trail)
-        return True
-
     def _is_input(self, path: str) -> bool:
+        return path in self._inputs
+
+    def _is_named(self, path: str) -> bool:
         return any(pattern.matches(path) for pattern in self._patterns)
 
+    def _scan(self) -> bool:
+        self._inputs = self._one_name_each(path for pattern in self._patterns for path in pattern.expand())
+        self._peers[:] = self._inputs
+        gone = [path for path in self._trails if path not in self._inputs and not os.path.lexists(path)]
+        # A glob no longer finds a file that was rotated away, but its copy may hold unread lines.
+        paths = dict.fromkeys(map(self._trail_path, [*filter(self._is_named, gone), *self._inputs]))
+        known = set(self._trails)
+        for path in paths:
+            if path not in known:
+                self._trails[path] = Trail(SavedTrail(path, Cursor(path)), self._source)
+        self._gather_copies()
+        self.active = [self._trails[path] for path in paths]
+        self._moved = None
+        folders = Folders()
+        for trail in sorted(self.active, key=lambda each: each.path not in known):
+            if not self._tracker.look(trail, folders.copies_of(trail.path, infix=trail.infix)):
+                return False
+        self._forget(path for path in gone if path in self._trails and not self._trails[path].places)
+        return True
+
     def _trail_path(self, path: str) -> str:
-        """A rotated copy belongs to the trail of its file, if that is an input or was one."""
-        base = base_of(path)
-        return base if base in self._wanted or base in self._trails else path
+        """A rotated copy belongs to the trail of its file, if there is such a file or was one."""
+        base = parse_name(path, True).base
+        if base in self._trails and self._trails[base].infix:
+            return base
+        name = parse_name(path)
+        rotated = name.base in self._inputs or name.base in self._trails
+        return name.base if rotated or ((name.number or name.date) and os.path.isfile(name.base)) else path
 
     def _gather_copies(self) -> None:
-        """Copies that were inputs of their own before their file appeared join its trail."""
-        for path in [path for path in self._trails if self._trail_path(path) != path]:
-            if (home := self._trails.get(base_of(path))) is not None:
-                home.earlier += [source for source in self._trails.pop(path).sources() if source.cursor.rows]
+        """Copies that were taken for inputs of their own join their file's trail, once that is known."""
+        for path in list(self._trails):
+            if (home := self._trails.get(self._trail_path(path))) and home.path != path:
+                home.earlier[:0] = [
+                    source for source in self._trails.pop(path).sources() if source.cursor.rows
+                ]
                 home.doubt()
 
-    def _drop_aliases(self) -> None:
+    def _forget(self, gone: Iterable[str]) -> None:
+        """A path whose whole folder is missing is kept: its disk may only be unmounted."""
+        vanished = [self._trails[path] for path in gone if os.path.isdir(os.path.dirname(path))]
+        for trail in sorted(vanished, key=Trail.last_written)[:-_MOST_VANISHED]:
+            for source in self._trails.pop(trail.path).sources():
+                source.close()
+        self.active = [trail for trail in self.active if trail.path in self._trails]
+
+    def _one_name_each(self, paths: Iterable[str]) -> dict[str, None]:
         """A file with several names is read under one: the name that it has been read under, or the first."""
-        holders: dict[tuple[int, int], str] = {}
-        for path in list(self._wanted):
+        names: dict[object, str] = {}
+        for path in paths:
             try:
                 status = os.stat(path)
             except OSError:
+                names[path] = path
                 continue
-            holder = holders.setdefault((status.st_dev, status.st_ino), path)
-            if holder != path:
-                trail = self._trails.get(path)
-                if trail and trail.current.cursor.inode == status.st_ino:
-                    holders[status.st_dev, status.st_ino], path = path, holder
-                del self._wanted[path]
+            trail, file = self._trails.get(path), (status.st_dev, status.st_ino)
+            if file not in names or (trail and trail.current.cursor.inode == status.st_ino):
+                names[file] = path
+        return dict.fromkeys(names.values())
 
     def _adopt(self, stream: FileStream) -> Source | None:
-        """The source of this very file, if it was read under another name."""
-        inode = stream.stamp().inode
-        for trail, source in self._by_inode.get(inode, ()):
-            if source in trail.sources() and trail.path != stream.name and source.cursor.continues_in(stream):
-                trail.give_up(source)
+        """The source of this very file, if it was read under another name: renamed, or moved and compressed."""
+        if self._moved is None:
+            self._moved = defaultdict(list)
+            for trail in self._trails.values():
+                for source in filter(lambda each: each.cursor.rows, trail.sources()):
+                    for key in source.cursor.inode, os.path.basename(source.cursor.name):
+                        self._moved[key].append((trail, source))
+        inode, name = stream.stamp().inode, parse_name(os.path.basename(stream.name))
+        for trail, source in self._moved[inode] + (self._moved[name.base] if name.packed else []):
+            there = stamp_of(source.cursor.name)
+            elsewhere = (
+                there
+                and there.inode != inode
+                and (source.cursor.inode != inode or parse_name(source.cursor.name).packed)
+            )
+            if source in trail.sources() and not elsewhere and source.cursor.continues_in(stream):
+                if source is trail.current:
+                    trail.current = self._source(Cursor(trail.path))
+                else:
+                    trail.earlier.remove(source)
+                trail.places.pop(source, None)
+                trail.doubt()
                 return source
         return None

@@ -55,6 +55,7 @@ class Wanted:
 
     named: dict[str, str] = field(default_factory=dict)
     sought: tuple[str, ...] = ()
+    needs_score: bool = False  # even where there is a prediction
     keys: dict[str, str] = field(default_factory=dict)  # config keys that are not columns.ROLE
 
     def __contains__(self, role: str) -> bool:
@@ -78,7 +79,7 @@ class Wanted:
         bound = {role: spelled(name, names) or name for role, name in self.named.items()}
         deep = [] if self.recognises(names) else list(nested)
         for role in self.sought:
-            if role == "score" and "y_pred" in bound:
+            if role == "score" and "y_pred" in bound and not self.needs_score:
                 continue
             usual = USUAL_NAMES[role]
             found = [name for name in names if fold(name) in usual and name not in bound.values()]
@@ -96,4 +97,5 @@ class Wanted:
         """The sought roles that counting needs and `roles` lacks. A score stands in for a prediction."""
         have = set(roles)
         have |= {"y_pred"} if "score" in have else set()
-        return [role for role in self.sought if role in ("y_true", "y_pred", "id") and role not in have]
+        needed = ("y_true", "y_pred", "id", "score" if self.needs_score else "")
+        return [role for role in self.sought if role in needed and role not in have]

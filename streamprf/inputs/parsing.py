@@ -72,6 +72,8 @@ class Parser:
         )
 
     def _begin(self, cursor: Cursor, data: bytes, ending: Ending | None, bare_cr: bool) -> Step | None:
+        if data.startswith(b"PK\x03\x04"):
+            raise UserError("it is a zip archive or a workbook; unpack it, or save the sheet as CSV")
         closed = ending in (Ending.WHOLE, Ending.FINAL)
         head = data + b"\n" if closed and not data.endswith(b"\n") else data
         named_csv = any(suffix in cursor.name.lower().split(".")[-3:] for suffix in ("csv", "tsv"))
@@ -143,6 +145,7 @@ class Parser:
             lines = 1 + block.text(0).count(b"\n")
             return Step(min(int(ends[lines]), len(data)), lines, replace(layout, header=change.header))
         table.faults |= block.faults
+        table.notices += block.notices
         if len(block.data) > self.rules.line_bytes:
             table.faults |= dict.fromkeys(
                 np.flatnonzero(block.lengths > self.rules.line_bytes).tolist(), self._too_long()

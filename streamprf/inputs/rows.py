@@ -48,7 +48,7 @@ def interpret(
     columns = _Columns(table, layout, rules)
     events, unlabelled = columns.read()
     faults, records = dict(table.faults), table.records
-    reading = Reading(events, table.size, seen=columns.seen, notices=columns.notices)
+    reading = Reading(events, table.size, seen=columns.seen, notices=table.notices + columns.notices)
     records = np.arange(table.size) if records is None else records
     if faults or columns.faults or unlabelled.any():
         for row, reason in columns.faults.items():
@@ -140,6 +140,8 @@ class _Columns:
 
     def _labels(self, role: str) -> Coded:
         rules, written = self.rules.labels, distinct(self._column(role))
+        if role == "y_pred" and rules.task == "multilabel":  # no labels, joined by |, make an empty cell
+            written = written.map(lambda value: [] if isinstance(value, str) and not value.strip() else value)
         coded = self._each(role, rules.read, written)
         if rules.pos_label is not None:
             if coded.where(bool).any():
@@ -163,7 +165,7 @@ class _Columns:
         values, faults = read_numbers(self._column(role), decimal_comma=self.layout.delimiter == ";")
         self._note(role, faults)
         outside = np.flatnonzero((values < low) | (values > high)).tolist()
-        self._note(role, {row: f"{values[row]:g} {otherwise}" for row in outside})
+        self._note(role, {row: f"{values[row]} {otherwise}" for row in outside})
         return values
 
     def _ids(self) -> Any:

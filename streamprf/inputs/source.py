@@ -37,7 +37,7 @@ class Source:
         self.at_end = False  # the last reading took all the whole lines that there were
         self._parser = Parser(rules, self._date_order)
         self._tables: Iterator[tuple[Table, Any]] | None = None
-        self._barren = 0
+        self._barren, self._told_of_cut = 0, False
         self._waiting: tuple[Stamp, Ending] | None = None
 
     def open(self) -> FileStream:
@@ -54,15 +54,11 @@ class Source:
         """About how many of the bytes on disk have been read."""
         return (self.stream and self.stream.unpacked_to) or self.cursor.offset
 
-    def is_read(self, stamp: Stamp) -> bool:
-        """Whether the file was read to its end, and has not changed since."""
-        return stamp == (self.cursor.inode, self.cursor.read_size, self.cursor.modified)
-
     def read(self, ending: Ending, size: int = BLOCK, stop: int | None = None) -> Reading | None:
         """The next block's reading, or None if there is none for now. No record passes the offset `stop`."""
         cursor, stream = self.cursor, self.open()
         stamp = stream.stamp()
-        if self.is_read(stamp) or self._waiting == (stamp, ending):
+        if cursor.has_read(stamp) or self._waiting == (stamp, ending):
             return None
         try:
             if self.rules.format == "parquet" or stream.raw(0, 4) == parquet.MAGIC:
@@ -85,8 +81,18 @@ class Source:
         # Checked after the reading, so that no truncation can slip in between the two.
         if crc32(before) != cursor.tail or not cursor.continues_in(stream):
             raise Replaced
+        if step is None and stream.cut_short and not self._told_of_cut:
+            self._told_of_cut = True
+            return Reading(
+                notices=["its compressed data stops short; the rest counts if it is ever written"]
+            ), True
         if step is None:
             return None, bool(data) or stop is not None or stream.cut_short
+        if _goes_on_with_a_counted_line(cursor, before, data):
+            step.reading.notices.append(
+                f"line {cursor.lines + 1} was counted before it had a line end, and has grown since, so its "
+                "last value may have been cut short; have the writer write whole lines, or use --follow"
+            )
         known = cursor.head[-1][0] if cursor.head else 0
         if known < min(cursor.offset + step.used, KEPT):
             cursor.mark(before + data[: min(step.used, KEPT - cursor.offset)])
@@ -184,6 +190,13 @@ class Source:
                 }
                 order = (orders - {None}).pop() if len(orders - {None}) == 1 else None
         return order
+
+
+def _goes_on_with_a_counted_line(cursor: Cursor, before: bytes, data: bytes) -> bool:
+    """Only JSON shows by itself whether a record is whole."""
+    unmarked = cursor.layout is not None and cursor.layout.format in ("csv", "logfmt")
+    in_line = not cursor.skipping and before[-1:] not in b"\r\n\0" and data[:1] not in b"\r\n"
+    return unmarked and in_line and cursor.rows > 0
 
 
 def _survey(cursor: Cursor, rules: Rules) -> bool | None:

@@ -5,7 +5,9 @@ import time
 from collections.abc import Iterable
 
 from streamprf.errors import UserError
+from streamprf.inputs.formats.delimited import locate
 from streamprf.inputs.formats.layout import Layout
+from streamprf.inputs.names import GROUP
 from streamprf.inputs.rows import Reading
 from streamprf.inputs.rules import Rules
 from streamprf.outputs.terminal import Terminal
@@ -51,6 +53,8 @@ class Accounts:
         if layout is not None:
             self._has_header = bool(layout.header)
             self._tell_choice(file, layout)
+            if reading.names and layout.header:
+                self._check_header(file, layout)
         if reading.rejects and not self._quiet:
             self._warn_of_rejects(file, reading)
 
@@ -105,11 +109,13 @@ class Accounts:
         ]
         if chosen and not self._quiet:
             self._terminal.say(f"{shown(file)}: {', '.join(chosen)}")
-        if self._wanted.unfilled(layout.columns) and not self.missing() and self.seen:
-            role = self._wanted.unfilled(layout.columns)[0]
-            self._terminal.warn(
-                f"{shown(file)} has no column for {role} so far; see {self._wanted.key(role)}"
-            )
+
+    def _check_header(self, file: str, layout: Layout) -> None:
+        """One file of many may lack a column, which no later check would notice."""
+        absent = [role for role, name in self._wanted.named.items() if not locate(name, layout.header)]
+        for role in absent + self._wanted.unfilled(layout.columns):
+            name = role.removeprefix(GROUP)
+            self._terminal.warn(f"{shown(file)} has no column for {name}; see {self._wanted.key(role)}")
 
     def _warn_of_rejects(self, file: str, reading: Reading) -> None:
         self.rejected += reading.rejected

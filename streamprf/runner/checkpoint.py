@@ -16,6 +16,7 @@ from streamprf.engine.counts import Counts
 from streamprf.engine.plan import Plan
 from streamprf.engine.saved import SavedCounts
 from streamprf.errors import UserError
+from streamprf.inputs.files.cursor import Cursor
 from streamprf.inputs.trail import SavedTrail
 from streamprf.inputs.truth.journal import Span
 from streamprf.runner.outlets import SavedOutlet
@@ -29,10 +30,8 @@ class FileMark(Struct, array_like=True):
 
     path: str
     inode: int
-    first_line: int  # checksums
+    first_row: int  # checksums of the file up to there
     head: int
-    tail: int
-    offset: int
 
 
 class SavedRun(Struct):
@@ -104,11 +103,16 @@ def unlike(ours: dict[str, Any], theirs: dict[str, Any]) -> str | None:
 
 def file_marks(sides: list[SavedSide]) -> list[FileMark]:
     return [
-        FileMark(trail.path, cursor.inode, cursor.head[0][1], cursor.head[-1][1], cursor.tail, cursor.offset)
+        FileMark(trail.path, cursor.inode, _first_row(cursor), cursor.head[-1][1])
         for trail in sides[-1].trails  # shards may well share their truth
         for cursor in (*trail.earlier, trail.current)
         if cursor.rows and cursor.head
     ]
+
+
+def _first_row(cursor: Cursor) -> int:
+    has_header = cursor.layout is not None and cursor.layout.format == "csv"
+    return cursor.head[: 1 + has_header][-1][1]
 
 
 def _relocate(trails: list[SavedTrail], old: str, new: str, side: Side) -> None:

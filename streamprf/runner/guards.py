@@ -7,7 +7,7 @@ from itertools import combinations
 
 from streamprf.config.config import Config
 from streamprf.errors import ConfigError, UserError
-from streamprf.inputs.files.patterns import base_of
+from streamprf.inputs.files.copies import parse_name
 
 
 def lock_path(state: str) -> str:
@@ -44,7 +44,7 @@ def check_paths(config: Config) -> None:
     for key, path in written:
         if path == "-":
             continue
-        forms = {path, os.path.realpath(path), base_of(path)}
+        forms = {path, os.path.realpath(path), parse_name(path).base}
         for pattern, found in inputs:
             if any(map(pattern.matches, forms)) or (
                 os.path.exists(path) and any(same_file(path, each) for each in found)

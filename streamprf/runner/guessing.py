@@ -135,7 +135,8 @@ def _labels(path: str, found: dict[str, str]) -> tuple[dict[str, str], _Sample, 
     most = max(sample.size for _, sample, _ in trials)
     if not most:
         raise UserError(f"{path}: none of the first rows can be counted: {trials[0][1].reason}")
-    best = next(trial for trial in trials if trial[1].size >= 0.9 * most)
+    good = [trial for trial in trials if trial[1].size >= 0.9 * most]
+    best = next((trial for trial in good if "score" in trial[0] or _share_a_class(trial[1])), good[0])
     piped = (
         guess
         and best is trials[0]
@@ -148,6 +149,10 @@ def _classes(sample: _Sample, sides: tuple[str, ...] = ("truth", "prediction")) 
     return Counter(
         label for events in sample.events for side in sides for label in getattr(events, side).tolist()
     )
+
+
+def _share_a_class(sample: _Sample) -> bool:
+    return not _classes(sample, ("truth",)).keys().isdisjoint(_classes(sample, ("prediction",)))
 
 
 def _task(sample: _Sample, task: str, *, by_score: bool) -> tuple[list[str], bool]:
@@ -177,7 +182,7 @@ def _grid(sample: _Sample) -> list[str]:
     low, high = (math.floor(scores[np.isfinite(scores)].min()), math.ceil(scores[np.isfinite(scores)].max()))
     if low >= 0 and high <= 1:
         return []
-    grid = ", ".join(f"{value:g}" for value in np.linspace(low, high, 21))
+    grid = ", ".join(f"{value:g}" for value in np.linspace(float(low), float(high), 21))
     middle = 0 if low < 0 else high / 2
     return [f"threshold: {middle:g}  # the scores lie outside [0, 1]: check it", f"thresholds: [{grid}]"]
 

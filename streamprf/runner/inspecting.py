@@ -38,6 +38,9 @@ def check(config: Config, terminal: Terminal) -> Iterator[str]:
     plan = config.plan
     if config.predictions.patterns:
         guards.check_paths(config)
+    for path in *config.outputs, config.rejects, config.state:
+        if path and path != "-":
+            guards.check_writable(path)
     checkpoint.resume(config)
     every = config.counting["every"]
     yield (
@@ -63,13 +66,15 @@ def _check_side(config: Config, side: Side, terminal: Terminal) -> Iterator[str]
         yield f"{printable(shown(path))} does not exist yet; the follow will wait for it."
     logs.scan()
     sources, counted = [*(source for _, source, _ in logs.due(Ending.FINAL)), *logs.pipes], 0
-    keeps_time = (side is config.truth) == bool(config.truth and "time" in config.truth.rules.wanted)
+    keeps_time = side is config.timekeeper
     for source in sources[:_FILES_SHOWN]:
         readings = list(first_readings(source, _ROWS_READ))
         for reading in readings:
             accounts.take(source.cursor.name, source.cursor.layout, reading)
         counted += sum(reading.events.size for reading in readings)
         yield "\n".join(_describe(source, readings))
+        if config.fail_on_error and any(reading.rejects for reading in readings):
+            raise UserError("input.on_error is fail, so the first rejected row would end the run")
         untimed = any(reading.events.size and reading.events.time is None for reading in readings)
         if (
             untimed

@@ -110,11 +110,9 @@ def _warn_of_shared_files(runs: Sequence[tuple[Found, SavedRun]], terminal: Term
     readers: dict[tuple[object, ...], Found] = {}
     for found, run in runs:
         for file in run.files:
-            same_place, same_bytes = (
-                (file.path, file.inode, file.first_line),
-                (file.head, file.tail, file.offset),
-            )
-            others = [readers.setdefault(key, found) for key in (same_place, same_bytes)]
+            # The same file, however far each shard got; or the same first bytes, under any name.
+            keys = (file.inode, file.first_row), (file.head,)
+            others = [readers.setdefault(key, found) for key in keys]
             if other := next((each for each in others if each is not found), None):
                 terminal.warn_once(
                     f"{other.place} and {found.place} both read {file.path}, or the same file under two names, so "

@@ -14,8 +14,8 @@ from zlib import crc32
 from msgspec import Struct
 
 from streamprf.errors import UserError
+from streamprf.inputs.files.copies import Folders
 from streamprf.inputs.files.cursor import tail_of
-from streamprf.inputs.files.patterns import Folders
 from streamprf.inputs.files.streams import FileStream
 from streamprf.state.atomic import sync_folder
 
@@ -58,7 +58,7 @@ class Outlet:
             return
         due = Due(b"".join(self.staged).decode(), header=self.header.decode(), replace=not self.saved.started)
         before = b""
-        if not due.replace and os.path.isfile(self.path):
+        if not due.replace and os.path.isfile(self.path) and not self._is_stream():
             with closing(FileStream(self.path)) as stream:
                 _, due.offset, due.since = stream.stamp()
                 due.tail = crc32(before := tail_of(stream, due.offset))
@@ -73,8 +73,10 @@ class Outlet:
         if (due := self.saved.due) is None:
             return
         try:
-            if os.path.exists(self.path) and not os.path.isfile(self.path):
-                self._device = os.open(self.path, os.O_WRONLY) if self._device is None else self._device
+            if self._is_stream():
+                self._device = (
+                    os.open(self.path, os.O_WRONLY | os.O_APPEND) if self._device is None else self._device
+                )
                 _write(self._device, due.text.encode())
             else:
                 self._append(due, recovering)
@@ -88,6 +90,11 @@ class Outlet:
     def close(self) -> None:
         if self._device is not None:
             os.close(self._device)
+
+    def _is_stream(self) -> bool:
+        """Standard error may be a file that the shell opened for appending; it is not ours to replace."""
+        inherited = self.path.startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/"))
+        return inherited or (os.path.exists(self.path) and not os.path.isfile(self.path))
 
     def _append(self, due: Due, recovering: bool) -> None:
         data = due.text.encode()

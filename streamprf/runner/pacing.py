@@ -1,5 +1,6 @@
 """How far time has come in a follow or a pipe, and how often to do things that cost."""
 
+import math
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,7 +16,7 @@ class Throttle:
 
     def __init__(self, least_gap: float, share: float) -> None:
         self._least_gap, self.share = least_gap, share
-        self._ended, self._cost = 0.0, 0.0
+        self._ended, self._cost = -math.inf, 0.0
 
     @property
     def ready(self) -> bool:
@@ -39,6 +40,9 @@ class Clock:
     def note_events(self) -> None:
         self._last_event, self.last_read = time.monotonic(), timing.now()
 
+    def capped(self, time: int) -> int:
+        return min(time, timing.now()) if self._follow else time
+
     def ceiling(self, trails: Sequence[Trail], reading: Trail | None = None) -> int | None:
         """How far an event may move time: not past the clock, nor past another file that is still being written."""
         if not self._follow:
@@ -46,7 +50,7 @@ class Clock:
         now = timing.now()
         if self.stamping or len(trails) < 2:
             return now
-        behind = (trail.newest for trail in trails if trail is not reading and _is_live(trail, now))
+        behind = (trail.newest for trail in trails if trail is not reading and _is_live(trail))
         return min([now, *(_BEFORE_ALL if newest is None else newest for newest in behind)])
 
     def now(self, newest: int | None) -> int | None:
@@ -56,13 +60,8 @@ class Clock:
         if newest is None or not self._follow:
             return newest
         quiet = max(time.monotonic() - self._last_event - QUIET, 0)
-        return min(newest + round(quiet * timing.SECOND), timing.now())
+        return self.capped(newest + round(quiet * timing.SECOND))
 
 
-def _is_live(trail: Trail, now: int) -> bool:
-    if not trail.drained:
-        return True
-    written = max(
-        trail.live.modified if trail.live else 0, *(each.cursor.modified for each in trail.sources())
-    )
-    return now - written // 1000 < QUIET * timing.SECOND
+def _is_live(trail: Trail) -> bool:
+    return not trail.drained or time.time() - trail.last_written() < QUIET

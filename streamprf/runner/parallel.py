@@ -11,7 +11,7 @@ from concurrent.futures import Executor, Future, wait
 from contextlib import closing, suppress
 from copy import copy
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 from zlib import crc32
 
 from msgspec.structs import replace
@@ -25,10 +25,8 @@ from streamprf.inputs.rows import Reading
 from streamprf.inputs.rules import Rules
 from streamprf.inputs.source import SAMPLE, Replaced, Source
 from streamprf.inputs.trail import Trail
+from streamprf.runner.pump import Pump
 from streamprf.runner.session import Intake
-
-if TYPE_CHECKING:
-    from streamprf.runner.run import Run
 
 _LARGEST_RANGE, _SMALLEST_RANGE = 1 << 24, 1 << 18
 _REJECTS_SHOWN = 10
@@ -85,33 +83,33 @@ class Workers:
     def __init__(self, executor: Executor, count: int) -> None:
         self._executor, self._count = executor, count
 
-    def read(self, run: "Run", intake: Intake) -> None:
+    def read(self, pump: Pump, intake: Intake) -> None:
         """Read all that is due. What cannot be read this way is left for the run's own round."""
         waiting: deque[tuple[Trail, Source, Task, Future[Part | None]]] = deque()
         tasks = (
             (trail, source, task)
-            for trail, source, ending in list(intake.logs.due(run.ending))
-            for task in self._tasks(source, ending, run)
+            for trail, source, ending in list(intake.logs.due(pump.ending))
+            for task in self._tasks(source, ending, pump)
         )
         try:
-            while not run.stop:
+            while not pump.stop:
                 while len(waiting) < 3 * self._count and (upcoming := next(tasks, None)):
                     waiting.append((*upcoming, self._executor.submit(work, upcoming[2])))
                 if not waiting:
                     return
                 if wait([waiting[0][3]], timeout=0.1).done:
                     trail, source, task, future = waiting.popleft()
-                    _take(run, intake, trail, source, task, _result(future, task))
+                    _take(pump, intake, trail, source, task, _result(future, task))
         except (Replaced, FileNotFoundError):
             return
         finally:
             for *_, future in waiting:
                 future.cancel()
 
-    def _tasks(self, source: Source, ending: Ending, run: "Run") -> Iterator[Task]:
-        keep = run.config.rejects is not None
+    def _tasks(self, source: Source, ending: Ending, pump: Pump) -> Iterator[Task]:
+        keep = pump.config.rejects is not None
         task = Task(
-            copy(source.cursor), None, ending, source.rules, list(source.peers), run.config.plan, keep
+            copy(source.cursor), None, ending, source.rules, list(source.peers), pump.config.plan, keep
         )
         probe = Source(copy(source.cursor), source.rules, source.peers)
         with closing(probe), suppress(UserError, Replaced, OSError):
@@ -157,7 +155,7 @@ def _result(future: Future[Part | None], task: Task) -> Part | None:
         ) from None
 
 
-def _take(run: "Run", intake: Intake, trail: Trail, source: Source, task: Task, part: Part | None) -> None:
+def _take(pump: Pump, intake: Intake, trail: Trail, source: Source, task: Task, part: Part | None) -> None:
     here, start = source.cursor, task.cursor
     if part is None or (here.offset, here.layout, here.skipping) != (
         start.offset,
@@ -165,14 +163,14 @@ def _take(run: "Run", intake: Intake, trail: Trail, source: Source, task: Task, 
         start.skipping,
     ):
         with closing(source):
-            run.read(intake, trail, source, task.ending, task.stop)
+            pump.read(intake, trail, source, task.ending, task.stop)
         return
     lines, rows = here.lines - start.lines, here.rows - start.rows
     source.cursor = replace(
         part.cursor, lines=part.cursor.lines + lines, rows=part.cursor.rows + rows, inode=here.inode
     )
     part.summary.rejects = [reject._replace(line=reject.line + lines) for reject in part.summary.rejects]
-    run.account(intake, source, part.summary)
-    run.engine.absorb(part.digest, part.totals)
+    pump.account(intake, source, part.summary)
+    pump.engine.absorb(part.digest, part.totals)
     trail.newest = later(trail.newest, part.digest.newest)
-    run.checkpoint()
+    pump.checkpoint()

@@ -44,7 +44,7 @@ class Intake:
 class Session:
     def __init__(self, config: Config, terminal: Terminal, stack: ExitStack) -> None:
         """Opens or resumes everything. `stack` closes it."""
-        self.config, self._terminal = config, terminal
+        self.config, self.terminal = config, terminal
         guards.check_paths(config)
         if config.state:
             guards.check_writable(config.state)
@@ -59,10 +59,11 @@ class Session:
             self.intakes.append(
                 Intake(logs, Accounts(side.rules, saved.seen, terminal), side is config.truth)
             )
+        self.timekeeper = self.intakes[config.sides.index(config.timekeeper)]
         self.join: Join | None = None
         self._journal: Journal | None = None
         if config.truth:
-            label_time = "time" in config.truth.rules.wanted
+            label_time = self.timekeeper.is_truth
             self.join = Join(Ledger(), wait=config.wait, most_ids=config.limits.ids, label_time=label_time)
             if config.state:
                 path = Path(guards.journal_path(config.state))
@@ -72,12 +73,15 @@ class Session:
         stack.callback(self.delivery.close)
         self._owes = self.delivery.flush(recovering=True)  # the state names bytes that are written by now
 
+    def unread(self) -> int:
+        return sum(intake.logs.unread() for intake in self.intakes)
+
     def commit(self) -> None:
         self._save()
         changes, self.engine.alert_changes = self.engine.alert_changes, []
         self._owes = self.delivery.flush()
         for change in changes:
-            self._terminal.say(change)
+            self.terminal.say(change)
 
     def settle(self) -> None:
         """Note in the state that the outputs are complete, so that moving one away cannot repeat its last lines."""

@@ -8,11 +8,12 @@ just before the offset, and the inode only breaks ties.
 import re
 from enum import Enum
 from itertools import islice
+from typing import Literal
 from zlib import crc32
 
 from msgspec import Struct
 
-from streamprf.inputs.files.streams import FileStream
+from streamprf.inputs.files.streams import FileStream, Stamp
 from streamprf.inputs.files.unpacking import KEPT
 from streamprf.inputs.formats.layout import Layout
 
@@ -38,7 +39,11 @@ class Cursor(Struct, omit_defaults=True):
     earlier_layout: Layout | None = None  # for CSV that goes on without a header after a truncation
     skipping: bool = False  # it stands inside an overlong line
     read_size: int | None = None  # the size on disk at which nothing was left to read
-    ignored: bool = False  # it was rotated before the run first saw its path
+    passed: Literal["old", "repeat"] | None = None  # not to be read: it predates the run, or repeats another
+
+    def has_read(self, stamp: Stamp) -> bool:
+        """Whether the file was read to its end, and has not changed since."""
+        return stamp == (self.inode, self.read_size, self.modified)
 
     def mark(self, head: bytes) -> None:
         """Remember the file's first bytes. The short prefixes let a shorter copy be recognised."""

@@ -1,7 +1,7 @@
 """Work out where the files read at one path have gone, and which rotated copies are new.
 
-Nothing here reads a record or moves a cursor: it only looks, so that a look which raced with a rotation
-can be thrown away.
+Nothing here reads a record or moves a cursor. It only looks, so a look that raced with a rotation can be
+thrown away.
 """
 
 import os
@@ -10,9 +10,20 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field
 
 from streamprf.errors import UserError
+from streamprf.inputs.files.copies import Copy, stamp_of
 from streamprf.inputs.files.cursor import Cursor, Relation, tail_of
-from streamprf.inputs.files.patterns import Copy, stamp_of
 from streamprf.inputs.files.streams import FileStream
+
+
+@dataclass
+class Scene:
+    """What is known of a path, and what lies there now."""
+
+    current: Cursor
+    earlier: Sequence[Cursor]
+    live: FileStream | None
+    floor: int  # a time of modification that no copy made since the last look is older than
+    named: set[Copy]  # the copies that are inputs themselves, and so are new unless they are known
 
 
 @dataclass
@@ -20,61 +31,71 @@ class Whereabouts:
     known: dict[int, Copy] = field(default_factory=dict)  # the copy of each earlier file, by its number
     stays: bool = False  # the path still holds the file that was being read
     moved_to: Copy | None = None  # else the copy that does
-    before: list[Copy] = field(default_factory=list)  # unread copies, older than that file
+    repeats: list[Copy] = field(default_factory=list)  # copies of that file that add nothing
+    before: list[Copy] = field(default_factory=list)  # unread copies that are older than that file
     after: list[Copy] = field(default_factory=list)  # and newer
 
 
-def locate(
-    current: Cursor, earlier: Sequence[Cursor], live: FileStream | None, copies: Sequence[Copy], floor: int
-) -> Whereabouts:
-    """`floor` is a time of modification that no new copy can be older than."""
-    found = _locate(current, earlier, live, copies, floor)
-    if current.rows and not found.stays and found.moved_to is None and len(copies) > 1:
-        upwards = _locate(current, earlier, live, copies[::-1], floor)  # some writers number from the oldest
+def locate(scene: Scene, copies: Sequence[Copy]) -> Whereabouts:
+    found = _locate(scene, copies)
+    if scene.current.rows and not found.stays and found.moved_to is None and len(copies) > 1:
+        upwards = _locate(scene, copies[::-1])  # some writers number their copies from the oldest
         if upwards.moved_to is not None:
             return upwards
     return found
 
 
-def _locate(
-    current: Cursor, earlier: Sequence[Cursor], live: FileStream | None, copies: Sequence[Copy], floor: int
-) -> Whereabouts:
-    found, free = Whereabouts(), list(copies)
-    for same in ("inode", "modified"):
-        for number, cursor in enumerate(earlier):
+def _locate(scene: Scene, copies: Sequence[Copy]) -> Whereabouts:
+    # Logs may begin alike, so the surest matches are made first: by inode, by time, and last by content.
+    current, found, free = scene.current, Whereabouts(), list(copies)
+    for same in "inode", "modified":
+        for number, cursor in enumerate(scene.earlier):
             likely = (copy for copy in free if getattr(copy.stamp, same) == getattr(cursor, same))
             if number not in found.known and (copy := _first_continuing(cursor, likely)):
                 found.known[number] = copy
                 free.remove(copy)
-    fresh = _newer(copies, found, floor)
-    if live is not None and live.stamp().inode == current.inode:
-        while fresh and _is_start_of(fresh[-1], live):  # copied, and not yet truncated
-            free.remove(fresh.pop())
+    untruncated = _untruncated(scene, _fresh(scene, copies, found))
     if current.rows:
-        found.moved_to = _successor(current, fresh)
-        found.stays = found.moved_to is None and live is not None and current.continues_in(live)
-    free = [copy for copy in free if not found.moved_to or copies.index(copy) < copies.index(found.moved_to)]
-    for number, cursor in reversed(
-        list(enumerate(earlier))
-    ):  # compressed since, by a tool that keeps no times
+        found.moved_to = _successor(
+            current, [each for each in _fresh(scene, copies, found) if each not in untruncated]
+        )
+        found.stays = found.moved_to is None and scene.live is not None and current.continues_in(scene.live)
+    older = copies[: copies.index(found.moved_to)] if found.moved_to else copies
+    free = [copy for copy in free if copy in older and copy not in untruncated]
+    for number, cursor in reversed(list(enumerate(scene.earlier))):
         if number not in found.known and (copy := _first_continuing(cursor, reversed(free))):
-            found.known[number], free = copy, free[: free.index(copy)]
-    fresh = [copy for copy in _newer(copies, found, floor) if copy in fresh]
-    if found.moved_to in fresh:
-        at = fresh.index(found.moved_to)
-        found.before = [copy for copy in fresh[:at] if relation(current, copy) is Relation.OTHER]
-        found.after = fresh[at + 1 :]
-    elif found.stays:
-        found.before = fresh
-    else:
-        found.after = fresh
+            found.known[number] = copy
+            free.remove(copy)
+    for copy in _fresh(scene, copies, found):
+        if copy == found.moved_to or copy in untruncated:
+            continue
+        if found.moved_to and copy in older:
+            (found.before if relation(current, copy) is Relation.OTHER else found.repeats).append(copy)
+        else:
+            (found.before if found.stays else found.after).append(copy)
     return found
 
 
-def _newer(copies: Sequence[Copy], found: Whereabouts, floor: int) -> list[Copy]:
-    if found.known:
-        return list(copies[max(map(copies.index, found.known.values())) + 1 :])
-    return [copy for copy in copies if copy.stamp.modified >= floor]
+def _fresh(scene: Scene, copies: Sequence[Copy], found: Whereabouts) -> list[Copy]:
+    """The copies that have not been seen before: those after the newest known one, as a rule."""
+    known = set(found.known.values())
+    last = max((number for number, copy in enumerate(copies) if copy in known), default=None)
+    return [
+        copy
+        for number, copy in enumerate(copies)
+        if copy not in known
+        and (copy in scene.named or (copy.stamp.modified >= scene.floor if last is None else number > last))
+    ]
+
+
+def _untruncated(scene: Scene, fresh: list[Copy]) -> list[Copy]:
+    """Copies of the file that is still at the path: a backup, or the first half of copy-and-truncate."""
+    current, live = scene.current, scene.live
+    if live is None or not (
+        current.continues_in(live) if current.rows else live.stamp().inode == current.inode
+    ):
+        return []
+    return [copy for copy in fresh if copy.stamp.inode != current.inode and _is_start_of(copy, live)]
 
 
 def _successor(cursor: Cursor, fresh: list[Copy]) -> Copy | None:
@@ -83,7 +104,7 @@ def _successor(cursor: Cursor, fresh: list[Copy]) -> Copy | None:
     if copy := _first_continuing(cursor, dict.fromkeys(likely + fresh)):
         return copy
     # Lines that were read after a copy was made, and before the truncation, are not in the copy.
-    return next((copy for copy in fresh[:1] if relation(cursor, copy) is Relation.SHORTER), None)
+    return next((copy for copy in fresh if relation(cursor, copy) is Relation.SHORTER), None)
 
 
 def _first_continuing(cursor: Cursor, copies: Iterable[Copy]) -> Copy | None:
@@ -91,7 +112,7 @@ def _first_continuing(cursor: Cursor, copies: Iterable[Copy]) -> Copy | None:
 
 
 def relation(cursor: Cursor, copy: Copy) -> Relation:
-    if copy.stamp == (cursor.inode, cursor.read_size, cursor.modified):
+    if cursor.has_read(copy.stamp):
         return Relation.CONTINUES
     with suppress(FileNotFoundError, UserError), closing(FileStream(copy.path)) as stream:
         return cursor.relation(stream)

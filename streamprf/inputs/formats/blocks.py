@@ -23,6 +23,7 @@ class Block:
     stops: Array | None = None  # where in `data` each record's line feed is, unless each is one line
     faults: Faults = field(default_factory=dict)
     hidden: dict[int, bytes] = field(default_factory=dict)  # records that `data` leaves empty
+    notices: list[str] = field(default_factory=list)
 
     @classmethod
     def of(

@@ -11,7 +11,7 @@ from streamprf.inputs.formats.blocks import Block
 from streamprf.inputs.formats.layout import Layout
 from streamprf.inputs.formats.records import gather, values_of
 from streamprf.inputs.formats.table import Table
-from streamprf.inputs.names import Wanted
+from streamprf.inputs.names import Wanted, has_few_values
 from streamprf.inputs.values.column import Faults, decode_text
 
 _QUOTED = r'"(?:[^"\\]++|\\.)*+"'
@@ -49,7 +49,12 @@ def decode_logfmt(block: Block, layout: Layout, wanted: Wanted) -> Table:
         lambda some: [dict(zip(rows[row], _unquoted(list(rows[row].values())), strict=True)) for row in some],
     )
     faults |= {records[row]: reason for row, reason in by_row.items()}
-    return Table(len(rows), columns, np.array(records, np.int64), faults)
+    notices = [
+        f"a bare word follows the value of {name}, and is ignored; put values that hold spaces in quotes"
+        for role, name in layout.columns.items()
+        if has_few_values(role) and re.search(rf'{re.escape(name)}=[^\s"]+ +[^\s=]+\s'.encode(), block.data)
+    ]
+    return Table(len(rows), columns, np.array(records, np.int64), faults, notices)
 
 
 def _unquoted(values: list[Any]) -> list[Any]:

@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from streamprf.counters.batch import Array
+from streamprf.errors import UserError
 from streamprf.inputs.formats.blocks import LF, Block, as_bytes
 
 _BETWEEN = b" \t\r\n,[]"
@@ -22,6 +23,10 @@ def cut_objects(data: bytes, *, final: bool) -> Block:
         used = len(data) if final or not len(stops) else used
     elif final:
         broken = data.find(b"{", used)
+        if broken >= 0 and data.count(b"}", broken) > 1 and data.rstrip().endswith(b"]"):
+            raise UserError(
+                "an object in its JSON is never closed, so all after it is unread; add the missing }"
+            )
         gaps.append((used, len(data) if broken < 0 else broken))
         spans += [] if broken < 0 else [(broken, len(data))]
         used = len(data)

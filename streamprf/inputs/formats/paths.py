@@ -10,7 +10,7 @@ import msgspec
 from msgspec import UNSET
 
 from streamprf.inputs.names import Steps, fold, parse_path
-from streamprf.inputs.values.column import Column, distinct, from_values
+from streamprf.inputs.values.column import Bad, Column, distinct, from_values
 
 _OBJECT = re.compile(r'\{\s*["}]')
 _DEEPEST = 6
@@ -27,11 +27,13 @@ def parse_embedded(text: str) -> Any:
 
 def step_into(value: Any, step: str | int) -> Any:
     """One step down from one value; UNSET if there is nothing there."""
+    if isinstance(value, Bad):
+        return value
     if isinstance(value, str):
         try:
             value = parse_embedded(value)
         except ValueError:
-            return UNSET
+            return Bad("the JSON in its text is cut short or malformed") if _OBJECT.search(value) else UNSET
     if isinstance(value, list):
         index = int(step) if isinstance(step, int) or (step.isdecimal() and len(step) < 9) else len(value)
         return value[index] if -len(value) <= index < len(value) else UNSET
@@ -80,7 +82,7 @@ def descend_column(column: Column, steps: Steps) -> Column | None:
 
 
 def nested_paths(value: Any, prefix: str = "", depth: int = 0) -> Iterator[str]:
-    """The paths to all the plain values inside a record."""
+    """The paths to the values inside a record's objects. A list may hold many rows, so none leads into one."""
     if isinstance(value, str) and "{" in value:
         try:
             value = parse_embedded(value)
@@ -89,7 +91,5 @@ def nested_paths(value: Any, prefix: str = "", depth: int = 0) -> Iterator[str]:
     if depth < _DEEPEST and isinstance(value, dict):
         for key, inner in value.items():
             yield from nested_paths(inner, f"{prefix}.{key}" if prefix else key, depth + 1)
-    elif depth < _DEEPEST and isinstance(value, list) and value and isinstance(value[0], dict):
-        yield from nested_paths(value[0], f"{prefix}[0]", depth + 1)
     elif depth > 1:
         yield prefix

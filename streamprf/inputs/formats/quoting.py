@@ -61,10 +61,16 @@ def cut_csv(data: bytes, layout: Layout, *, at_end: bool, final: bool) -> Block:
         starts.append(line)
         done = line + 1 + records[-1].count(b"\n")
     used = int(np.flatnonzero(as_bytes(data) == ord("\n"))[stop - 1]) + 1 if stop else 0
-    return Block.of(records + lines[done:stop], [*starts, *range(done, stop)], used, stop, faults)
+    block = Block.of(records + lines[done:stop], [*starts, *range(done, stop)], used, stop, faults)
+    if any(_are_rows(record.split(b"\n")[1:], layout) for record in records):
+        block.notices.append(
+            "a quoted cell holds several lines that look like rows, and counts as one cell; "
+            "if its quotes are stray ones, write the file with quoting"
+        )
+    return block
 
 
 def _are_rows(lines: list[bytes], layout: Layout) -> bool:
-    """Whether the lines after an open quote are rows of their own, so that waiting for its end is vain."""
+    """Whether the lines after an open quote look like rows of their own."""
     commas, comma = len(layout.header) - 1, layout.delimiter.encode()
     return len(lines) >= 2 and all(line.count(comma) == commas for line in lines[-2:])

@@ -38,7 +38,7 @@ def gather(
         values = column_of(name)
         if steps and values.count(UNSET) == len(values):
             values = descend(column_of(str(head)), tuple(steps))
-        if (column := uniform(values, few=has_few_values(role))) is None:
+        if (column := None if steps else uniform(values, few=has_few_values(role))) is None:
             if UNSET in values:
                 gaps = [row for row, value in enumerate(values) if value is UNSET]
                 faults |= _fill(values, dict(zip(gaps, whole_records(gaps), strict=True)), role, name, wanted)

@@ -13,7 +13,7 @@ from streamprf.inputs.formats.delimited import split_record
 from streamprf.inputs.formats.layout import Layout
 from streamprf.inputs.formats.objects import cut_objects
 from streamprf.inputs.formats.paths import nested_paths
-from streamprf.inputs.names import Wanted
+from streamprf.inputs.names import Wanted, fold
 from streamprf.inputs.values.column import decode_text
 
 _SPREAD_OUT = re.compile(rb'\s*(\[\s*(\{|\]\s*\Z)|\{[ \t\r]*\n\s*"|\{\s*"[^\n]*[,{\[][ \t\r]*\n[ \t]+["{])')
@@ -72,7 +72,11 @@ def _records(kind: str, block: Block) -> list[dict[str, Any]]:
 
 
 def _names(records: list[dict[str, Any]], wanted: Wanted) -> tuple[list[str], list[str]]:
-    names = _each_once(key for record in records for key in record)
+    names: list[str] = []
+    folded: set[str] = set()
+    for keys in dict.fromkeys(map(tuple, records)):  # another record's spelling of a name is the same name
+        names += [key for key in keys if fold(key) not in folded]
+        folded.update(map(fold, keys))
     return names, [] if wanted.recognises(names) else _each_once(
         path for each in records for path in nested_paths(each)
     )

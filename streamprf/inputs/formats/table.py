@@ -14,3 +14,4 @@ class Table:
     columns: dict[str, Column]  # a role that no row has is left out
     records: Array | None = None  # the number of each row's record in the block, unless they are the same
     faults: Faults = field(default_factory=dict)  # by record
+    notices: list[str] = field(default_factory=list)

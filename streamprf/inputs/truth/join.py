@@ -58,7 +58,9 @@ class Join:
         if self._undated or self._oldest < clock - self._wait:
             status, since = ledger.column("status"), ledger.column("since")
             held = status != FREE
-            ledger.date(np.flatnonzero(held & (since == NO_TIME)), clock)
+            undated = np.flatnonzero(held & (since == NO_TIME))
+            own = ledger.column("label_time")[undated] if self.label_time else clock
+            ledger.date(undated, np.maximum(own, clock))  # labels may be ahead of the predictions
             old = np.flatnonzero(held & (since < clock - self._wait))
             expired = np.zeros(np.count_nonzero(status[old] == PREDICTION), np.int64)
             events.totals = (

@@ -97,7 +97,7 @@ class Ledger:
                 found[name] = self._columns[source][slots]
         return Events(len(slots), **found)
 
-    def date(self, slots: Array, since: int) -> None:
+    def date(self, slots: Array, since: Array) -> None:
         self.column("since")[slots] = since
         self._touch(slots)
 

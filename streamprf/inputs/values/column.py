@@ -53,9 +53,9 @@ def uniform(values: list[Any], *, few: bool = False) -> Column | None:
 
 
 def from_values(values: list[Any]) -> Column:
-    if (column := uniform(values)) is not None:
-        return column
     kinds = set(map(type, values))
+    if Bad not in kinds and (column := uniform(values)) is not None:
+        return column
     if len(kinds & {bool, int, float}) < 2 and kinds.isdisjoint({list, dict}):
         return Coded.of(values)
     try:  # True, 1 and 1.0 are one key to a dict, and lists are none
@@ -71,8 +71,12 @@ def distinct(column: Column) -> Coded:
         return column
     if pa.types.is_nested(column.type) or pa.types.is_null(column.type):
         return distinct(
-            from_values(column.to_pylist()) if column.null_count < len(column) else nulls(len(column))
+            from_values(column.to_pylist(maps_as_pydicts="lossy"))
+            if column.null_count < len(column)
+            else nulls(len(column))
         )
+    if pa.types.is_temporal(column.type):  # Python's own times lack the range and the nanoseconds
+        column = column.cast(pa.string())
     if not pa.types.is_dictionary(column.type):
         column = column.dictionary_encode()
     values = [
@@ -110,7 +114,7 @@ def matching(text: Any, pattern: str) -> Array:
 
 def read_each(column: Column, read: Callable[[Any], Any]) -> tuple[Coded, Faults]:
     """Read each distinct value once. The rows whose value is `Bad` become faults, and None."""
-    coded = distinct(column).map(read)
+    coded = distinct(column).map(lambda value: value if isinstance(value, Bad) else read(value))
     if not any(isinstance(value, Bad) for value in coded.values):
         return coded, {}
     rows = np.flatnonzero(coded.where(lambda value: isinstance(value, Bad)))

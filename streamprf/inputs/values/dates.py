@@ -86,7 +86,11 @@ def parse_time(text: str, zone: tzinfo, day_first: bool | None, time_format: str
             moment = datetime.strptime(text, time_format)
         except ValueError:
             raise ValueError(f"{quote(text)} does not match input.time_format {quote(time_format)}") from None
-    elif re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{6})?", text, re.A):
+        if "%Z" in time_format and not moment.tzinfo and re.search("UTC|GMT", text):  # strptime drops it
+            moment = moment.replace(tzinfo=UTC)
+    elif re.fullmatch(
+        r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(([01]\d|2[0-3])[0-5]\d(\d\d)?)?", text, re.A
+    ):
         moment = datetime.fromisoformat(f"{text[:8]}T{text[8:] or '00'}")
     elif re.fullmatch(r"[+-]?\d{1,20}([.,]\d{0,30})?([eE][+-]?\d\d?)?", text, re.A):
         return _from_epoch(Decimal(text.replace(",", ".")))

@@ -1,5 +1,6 @@
 """Labels, group values and ids as text, so that every format agrees on them."""
 
+import ast
 import json
 import re
 import unicodedata
@@ -74,6 +75,15 @@ def synonyms(label: str) -> frozenset[str]:
     return next((words - {word, "-1"} for words in (POSITIVE, NEGATIVE) if word in words), frozenset())
 
 
+def _literal(text: str) -> Any:
+    """JSON, or Python's way of writing a collection, which is as common in CSV."""
+    try:
+        return json.loads(text)
+    except ValueError:
+        value = ast.literal_eval(text)
+    return list(value) if isinstance(value, tuple | set) else value
+
+
 @dataclass(frozen=True)
 class LabelRules:
     task: str = "binary"
@@ -121,16 +131,27 @@ class LabelRules:
             return Bad(f"{quote(text)} holds NUL bytes; the file is damaged here")
         return text.casefold() if self.ignore_case else text
 
+    def _is_indicator(self, value: list[Any]) -> bool:
+        """[0, 1] may be two labels; [1, 0, 1] and [true, false] may not."""
+        if not value or any(item not in (0, 1) for item in value):
+            return False
+        by_position = self.labels is not None and {"0", "1"}.isdisjoint(self.labels)
+        return by_position or len(set(value)) < len(value) or isinstance(value[0], bool)
+
     def _several(self, value: Any) -> tuple[str, ...] | Bad | None:
-        if isinstance(value, str) and value.strip().startswith(("[", "{")):
-            try:  # Python's repr of a list is as common in CSV as JSON is
-                value = json.loads(value if '"' in value else value.replace("'", '"'))
-            except (ValueError, RecursionError):
+        if isinstance(value, str) and value.strip().startswith(("[", "{", "('")):
+            try:
+                value = _literal(value.strip())
+            except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 return Bad(f'{quote(value)} is not a list of labels; write ["a", "b"] or a|b')
         if isinstance(value, dict):
             if any(flag not in (True, False) for flag in value.values()):
                 return Bad("an object of labels must hold only true and false; threshold the scores first")
             value = [label for label, flag in value.items() if flag]
+        if isinstance(value, list) and self._is_indicator(value):
+            if self.labels is None or len(self.labels) != len(value):
+                return Bad("it is a vector of 0 and 1, not a list of labels; name each position in labels")
+            value = [label for label, flag in zip(self.labels, value, strict=True) if flag]
         if isinstance(value, list):
             found = list(map(self.one, value))
             if None in found:

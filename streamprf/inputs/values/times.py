@@ -53,8 +53,6 @@ class TimeRules:
         if not len(result) or (result.min() >= _EARLIEST and result.max() <= latest):
             return result, {}
         result, rest = result.copy(), np.flatnonzero((result < _EARLIEST) | (result > latest))
-        if not isinstance(column, Coded) and pa.types.is_temporal(column.type):
-            column = column.cast(pa.string())
         return result, fill_rest(result, rest, column, lambda value: self._one(value, day_first, latest))
 
     def _one(self, value: Any, day_first: bool | None, latest: int) -> int | Bad:
@@ -146,21 +144,15 @@ def _from_epochs(numbers: Array) -> Array:
                 np.rint(numbers[rows] * times) if numbers.dtype.kind == "f" else numbers[rows] * times
             ) // over
         least = below
-    for digits in 1, 10**6:  # 20250301 and 20250301100000 may be dates
+    for digits in 1, 10**4, 10**6:  # 20250301 and 20250301100000 may be dates
         result[(numbers >= 19_000_101 * digits) & (numbers < 20_991_232 * digits)] = _UNREAD
     return result
 
 
 def doubt_about(times: Array) -> str | None:
-    """A spreadsheet's day numbers are valid epoch seconds too."""
-    if (
-        len(times)
-        and 25_000 < times.max() / timing.SECOND < 60_000
-        and times[times > 0].min() > 25_000 * timing.SECOND
-    ):
-        return (
-            "its times are read as seconds after 1970; if they are a spreadsheet's days, export them as dates"
-        )
+    """Durations and a spreadsheet's day numbers are valid epoch seconds too."""
+    if len(times) and 0 < times.max() < 365 * timing.DAY:
+        return "its times fall in 1970; if they are durations or a spreadsheet's days, see columns.time"
     return None
 
 

@@ -1,0 +1,38 @@
+"""Signs that the counts are right and still not what the user means."""
+
+import unicodedata
+from collections.abc import Iterable, Iterator
+
+from streamprf.engine.counts import Counters, Counts
+from streamprf.engine.plan import ALL, SWEEP, WHOLE
+from streamprf.text import quote
+
+BACKWARDS = (
+    "times run backwards in the log, and count windows and every: N follow the order of reading; "
+    "sort the log, or use time windows and a duration for every"
+)
+LATE = "some events came after their boundary's snapshot, and count only in later ones; see lateness"
+
+
+def about_classes(classes: Iterable[str], task: str) -> str | None:
+    spellings: dict[str, str] = {}
+    for label in sorted(classes):
+        if task == "multilabel" and ("," in label or ";" in label):
+            return f'{quote(label)} counts as one label; write several as a|b or ["a", "b"]'
+        plain = unicodedata.normalize("NFKC", label).casefold().rstrip(".,;")
+        if (other := spellings.setdefault(plain, label)) != label:
+            mend = "set ignore_case: true" if label.casefold() == other.casefold() else "spell them alike"
+            return f"the classes {quote(other)} and {quote(label)} are counted apart; if they are one, {mend}"
+    return None
+
+
+def at_closing(counts: Counts, counters: Counters) -> Iterator[str]:
+    if counts.scored and (warning := counters[SWEEP.name][WHOLE]._coarseness()):
+        yield warning
+    if counts.plan.task == "multiclass" and counts.size:
+        truths, predictions = counters[ALL.name][WHOLE]._rows_and_columns()
+        if truths.keys().isdisjoint(predictions):
+            yield (
+                f"truth and prediction share no class ({quote(min(truths))} against {quote(min(predictions))}), "
+                "so nothing can be right; log both in the same terms"
+            )

@@ -1,0 +1,178 @@
+"""Bring a trail in line with its folder: follow its files to their new names, and queue the unread copies."""
+
+import os
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass
+from typing import Literal
+
+from streamprf.errors import UserError
+from streamprf.inputs.files import rotation
+from streamprf.inputs.files.copies import Copy, Folders, parse_name, stamp_of
+from streamprf.inputs.files.cursor import Cursor, Relation
+from streamprf.inputs.files.rotation import Scene, Whereabouts
+from streamprf.inputs.files.streams import FileStream, Stamp
+from streamprf.inputs.files.unpacking import KEPT
+from streamprf.inputs.source import Source
+from streamprf.inputs.trail import Trail
+
+
+@dataclass
+class Tracker:
+    new_source: Callable[[Cursor], Source]
+    is_input: Callable[[str], bool]
+    is_named: Callable[[str], bool]  # whether a path would be an input, if it existed
+    adopt: Callable[
+        [FileStream], Source | None
+    ]  # gives the source of a file that was read under another name
+    warn: Callable[[str], None]
+
+    def look(self, trail: Trail, copies: list[Copy]) -> bool:
+        """False if the folder changed meanwhile, and must be listed again."""
+        stamp = stamp_of(trail.path) if self.is_input(trail.path) else None
+
+        def sight() -> object:  # the growth of a file that is being read is no news
+            return stamp and stamp.inode, copies, None if trail.current in trail.places else stamp
+
+        if sight() != trail.sight:
+            try:
+                if not self._follow(trail, copies, stamp):
+                    return False
+            except FileNotFoundError:
+                return False
+            trail.sight = sight()
+        return True
+
+    def _follow(self, trail: Trail, copies: list[Copy], stamp: Stamp | None) -> bool:
+        cursor = trail.current.cursor
+        if (
+            stamp
+            and cursor.has_read(stamp)
+            and cursor.name == trail.path
+            and not copies
+            and not trail.earlier
+        ):
+            trail.places = {trail.current: stamp}
+            return True
+        if trail.floor is None:
+            self._begin(trail, copies, stamp)
+        with ExitStack() as stack:
+            live = stack.enter_context(closing(FileStream(trail.path))) if stamp else None
+            continued = live and cursor.continues_in(live)
+            named = {each for each in copies if self.is_input(each.path) and self._may_be_unread(trail, each)}
+            scene = Scene(cursor, [each.cursor for each in trail.earlier], live, trail.floor or 0, named)
+            found = rotation.locate(scene, copies)
+            if cursor.rows and not (found.stays or found.moved_to or trail.infix):
+                trail.infix = bool(
+                    rotation.locate(scene, Folders().copies_of(trail.path, infix=True)).moved_to
+                )
+                if trail.infix:
+                    return False
+            queued = {copy: self._queue(trail, copy) for copy in found.before + found.after}
+            if continued != (live and cursor.continues_in(live)) or not _stands_still(trail, copies, stamp):
+                return False
+            self._apply(trail, found, queued, live)
+        times = [trail.places[source].modified for source in trail.earlier if source in trail.places]
+        trail.floor = max([trail.floor or 0, *times])
+        return True
+
+    def _begin(self, trail: Trail, copies: list[Copy], stamp: Stamp | None) -> None:
+        """Copies from before the first look are read only if they are inputs themselves."""
+        if copies and not self.is_input(copies[-1].path):
+            trail.earlier.append(self._queue(trail, copies[-1], passed="old"))
+        trail.floor = copies[-1].stamp.modified if copies else stamp.modified if stamp else 0
+
+    def _may_be_unread(self, trail: Trail, copy: Copy) -> bool:
+        """Where copies have been forgotten, only one that was written since can be told from them."""
+        return not trail.forgot or (
+            copy.stamp.modified > (trail.floor or 0) and not parse_name(copy.path).packed
+        )
+
+    def _queue(self, trail: Trail, copy: Copy, passed: Literal["old", "repeat"] | None = None) -> Source:
+        if not passed and not self.is_input(copy.path) and not self.is_named(trail.path):
+            passed = "old"
+        current = trail.current.cursor
+        cursor = Cursor(copy.path, copy.stamp.inode, copy.stamp.modified, passed=passed)
+        cursor.read_size = copy.stamp.size if passed else None
+        cursor.earlier_layout = current.layout or current.earlier_layout
+        with (
+            suppress(OSError, UserError),
+            closing(FileStream(copy.path)) as stream,
+        ):  # reading it will say why
+            cursor.mark(stream.read(0, KEPT))
+        return self.new_source(cursor)
+
+    def _apply(
+        self, trail: Trail, found: Whereabouts, queued: dict[Copy, Source], live: FileStream | None
+    ) -> None:
+        trail.places = {}
+        for number, source in enumerate(trail.earlier):
+            self._place(trail, source, found.known.get(number))
+        for copy in found.repeats:
+            self._append(trail, self._queue(trail, copy, "repeat"), copy)
+        for copy in found.before:
+            self._append(trail, queued[copy], copy)
+        emptied = not (live and live.stamp().size) and found.moved_to is None and not found.after
+        if trail.current.cursor.rows and emptied:  # it may yet come back, or be written again as it began
+            self._place(trail, trail.current, None)
+            return
+        if not found.stays:
+            self._retire(trail, found.moved_to, live)
+        for copy in found.after:
+            self._append(trail, queued[copy], copy)
+        if live is not None:
+            trail.current.cursor.inode = live.stamp().inode
+            target = os.path.realpath(trail.path) if os.path.islink(trail.path) else trail.path
+            self._place(trail, trail.current, Copy(target, live.stamp()))
+
+    def _retire(self, trail: Trail, copy: Copy | None, live: FileStream | None) -> None:
+        """The file that was being read has left the path."""
+        source, cursor = trail.current, trail.current.cursor
+        if not cursor.rows:
+            source.close()
+        elif copy and rotation.relation(cursor, copy) is Relation.SHORTER:
+            source.close()
+            self._append(trail, self._queue(trail, copy, "repeat"), copy)
+        else:
+            self._append(trail, source, copy := copy or rotation.renamed_beside(cursor))
+            if copy is None:
+                self.warn(
+                    f"{trail.path} has new content, and no rotated copy of the old was found; its "
+                    f"{cursor.rows:,} rows stay counted, any that were unread are lost, and all the new count"
+                )
+        trail.current = self.new_source(
+            Cursor(trail.path, earlier_layout=cursor.layout or cursor.earlier_layout)
+        )
+        trail.current = (live and self.adopt(live)) or trail.current
+
+    def _append(self, trail: Trail, source: Source, copy: Copy | None) -> None:
+        trail.earlier.append(source)
+        self._place(trail, source, copy)
+
+    def _place(self, trail: Trail, source: Source, copy: Copy | None) -> None:
+        """Note where a source's file is now. It stays open if it can, since its writer may have it open too."""
+        cursor, stream = source.cursor, source.stream
+        if stream is not None:
+            replaced = copy and copy.stamp.inode != stream.stamp().inode and not parse_name(copy.path).packed
+            if replaced or not cursor.continues_in(stream):
+                source.close()
+        if copy is not None:
+            cursor.name, trail.places[source] = copy.path, copy.stamp
+            if cursor.passed == "old" and self.is_input(copy.path):
+                cursor.passed = cursor.read_size = None
+        elif source.stream is None and not cursor.offset and not cursor.passed:
+            self.warn(
+                f"{cursor.name} was deleted before it could be read; its rows are missing from the counts"
+            )
+            cursor.passed = "old"
+
+
+def _stands_still(trail: Trail, copies: list[Copy], stamp: Stamp | None) -> bool:
+    def names(listed: list[Copy]) -> list[tuple[str, int]]:
+        return [(copy.path, copy.stamp.inode) for copy in listed]
+
+    if stamp and ((now := stamp_of(trail.path)) is None or now.inode != stamp.inode):
+        return False
+    if not copies and not trail.current.cursor.rows:  # nothing can be taken for something else
+        return True
+    return names(copies) == names(Folders().copies_of(trail.path, infix=trail.infix))

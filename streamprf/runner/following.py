@@ -1,0 +1,61 @@
+"""Follow logs: poll them until a signal comes."""
+
+import time
+
+from streamprf.inputs.source import BLOCK
+from streamprf.runner.accounts import shown
+from streamprf.runner.pacing import Throttle
+from streamprf.runner.pump import POLL, Pump
+from streamprf.runner.stopping import Stop
+
+_IDLE_SHARE = 0.003  # of a core, for each of polling the known files and looking for new ones
+
+
+class Follower:
+    def __init__(self, pump: Pump) -> None:
+        self._pump, self._intakes, self._terminal = pump, pump.session.intakes, pump.session.terminal
+        self._pipes = [(intake, pipe) for intake in self._intakes for pipe in intake.logs.pipes]
+        self._scans = Throttle(0.15, share=_IDLE_SHARE)
+
+    def follow(self) -> None:
+        pump = self._pump
+        for intake in self._intakes:
+            for path in intake.logs.absent():
+                self._terminal.say(f"waiting for {shown(path)}")
+        has_files = any(intake.logs.has_files for intake in self._intakes)
+        while not pump.stop and (has_files or not all(pipe.done for _, pipe in self._pipes)):
+            started, scan = time.process_time(), self._scans.ready
+            if self.poll(scan=scan):
+                time.sleep(POLL / 5)
+            else:
+                cost = 0 if scan else time.process_time() - started
+                time.sleep(min(max(POLL, cost / _IDLE_SHARE), 1))
+        if pump.session.unread() < 8 * BLOCK:  # take in what was written just before the signal
+            pump.stop = Stop()
+            if self.poll(scan=True):
+                self.poll(scan=False)
+
+    def poll(self, *, scan: bool) -> bool:
+        """Read all that is new, and say whether there was any. `scan` looks for new and rotated files too."""
+        pump = self._pump
+        try:
+            if scan:
+                self._scan()
+            if None in (rounds := [pump.read_round(intake) for intake in self._intakes]):
+                self._scan()
+                return True
+        except PermissionError as error:  # a rotation makes a file first, and gives it its owner after
+            self._terminal.warn_once(f"cannot read {error.filename}: permission denied; trying again")
+            return False
+        rounds += [
+            pump.read(intake, None, pipe, pump.ending) for intake, pipe in self._pipes if not pipe.done
+        ]
+        if not pump.stop:
+            pump.expire()
+            pump.idle()
+        return any(rounds)
+
+    def _scan(self) -> None:
+        with self._scans.running():
+            for intake in self._intakes:
+                intake.logs.scan()

@@ -1,0 +1,113 @@
+"""The config is read as it was typed, and each mistake is named with its line and its mend."""
+
+import pytest
+
+from streamprf.config import config
+from streamprf.errors import ConfigError
+from tests.support import cells
+
+
+def load(folder, text, *assignments):
+    return config.load(
+        str(folder / folder.write("c.yaml", text)), list(map(config.from_assignment, assignments))
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("task: binary\nwindws: [1]", "line 2: unknown key 'windws'; did you mean 'windows'"),
+        ("input:\n  paths: a\n  folow: true", "line 3: input: unknown key 'folow'; did you mean 'follow'"),
+        ("follow: true", "belongs under input"),
+        ("every: 1\n\nevery: 2", "line 3: every: it is repeated; it was first set on line 1"),
+        ("every: 0", "out of range"),
+        ("every: 2.5", "whole number"),
+        ("every: 1M", "not a duration"),
+        ("every: [1]", "expected one value"),
+        ("windows: [all, soon]", "line 1: windows: 'soon' is not a duration"),
+        ("windows: [5, 5]", "repeated"),
+        ("windows: [{halflife: 5}]", "did you mean 'half_life'"),
+        ("betas: 1,2", r"as \[1,2\]"),
+        ("betas: [-1]", "out of range"),
+        ("task: multi", "did you mean"),
+        ("task: multiclass\npos_label: a", "line 2: pos_label"),
+        ("task: multiclass\naverage: samples", "multilabel"),
+        ("threshold: 2", "set thresholds"),
+        ("thresholds: [1, 0]", "each above the last"),
+        ("zero_division: warn", "0, 1 or nan"),
+        ("input: {timezone: Mars/Olympus}", "not a time zone"),
+        ("input: {time_format: dd/mm/yyyy}", "strptime"),
+        ("input: log.csv", "expected keys"),
+        ("prometheus: 99999", "give a port"),
+        ("truth: {wait: 1d}", "needs paths"),
+        ("outputs: [out.parquet]", "give a .jsonl or .csv file"),
+        ("alerts: [{metric: recal, below: 0.5}]", "'recal' is not reported"),
+        ("alerts: [{metric: recall, below: 0.5, window: 100}]", "'last_100' is not among the windows"),
+        ("alerts: [{metric: recall}]", "needs below"),
+        ("alerts: [{metric: recall, below: 80}]", "from 0 to 1"),
+        ("betas: [2]\nalerts: [{metric: f2, below: 0.5, confidence: 0.9}]", "have intervals"),
+        ("alerts: [{metric: f1, below: 0.5}, {metric: f1, below: 0.4}]", "its own name"),
+        ("input:\n\tpaths: a", "line 2: this is not valid YAML"),
+        ("a: " + "[" * 5000, "not valid YAML"),
+        ("windows: &loop [*loop]", "expected one value"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_mistake_is_named(folder, text, message):
+    with pytest.raises(ConfigError, match=message):
+        load(folder, text)
+
+
+def test_labels_are_read_as_typed(folder):
+    assert load(folder, "task: multiclass\nlabels: [007, 7, no, 1.0, null, TRUE]").plan.labels == (
+        "007",
+        "7",
+        "no",
+        "1",
+        "null",
+        "true",
+    )
+    folder.write("log", "y_true,y_pred\nyes,yes\nno,yes\n")
+    assert cells(folder.call("run", folder.write("c.yaml", "pos_label: yes"), "log").last) == (1, 1, 0, 0)
+
+
+def test_windows_and_betas_are_named_as_typed(folder):
+    plan = load(
+        folder, "windows: [all, 1_000, 90m, {half_life: 10m}, decay_50]\nbetas: [1.0, 0.5, .inf]"
+    ).plan
+    assert [window.name for window in plan.windows] == [
+        "all",
+        "last_1000",
+        "last_90m",
+        "decay_10m",
+        "decay_50",
+    ]
+    assert list(plan.f_keys) == ["f1", "f0_5", "finf"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_config_as_windows_saves_it(folder, encoding):
+    loaded = load(folder, "Task : Binary \r\nPOS_LABEL: café\r\nthreshold: 0,25\r\n".encode(encoding))
+    assert (loaded.predictions.rules.labels.pos_label, loaded.plan.threshold) == ("café", 0.25)
+
+
+def test_set_overrides_one_key_and_its_paths_are_relative_to_the_working_directory(folder, monkeypatch):
+    monkeypatch.chdir(folder.path.parent)
+    loaded = load(
+        folder, "state: a\ninput: {rejects: b, follow: yes}", "input.rejects=c", "input.time_format=%d/%m/%Y"
+    )
+    assert (loaded.state, loaded.rejects, loaded.follow) == (
+        str(folder / "a"),
+        str(folder.path.parent / "c"),
+        True,
+    )
+    assert loaded.predictions.rules.times.format == "%d/%m/%Y"
+
+
+@pytest.mark.parametrize(
+    ("assignment", "message"),
+    [("colums.id=x", "did you mean 'columns'"), ("every", "KEY=VALUE"), ("every.x=1", "no keys below")],
+)
+def test_a_mistake_in_set_is_named(folder, assignment, message):
+    with pytest.raises(ConfigError, match=f"--set {assignment}.*{message}"):
+        load(folder, "", assignment)

@@ -1,0 +1,52 @@
+from tests.support import jsonl, until
+
+RULE = {"metric": "recall", "window": "last_10", "below": 0.6}
+
+
+def tens(*hits, **extra):
+    return [{"y_true": 1, "y_pred": int(index < each), **extra} for each in hits for index in range(10)]
+
+
+def firing(result):
+    return [line["alerts"] for line in result.lines if not line["final"]]
+
+
+def test_a_score_of_zero_is_not_taken_for_healthy(folder):
+    result = folder.read(tens(9, 5, 0), every=10, windows=[10], alerts=[RULE])
+    assert firing(result) == [[], ["recall_last_10"], ["recall_last_10"]]
+    assert (result.status, result.said.count("is firing")) == (3, 1)
+
+
+def test_clearing_is_told_once_and_ends_with_status_0(folder):
+    result = folder.read(tens(5, 9, 9), every=10, windows=[10], alerts=[RULE | {"name": "misses"}])
+    assert (result.status, result.said.count("alert misses has cleared")) == (0, 1)
+
+
+def test_confidence_needs_the_whole_interval_below(folder):
+    result = folder.read(tens(5, 1), every=10, windows=[10], alerts=[RULE | {"confidence": 0.95}])
+    assert firing(result) == [[], ["recall_last_10"]]
+
+
+def test_too_few_events_or_an_undefined_score_do_not_fire(folder):
+    assert folder.read(tens(0), windows=[10], alerts=[RULE | {"min_events": 11}]).status == 0
+    assert folder.read(tens(0), windows=[10], alerts=[RULE | {"metric": "precision"}]).status == 0
+
+
+def test_each_group_fires_on_its_own(folder):
+    result = folder.read(tens(0, m="bad") + tens(10, m="good"), windows=[10], group_by=["m"], alerts=[RULE])
+    assert [line["group"] for line in result.lines if line["alerts"]] == [{"m": "bad"}]
+    assert "for m='bad'" in result.said
+
+
+def test_a_restart_does_not_tell_of_an_alert_again(folder):
+    job = {"windows": [10], "alerts": [RULE], "state": "state"}
+    assert "is firing" in folder.read(tens(1), **job).said
+    again = folder.run("log", **job)
+    assert (again.status, "alert" in again.said) == (3, False)
+    assert "has cleared" in folder.run(folder.append("log", jsonl(tens(10))), **job).said
+
+
+def test_a_follow_without_snapshots_still_tells(folder):
+    with folder.stepping(folder.write("log", tens(1)), windows=[10], alerts=[RULE]) as follow:
+        until(lambda: follow.poll() and "is firing" in follow.terminal.said)
+        assert follow.close().said.count("is firing") == 1

@@ -1,0 +1,342 @@
+"""Each line counts once, whatever happens to its file."""
+
+import gzip
+import os
+import shutil
+import tempfile
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
+
+from streamprf.inputs.files.copies import reading_order
+from tests.support import Folder, cells, jsonl, make_rows, recount
+
+STATE = {"state": "state"}
+
+
+def test_globs_sort_naturally_and_rotated_names_oldest_first():
+    names = ["a.log.10.gz", "a.log.2", "a.log.1", "a.log", "b-2", "b-10", "c-20250131", "c-20250201.gz", "c"]
+    assert sorted(set(names), key=reading_order) == names
+
+
+def test_a_reused_inode_is_not_the_same_file(folder):
+    folder.read(make_rows(2), **STATE)
+    result = folder.read(make_rows(5, seed=1), **STATE)
+    assert result.last["n"] == 7
+    assert "no rotated copy of the old was found; its 2 rows" in result.said
+
+
+def test_a_longer_file_in_its_place_continues_it(folder):
+    folder.read(make_rows(2), **STATE)
+    os.replace(folder / folder.write("new", make_rows(5)), folder / "log")
+    result = folder.run("log", **STATE)
+    assert (result.last["n"], "warning:" in result.said) == (5, False)
+
+
+def test_different_inputs_never_continue_each_other(folder):
+    folder.write("a.csv", make_rows(2))
+    folder.run("*.csv", **STATE)
+    folder.write("b.csv", make_rows(3))
+    assert folder.run("*.csv", **STATE).last["n"] == 5
+
+
+def test_a_file_with_several_names_is_read_once(folder):
+    folder.write("a.log", make_rows(4))
+    (folder / "b.log").symlink_to("a.log")
+    os.link(folder / "a.log", folder / "c.log")
+    assert folder.run("*.log", "a.log").last["n"] == 4
+
+
+def test_a_file_renamed_within_the_glob_is_not_read_again(folder):
+    with folder.stepping("*.log", **STATE) as follow:
+        for turn in range(4):
+            folder.write("app.log", make_rows(3, seed=turn))
+            follow.poll()
+            folder.append("app.log", make_rows(1, seed=9 + turn))
+            for number in reversed(range(turn)):
+                (folder / f"app.{number}.log").rename(folder / f"app.{number + 1}.log")
+            (folder / "app.log").rename(folder / "app.0.log")
+        assert (follow.poll()["n"], "warning:" in follow.terminal.said) == (16, False)
+
+
+def test_truncated_and_regrown_between_polls(folder):
+    with folder.stepping(folder.write("log", make_rows(3))) as follow:
+        follow.poll()
+        folder.write("log", make_rows(5, seed=1))
+        assert follow.poll()["n"] == 8
+
+
+def test_rewritten_with_the_same_beginning_between_polls(folder):
+    with folder.stepping(folder.write("log", make_rows(3))) as follow:
+        for count in 3, 0, 5:
+            folder.write("log", make_rows(count))
+            line = follow.poll()
+    assert line["n"] == 5
+
+
+@pytest.mark.parametrize("name", ["log.jsonl", "log.csv"])
+def test_half_a_line_is_left_for_the_next_run(folder, name):
+    data = (folder / folder.write(name, make_rows(3))).read_bytes()
+    assert folder.read(data[:-9], name, **STATE).last["n"] == 2
+    assert folder.read(data[:-9], name).last["rejected"] == 1
+    line = folder.read(data, name, **STATE).last
+    assert (line["n"], line["rejected"]) == (3, 0)
+
+
+def test_a_whole_last_line_counts_once_but_a_follow_waits_for_its_end(folder):
+    text = jsonl(make_rows(3))
+    with folder.stepping(folder.write("log", text[:-1])) as follow:
+        assert follow.poll()["n"] == 2
+    assert folder.run("log", **STATE).last["n"] == 3
+    result = folder.run(folder.append("log", "\noops\n"), **STATE)
+    assert (result.last["n"], "line 4:" in result.said) == (3, True)
+
+
+def test_an_overlong_row_does_not_disturb_the_offset(folder):
+    first, second = make_rows(2)
+    job = {"limits": {"line_bytes": 200}, **STATE}
+    folder.write("log", [first, {"x": "x" * 200_000}, second])
+    for _ in range(2):
+        line = folder.run("log", **job).last
+        assert (line["n"], line["rejected"]) == (2, 1)
+
+
+def test_each_rotated_file_has_its_own_header(folder):
+    job = {"columns": {"y_true": "y", "y_pred": "p"}, **STATE}
+    folder.read("y,p\n1,0\n", **job)
+    (folder / "log").rename(folder / "log.1")
+    assert cells(folder.read("p,y\n1,0\n", **job).last) == (0, 1, 1, 0)
+
+
+def test_a_writer_without_append_mode_carries_on_after_truncation(folder):
+    with open(folder / "log", "w", buffering=1) as writer, folder.stepping("log", **STATE) as follow:
+        writer.write("y_true,y_pred\n1,1\n")
+        for _ in range(3):
+            follow.poll()
+            os.truncate(folder / "log", 0)
+            writer.write("1,0\n")
+        line = follow.poll()
+    assert (cells(line), line["rejected"]) == ((1, 0, 3, 0), 0)
+
+
+def test_lines_read_between_a_copy_and_its_truncation_count_once(folder):
+    with folder.stepping(folder.write("log", make_rows(3)), **STATE) as follow:
+        follow.poll()
+        shutil.copy(folder / "log", folder / "log.1")
+        folder.append("log", make_rows(2, seed=1))
+        follow.poll()
+        folder.write("log", make_rows(1, seed=2))
+        assert follow.poll()["n"] == 6
+
+
+def test_copies_from_before_the_first_run_are_read_only_if_named(folder):
+    for seed, name in enumerate(["log.2", "log.1", "log"]):
+        folder.write(name, make_rows(3, seed))
+    assert folder.run("log", **STATE).last["n"] == 3
+    assert folder.run("log", **STATE).last["n"] == 3
+    assert folder.run("log*").last["n"] == 9
+
+
+def test_copies_may_be_numbered_upwards(folder):
+    for turn in range(1, 5):
+        folder.read(make_rows(2, seed=turn), **STATE)
+        folder.append("log", make_rows(1, seed=turn + 9))
+        (folder / "log").rename(folder / f"log.{turn}")
+    assert folder.run("log", **STATE).last["n"] == 12
+
+
+def test_a_folder_that_is_moved_with_its_state_carries_on(tmp_path):
+    (tmp_path / "here").mkdir()
+    Folder(tmp_path / "here").read(make_rows(3), **STATE)
+    there = Folder(shutil.copytree(tmp_path / "here", tmp_path / "there"))
+    assert there.run("log", **STATE).last["n"] == 3
+
+
+def test_open_files_and_the_state_stay_flat_over_many_rotations(folder):
+    sizes = []
+    with folder.stepping("log", **STATE) as follow:
+        for turn in range(60):
+            folder.write("log", make_rows(2, seed=turn))
+            line = follow.poll()
+            (folder / "log").rename(folder / f"log-2025{turn:04}")
+            sizes.append(((folder / "state").stat().st_size, len(os.listdir("/dev/fd"))))
+    assert line["n"] == 120
+    assert sizes[-1][0] < 1.1 * sizes[10][0]
+    assert sizes[-1][1] <= sizes[10][1]
+
+
+def test_a_copy_that_a_glob_names_is_read_whenever_it_comes(folder):
+    folder.write("log-20250302", make_rows(2))
+    folder.read(make_rows(1, seed=1), **STATE)
+    folder.write("log-20250301", make_rows(4, seed=2))
+    assert [folder.run("log*", **STATE).last["n"] for _ in range(2)] == [7, 7]
+
+
+def test_numbered_files_that_a_glob_names_may_all_grow(folder):
+    for turn in 1, 2:
+        for name in "log", *(f"log.{pid}" for pid in range(101, 109)):
+            folder.append(name, [{"y_true": 1, "y_pred": 1, "id": f"{name}-{turn}"}])
+        assert folder.run("log*", **STATE).last["n"] == 9 * turn
+
+
+def test_a_backup_is_not_counted_when_the_file_is_replaced_by_a_longer_one(folder):
+    folder.read(make_rows(2), **STATE)
+    shutil.copy(folder / "log", folder / "log-20250301")
+    os.replace(folder / folder.write("new", make_rows(3)), folder / "log")
+    assert folder.run("log", **STATE).last["n"] == 3
+
+
+def test_a_rotation_may_be_undone(folder):
+    folder.read(make_rows(2), **STATE)
+    (folder / "log").rename(folder / "log.1")
+    folder.read("", **STATE)
+    os.replace(folder / "log.1", folder / "log")
+    assert folder.run(folder.append("log", make_rows(1, seed=1)), **STATE).last["n"] == 3
+
+
+def test_a_link_may_move_on_from_file_to_file(folder):
+    for day in 1, 2, 3:
+        (folder / "log").unlink(missing_ok=True)
+        (folder / "log").symlink_to(folder.write(f"log.2025030{day}", make_rows(2, seed=day)))
+        if day != 2:
+            line = folder.run("log", **STATE).last
+    assert line["n"] == 6
+
+
+def test_a_file_may_be_archived_within_the_glob(folder):
+    data = (folder / folder.write("a.jsonl", make_rows(2))).read_bytes()
+    folder.run("**/*.jsonl*", **STATE)
+    folder.write("old/a.jsonl.gz", gzip.compress(data))
+    (folder / "a.jsonl").unlink()
+    assert folder.run("**/*.jsonl*", **STATE).last["n"] == 2
+
+
+def test_what_cannot_be_known_to_be_whole_is_warned_of(folder):
+    assert "stops short" in folder.read(gzip.compress(jsonl(make_rows(300)).encode())[:-40], **STATE).said
+    folder.read("y_true,score\n1,0", "b.csv", **STATE)
+    assert "line 2 was counted before" in folder.run(folder.append("b.csv", ".93\n"), **STATE).said
+
+
+class Rotations(RuleBasedStateMachine):
+    """A writer, a rotator and a follow that is killed now and then, against a list of the whole lines."""
+
+    @initialize(csv=st.booleans(), dated=st.booleans(), glob=st.booleans(), old_copy=st.booleans())
+    def begin(self, csv, dated, glob, old_copy):
+        self.stack, self.running = ExitStack(), ExitStack()
+        self.folder = Folder(self.stack.enter_context(tempfile.TemporaryDirectory()))
+        self.csv, self.dated, self.pattern = csv, dated, "app.log*" if glob else "app.log"
+        self.rows, self.unwritten, self.copies, self.turns = [], b"", [], 0
+        self.writer = None
+        self.reopen()
+        if old_copy:
+            self.write(2, 1.0)
+            self.rename()
+            self.reopen()
+            self.rows = self.rows if glob else []
+        self.start()
+        self.follow.poll()
+
+    def start(self):
+        self.follow = self.running.enter_context(self.folder.stepping(self.pattern, **STATE))
+
+    def teardown(self):
+        try:
+            self.write(0, 1.0)
+            self.poll()
+        finally:
+            self.running.close()
+            self.writer.close()
+            self.stack.close()
+
+    def reopen(self):
+        if self.writer:
+            self.writer.close()
+        self.writer, self.behind = open(self.folder / "app.log", "ab", buffering=0), False  # noqa: SIM115
+        self.writer.write(b"y_true,id,y_pred\n" if self.csv else b"")
+
+    @rule(count=st.integers(1, 70), share=st.sampled_from([1.0, 1.0, 0.35, 0.9]))
+    def write(self, count, share):
+        rows = [
+            {"y_true": row["y_true"], "id": "é" + row["id"], "y_pred": row["y_pred"]}
+            for row in make_rows(count, len(self.rows) + self.turns * 10**4)
+        ]
+        self.rows += rows
+        self.unwritten += (
+            "".join("{y_true},{id},{y_pred}\n".format(**row) for row in rows) if self.csv else jsonl(rows)
+        ).encode()
+        cut = int(share * len(self.unwritten))
+        self.writer.write(self.unwritten[:cut])
+        self.unwritten = self.unwritten[cut:]
+
+    def make_room(self):
+        self.turns += 1
+        if self.dated:
+            self.copies.insert(0, self.folder / f"app.log-202501{self.turns:02}")
+            return
+        for number, path in reversed(list(enumerate(self.copies))):
+            self.copies[number] = path.rename(
+                self.folder / f"app.log.{number + 2}{'.gz' * (path.suffix == '.gz')}"
+            )
+        self.copies.insert(0, self.folder / "app.log.1")
+
+    @precondition(lambda self: not self.behind)
+    @rule()
+    def rename(self):
+        self.make_room()
+        (self.folder / "app.log").rename(self.copies[0])
+        self.behind = True
+
+    @precondition(lambda self: self.behind)
+    @rule()
+    def create(self):
+        (self.folder / "app.log").touch()
+
+    @precondition(lambda self: self.behind)
+    @rule()
+    def writer_moves_on(self):
+        self.write(0, 1.0)
+        self.reopen()
+
+    @precondition(lambda self: not self.behind)
+    @rule(look=st.booleans(), header=st.booleans())
+    def copy_and_truncate(self, look, header):
+        self.write(0, 1.0)
+        self.make_room()
+        shutil.copyfile(self.folder / "app.log", self.copies[0])
+        if look:
+            self.poll()
+        os.truncate(self.folder / "app.log", 0)
+        if header or not look:
+            self.reopen()
+
+    @rule(keep_times=st.booleans())
+    def compress(self, keep_times):
+        for number, path in reversed(list(enumerate(self.copies))[self.behind :]):
+            if path.suffix != ".gz":
+                self.copies[number] = packed = path.with_name(path.name + ".gz")
+                packed.write_bytes(gzip.compress(path.read_bytes()))
+                if keep_times:
+                    shutil.copystat(path, packed)
+                path.unlink()
+
+    @rule()
+    def restart(self):
+        self.running.close()
+        self.start()
+
+    @rule()
+    def poll(self):
+        line = self.follow.poll()
+        whole = self.rows[: len(self.rows) - self.unwritten.count(b"\n")]
+        early = self.behind and self.unwritten.startswith(b"\n") and line["n"] == len(whole) + 1
+        assert (cells(line), line["rejected"]) == (recount(self.rows[: len(whole) + early]), 0)
+        assert "lost" not in self.follow.terminal.said
+
+
+TestRotations = Rotations.TestCase
+TestRotations.settings = settings(
+    derandomize=True, deadline=None, database=None, max_examples=60, stateful_step_count=25
+)

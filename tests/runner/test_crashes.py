@@ -1,0 +1,176 @@
+"""After any crash, each line counts once and each periodic snapshot stands once in each output."""
+
+import csv
+import errno
+import os
+import random
+import resource
+import signal
+import subprocess
+import time
+from contextlib import suppress
+from itertools import count
+
+import pytest
+
+from streamprf.errors import UserError
+from streamprf.inputs.truth.journal import Journal
+from tests.support import Folder, cells, jsonl, make_rows, recount, until
+
+JOB = {"every": 5, "windows": ["all", 7], "state": "state", "outputs": ["out.jsonl", "out.csv"]}
+OPERATIONS = [
+    *((os, name) for name in ("open", "write", "fsync", "replace", "ftruncate")),
+    (Journal, "write"),
+    (Journal, "prune"),
+]
+
+
+class Crash(BaseException):
+    pass
+
+
+def run_until(folder, operation, job, failure=Crash):
+    """Fail just before the file operation with this number; a write is left half done. Whether it came to that."""
+    numbers = count()
+
+    def faulty(real):
+        def call(*arguments):
+            if next(numbers) == operation:
+                if real.__name__ == "write" and isinstance(arguments[0], int):
+                    real(arguments[0], arguments[1][: len(arguments[1]) // 2])
+                raise failure
+            return real(*arguments)
+
+        return call
+
+    with pytest.MonkeyPatch.context() as patch, suppress(Crash, UserError, OSError):
+        patch.setattr(os, "fsync", lambda descriptor: None)  # the process dies here, not the machine
+        for owner, name in OPERATIONS:
+            patch.setattr(owner, name, faulty(getattr(owner, name)))
+        folder.run("log", **job)
+        return False
+    return True
+
+
+def written(folder):
+    return [
+        (folder / name).read_bytes() if (folder / name).exists() else b""
+        for name in ("out.jsonl", "out.csv", "bad")
+    ]
+
+
+def assert_once(folder, rows):
+    lines = [line for line in folder.periodic() if line["window"] == "all"]
+    assert list(map(cells, lines)) == [recount(rows[:stop]) for stop in range(5, len(rows) + 1, 5)]
+    table = [
+        row for row in csv.DictReader((folder / "out.csv").read_text().splitlines()) if row["final"] != "true"
+    ]
+    assert [(row["events"], row["window"]) for row in table] == [
+        (str(line["events"]), line["window"]) for line in folder.periodic()
+    ]
+
+
+@pytest.mark.parametrize("joined", [False, True])
+@pytest.mark.parametrize("resumed", [False, True])
+def test_a_crash_at_every_file_operation_of_a_commit_and_of_its_recovery(tmp_path, resumed, joined):
+    rows = make_rows(21)
+    job = {**JOB, "input": {"rejects": "bad"}, **({"truth": {"paths": ["truth"]}} if joined else {})}
+    for first in count():
+        for second in count() if not joined else [first]:
+            folder = Folder(tmp_path / f"{first}-{second}")
+            folder.path.mkdir()
+            folder.write("truth", rows)
+            folder.write("log", jsonl(rows[:8]) + "oops\n")
+            assert not (resumed and run_until(folder, -1, job))
+            folder.append("log", rows[8:])
+            crashed = run_until(folder, first, job)
+            before = written(folder)
+            crashed_again = run_until(folder, second, job)
+            assert not run_until(folder, -1, job)
+            assert_once(folder, rows)
+            assert len(folder.lines("bad")) == 1
+            assert all(map(bytes.startswith, written(folder), before)), "something was taken back"
+            if not crashed_again or second > 14:  # beyond that, the recovery is over
+                break
+        if not crashed:
+            break
+    assert first > 10
+
+
+def test_a_full_disk_at_every_file_operation_loses_nothing(tmp_path):
+    rows = make_rows(11)
+    for operation in count():
+        folder = Folder(tmp_path / str(operation))
+        folder.path.mkdir()
+        folder.write("log", rows)
+        if not run_until(folder, operation, JOB, OSError(errno.ENOSPC, "No space left on device")):
+            break
+        folder.run("log", **JOB)
+        assert_once(folder, rows)
+    assert operation > 10
+
+
+def test_an_output_that_is_rotated_after_a_crash_is_not_repeated(folder):
+    rows = make_rows(10)
+    with folder.stepping(folder.write("log", rows), **JOB) as follow:
+        follow.poll()
+    (folder / "out.jsonl").rename(folder / "out.jsonl.1")
+    folder.run("log", **JOB)
+    assert (len(folder.periodic("out.jsonl.1")), folder.periodic()) == (4, [])
+
+
+def test_a_failed_write_exits_1_and_resuming_completes_it(folder):
+    rows = make_rows(600)
+    config = folder.configure(folder.write("log", rows[:300]), **JOB)
+    folder.call("run", config)
+    folder.append("log", rows[300:])
+    limit = (folder / "out.jsonl").stat().st_size + 777
+
+    def fill_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
+
+    with folder.process("run", config, preexec_fn=fill_disk, stderr=subprocess.PIPE) as process:
+        said = process.communicate()[1].decode()
+    assert (process.returncode, "cannot write" in said, "Traceback" in said) == (1, True, False)
+    folder.call("run", config)
+    assert_once(folder, rows)
+
+
+def test_real_kills_amid_writes_and_rotations(folder):
+    rows, rng = make_rows(2000), random.Random(1)
+    config = folder.configure("log", **JOB)
+    for turn in range(8):
+        with folder.process("run", config, "--follow"):
+            folder.append("log", rows[turn * 250 : turn * 250 + 5])
+            until(lambda: any(line["events"] == turn * 250 + 5 for line in folder.periodic()))  # noqa: B023
+            data = jsonl(rows[turn * 250 + 5 : turn * 250 + 250]).encode()
+            for start in range(0, len(data), 3000):
+                folder.append("log", data[start : start + 3000])
+                time.sleep(rng.random() / 50)
+            if turn % 2:
+                (folder / "log").rename(folder / f"log-2025030{turn}")
+    folder.call("run", config)
+    assert_once(folder, rows)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_a_follow_with_a_closing_snapshot(folder, number):
+    config = folder.configure(folder.write("log", make_rows(6)), **JOB)
+    with folder.process("run", config, "--follow") as process:
+        until(folder.periodic)
+        assert "in use by another run" in folder.call("run", config, status=1).said
+        folder.append("log", make_rows(1, seed=1))
+        process.send_signal(number)
+        assert process.wait(30) == 0
+    assert [(line["final"], line["events"]) for line in folder.lines("out.jsonl")][-1] == (True, 7)
+
+
+def test_a_signal_ends_any_other_run_without_one(folder):
+    with folder.process("run", folder.configure("-", **JOB), stdin=subprocess.PIPE) as process:
+        process.stdin.write(jsonl(make_rows(6)).encode())
+        process.stdin.flush()
+        until(folder.periodic)
+        process.terminate()
+        assert process.wait(30) == 128 + signal.SIGTERM
+    assert not any(line["final"] for line in folder.lines("out.jsonl"))
+    assert folder.call("merge", "state").last["n"] == 6

@@ -1,0 +1,100 @@
+"""Merged shards equal one run over everything, and no shard counts twice."""
+
+import random
+import shutil
+
+import pytest
+
+import streamprf
+from streamprf.errors import ConfigError, UserError
+from streamprf.runner import merging
+from tests.support import Recorder, Result, cells, make_rows
+
+
+def merge(folder, *names, into=None):
+    terminal = Recorder()
+    merging.merge([str(folder / name) for name in names], into and str(folder / into), terminal)
+    return Result(terminal.out, terminal.said, 0)
+
+
+@pytest.mark.parametrize("every", [None, 25, "2m"])
+@pytest.mark.parametrize("seed", range(3))
+def test_any_split_order_and_merge_tree_equals_one_run(folder, every, seed):
+    rng = random.Random(seed)
+    rows = [
+        row | {"w": rng.random(), "p": rng.random(), "to": rng.randrange(5)} for row in make_rows(400, seed)
+    ]
+    job = {
+        "every": every,
+        "windows": ["all", "10m"],
+        "group_by": ["model"],
+        "columns": {"weight": "w", "score": "p"},
+    }
+    names = [f"{number}.state" for number in range(5)]
+    for number, name in enumerate(names):
+        folder.read([row for row in rows if row["to"] == number], str(number), state=name, **job)
+    for round_ in range(3):
+        merge(folder, *rng.sample(names, 3), into=f"merged-{round_}")
+        names.append(f"merged-{round_}")
+    rng.shuffle(names)
+    assert merge(folder, *names).lines == [line for line in folder.read(rows, **job).lines if line["final"]]
+
+
+@pytest.mark.parametrize("every", [None, "1m"])
+def test_decay_windows_merge_up_to_rounding(folder, every):
+    rows, job = make_rows(200), {"every": every, "windows": [{"half_life": "2m"}]}
+    for name, part in ("a", rows[:150:2]), ("b", rows[1:150:2] + rows[150:]):
+        folder.read(part, name, state=f"{name}.state", **job)
+    assert cells(merge(folder, "a.state", "b.state").last) == pytest.approx(
+        cells(folder.read(rows, **job).last)
+    )
+
+
+def test_a_shards_latest_save_wins_and_the_rest_are_named(folder):
+    folder.read(make_rows(3), state="state", shard="eu")
+    shutil.copy(folder / "state", folder / "backup")
+    folder.read(make_rows(5), state="state")
+    result = merge(folder, "state", "backup", "state")
+    assert (result.last["n"], result.said.count("set aside shard 'eu'")) == (5, 2)
+
+
+def test_two_shards_that_read_one_file_are_warned_of(folder):
+    folder.read(make_rows(3), state="a")
+    folder.write("log", make_rows(5))
+    folder.run((folder / "log").rename(folder / "moved").name, state="b")
+    folder.read(make_rows(5, seed=1), "other", state="c")
+    assert ("both read" in merge(folder, "a", "b").said, merge(folder, "b", "c").said) == (True, "")
+
+
+def test_windows_that_count_events_are_left_out(folder):
+    folder.read(make_rows(3), state="a", windows=[2, {"half_life": 2}])
+    result = merge(folder, "a")
+    assert ([line["window"] for line in result.lines], "left out last_2, decay_2" in result.said) == (
+        ["all"],
+        True,
+    )
+
+
+def test_unlike_settings_are_refused_by_name(folder):
+    folder.read(make_rows(3), state="a")
+    folder.run("log", state="b", pos_label=0)
+    with pytest.raises(UserError, match="pos_label"):
+        merge(folder, "a", "b")
+
+
+@pytest.mark.parametrize("target", ["a", "log"])
+def test_a_merge_replaces_neither_a_checkpoint_nor_another_file(folder, target):
+    folder.read(make_rows(3), state="a")
+    before = (folder / target).read_bytes()
+    with pytest.raises(ConfigError, match="destroy"):
+        merge(folder, "a", into=target)
+    assert (folder / target).read_bytes() == before
+
+
+def test_the_command_merges_the_librarys_states_too(folder):
+    for name, score in ("a", 0.9), ("b", 0.2):
+        sweep = streamprf.ThresholdCounter()
+        sweep.update(1, score)
+        streamprf.save(sweep, folder / name)
+    line = folder.call("merge", "a", "b", "a").last
+    assert (cells(line), line["best_threshold"]) == ((1, 0, 1, 0), 0.2)

@@ -1,0 +1,192 @@
+"""Logs to test with, and ways to run the product on them."""
+
+import csv
+import io
+import json
+import random
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import yaml
+
+from streamprf.config import config as configs
+from streamprf.outputs.terminal import Terminal
+from streamprf.runner import run as runs
+from streamprf.runner.following import Follower
+from streamprf.runner.stopping import Stop
+
+ROOT = Path(__file__).parent.parent
+COMMAND = [sys.executable, "-m", "streamprf"]
+MARCH = 1_740_787_200  # 2025-03-01T00:00:00Z
+
+
+def make_rows(count, seed=0, classes=(0, 1)):
+    """Rows in time order, with equal times and an occasional long gap."""
+    rng, clock, rows = random.Random(seed), MARCH + 3, []
+    for number in range(count):
+        clock += 1500 if rng.random() < 0.005 else rng.randrange(4)
+        truth = rng.choice(classes)
+        guess = rng.choice([truth, truth, *classes])
+        model = rng.choice(["old", "old", "new"])
+        rows.append(
+            {"id": f"e{seed}-{number}", "ts": clock, "model": model, "y_true": truth, "y_pred": guess}
+        )
+    return rows
+
+
+def jsonl(rows):
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+def as_csv(rows, **dialect):
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(rows[0]), **{"lineterminator": "\n", **dialect})
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue()
+
+
+def cells(line):
+    return line["tp"], line["fp"], line["fn"], line["tn"]
+
+
+def recount(rows):
+    pairs = [(row["y_true"], row["y_pred"]) for row in rows]
+    return tuple(pairs.count(pair) for pair in ((1, 1), (0, 1), (1, 0), (0, 0)))
+
+
+def parse(text):
+    def refuse(word):
+        raise AssertionError(f"{word} is no JSON")
+
+    return [json.loads(line, parse_constant=refuse) for line in text[: text.rfind("\n") + 1].splitlines()]
+
+
+def until(condition, seconds=60):
+    """Wait for something to happen. The deadline only keeps a failure from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return value
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+class Recorder(Terminal):
+    def __init__(self):
+        super().__init__()
+        self.interactive = self.shows_progress = False
+        self.out, self.said = "", ""
+
+    def say(self, message):
+        self.said += message + "\n"
+
+    def write(self, data):
+        self.out += data.decode()
+
+
+class Result(NamedTuple):
+    out: str
+    said: str
+    status: int
+
+    @property
+    def lines(self):
+        return parse(self.out)
+
+    @property
+    def last(self):
+        """The closing line of the first window, for the whole stream."""
+        return next(line for line in self.lines if line["final"])
+
+
+class Folder:
+    """A place with logs and a config."""
+
+    def __init__(self, path):
+        self.path = Path(path)
+
+    def __truediv__(self, name):
+        return self.path / name
+
+    def write(self, name, content, mode="wb"):
+        """`content` is bytes, text, or rows to write as the name's suffix says."""
+        if isinstance(content, list):
+            content = as_csv(content) if name.endswith(".csv") else jsonl(content)
+        (self / name).parent.mkdir(exist_ok=True)
+        with open(self / name, mode) as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+        return name
+
+    def append(self, name, content):
+        return self.write(name, content, "ab")
+
+    def lines(self, name):
+        return parse((self / name).read_text()) if (self / name).exists() else []
+
+    def periodic(self, name="out.jsonl"):
+        return [line for line in self.lines(name) if not line["final"]]
+
+    def configure(self, *logs, **settings):
+        settings["input"] = {"paths": list(logs), **settings.get("input", {})}
+        return str(self / self.write("config.yaml", yaml.safe_dump(settings)))
+
+    def run(self, *logs, workers=None, **settings):
+        """Run in this process."""
+        terminal = Recorder()
+        status = runs.run(configs.load(self.configure(*logs, **settings)), terminal, Stop(), workers)
+        return Result(terminal.out, terminal.said, status)
+
+    def read(self, content, name="log", **settings):
+        return self.run(self.write(name, content), **settings)
+
+    @contextmanager
+    def stepping(self, *logs, **settings):
+        """A follow in this process, which moves only when told to. Leaving it is like a kill."""
+        settings["input"] = {"follow": True, **settings.get("input", {})}
+        with runs.started(configs.load(self.configure(*logs, **settings)), Recorder(), Stop()) as pump:
+            yield Stepper(pump)
+
+    def call(self, *arguments, status=0, stdin=""):
+        """Run the command in a process of its own."""
+        data = stdin.encode() if isinstance(stdin, str) else stdin
+        command = [*COMMAND, *map(str, arguments)]
+        done = subprocess.run(command, input=data, capture_output=True, cwd=self.path, timeout=120)
+        result = Result(done.stdout.decode(), done.stderr.decode(), done.returncode)
+        assert "Traceback" not in result.said, result.said
+        assert result.status == status, result.said
+        return result
+
+    @contextmanager
+    def process(self, *arguments, command=COMMAND, **options):
+        options = {"stdout": subprocess.DEVNULL, "cwd": self.path, **options}
+        with subprocess.Popen([*command, *map(str, arguments)], **options) as process:
+            try:
+                yield process
+            finally:
+                process.kill()
+
+
+class Stepper:
+    def __init__(self, pump):
+        self.pump, self.follower, self.terminal = pump, Follower(pump), pump.session.terminal
+
+    def poll(self):
+        """Read and commit all there is, and give the first window's line as it now stands."""
+        while self.follower.poll(scan=True):
+            pass
+        self.pump.checkpoint(force=True)
+        return self.pump.engine.glance(self.pump.clock.now(self.pump.engine.counts.newest))[0][0]
+
+    def close(self):
+        runs.close(self.pump)
+        return Result(self.terminal.out, self.terminal.said, 0)
