@@ -86,7 +86,7 @@ class Parser:
             cells = split_record([first], earlier.delimiter)
             if len(cells) == len(earlier.header) and sum(map(bool, cells)) > 1:
                 return Step(0, 0, earlier, Reading(notices=["it has no header, so its earlier one is used"]))
-        if found is None or (ending is Ending.WHOLE and not found.evidence and b"\n" not in data):
+        if found is None:
             return self._unrecognised(cursor, head[: len(data) + (ending is Ending.FINAL)], len(data), ending)
         used = int(np.flatnonzero(as_bytes(head) == LF)[found.skip - 1]) + 1 if found.skip else 0
         if used > len(data) and ending is Ending.WHOLE:
@@ -197,4 +197,8 @@ def _cut(data: bytes, layout: Layout, ending: Ending | None) -> Block:
         return cut_csv(
             data, layout, at_end=ending is not None, final=ending is Ending.FINAL and data.endswith(b"\n")
         )
-    return cut_objects(data, final=ending is Ending.FINAL) if layout.format == "json" else cut_lines(data)
+    return (
+        cut_objects(data, at_rest=ending is Ending.WHOLE, final=ending is Ending.FINAL)
+        if layout.format == "json"
+        else cut_lines(data)
+    )

@@ -12,21 +12,22 @@ _BETWEEN = b" \t\r\n,[]"
 _OTHER_ELEMENT = re.compile(rb'\[[^\[\]]*\]|"(?:[^"\\]|\\.)*+"|[^\s,\[\]]+')
 
 
-def cut_objects(data: bytes, *, final: bool) -> Block:
-    """`data` must start between two objects. What else stands between them becomes records too."""
+def cut_objects(data: bytes, *, at_rest: bool = False, final: bool = False) -> Block:
+    """`data` must start between two objects. What else stands between them becomes records too.
+
+    `at_rest`: the file is not being written just now. `final`: it never will be again.
+    """
     starts, stops = _outermost(data)
     used = int(stops[-1]) if len(stops) else 0
     flat = data.replace(b"\n", b" ")
     spans = list(zip(starts.tolist(), stops.tolist(), strict=True))
     gaps = list(zip([0, *stops.tolist()], starts.tolist(), strict=False))
+    if (final or (at_rest and not used)) and data.count(b"}", used) > 1 and data.rstrip().endswith(b"]"):
+        raise UserError("an object in its JSON is never closed, so all after it is unread; add the missing }")
     if not data[used:].strip(_BETWEEN):
         used = len(data) if final or not len(stops) else used
     elif final:
         broken = data.find(b"{", used)
-        if broken >= 0 and data.count(b"}", broken) > 1 and data.rstrip().endswith(b"]"):
-            raise UserError(
-                "an object in its JSON is never closed, so all after it is unread; add the missing }"
-            )
         gaps.append((used, len(data) if broken < 0 else broken))
         spans += [] if broken < 0 else [(broken, len(data))]
         used = len(data)

@@ -37,7 +37,7 @@ class Sniffed(NamedTuple):
 def sniff(head: bytes, wanted: Wanted, asked: str, *, named_csv: bool) -> Sniffed | None:
     """`head` is whole lines. None if they are not yet recognisable as anything."""
     if asked in ("auto", "jsonl") and _SPREAD_OUT.match(head):
-        return _bound(_from_records("json", cut_objects(head, final=False), wanted), wanted)
+        return _bound(_from_records("json", cut_objects(head), wanted), wanted)
     block = cut_lines(head)
     found = [_from_records("jsonl", block, wanted)] if asked in ("auto", "jsonl") else []
     if asked in ("auto", "csv"):
