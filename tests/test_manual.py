@@ -48,8 +48,9 @@ def test_python_snippets_run_and_print_what_is_shown(page, tmp_path, monkeypatch
 )
 def test_config_snippets_run(folder, text):
     rows = [
-        {"ts": row["ts"], "labelled_at": row["ts"], "request_id": row["id"], "model": "m", "pred": 1}
-        | {"label": "spam" if "spam" in text else 1, "response": {"probability": 0.9}}
+        {"ts": row["ts"], "labelled_at": row["ts"], "request_id": row["id"], "model": "m"}
+        | dict.fromkeys(["label", "pred"], "spam" if "spam" in text else 1)
+        | {"response": {"probability": 0.9}}
         for row in make_rows(9)
     ]
     folder.write("labels.csv", rows)

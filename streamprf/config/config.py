@@ -145,7 +145,7 @@ def load(file: str | None, overrides: Sequence[Override] = ()) -> Config:
     )
     if plan.joined and slow and (config.follow or config.state):
         top["truth"].fail(
-            "labels that come late would miss the time windows unseen; set truth.time to count each pair when "
+            "slow labels would miss the time windows unseen; set truth.time to count each pair when "
             "it was labelled, or lateness to hold snapshots back"
         )
     return config

@@ -134,7 +134,7 @@ class Counts:
         return twin.groups
 
     def _settle(self, steps: Iterable[tuple[int, Step]], until: int | None = None) -> None:
-        """Count steps that waited. Those from the tick `until` on stay out of the windows that follow time."""
+        """Count steps that waited. Those from the tick `until` on stay out of time and decay windows."""
         for tick, step in steps:
             for (feed, group), cells in step.items():
                 for lane in self._fed[feed]:

@@ -37,7 +37,7 @@ class Feed(NamedTuple):
         )
 
     def position(self, tick: int) -> int:
-        """The time as of which a tick's decayed totals are valued: its end, or without steps the tick itself."""
+        """When a tick's decayed totals are valued: at its end, or without steps at the tick itself."""
         return (tick + 1) * self.period if self.period else tick
 
 

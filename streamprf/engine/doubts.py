@@ -33,6 +33,6 @@ def at_closing(counts: Counts, counters: Counters) -> Iterator[str]:
         truths, predictions = counters[ALL.name][WHOLE]._rows_and_columns()
         if truths.keys().isdisjoint(predictions):
             yield (
-                f"truth and prediction share no class ({quote(min(truths))} against {quote(min(predictions))}), "
-                "so nothing can be right; log both in the same terms"
+                f"truth and prediction share no class ({quote(min(truths))} against "
+                f"{quote(min(predictions))}), so nothing can be right; log both in the same terms"
             )

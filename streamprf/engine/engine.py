@@ -36,7 +36,7 @@ class Engine:
             self._check_order(keyed)
             for stop in self._cuts(keyed, stream, ceiling):
                 self._count(keyed[start:stop])
-                # Rows skipped just before a boundary's event have been read; those after the Nth event have not.
+                # Rows skipped just before a boundary's event have been read; those after the Nth have not.
                 self._reckon(events, reckoned, reckoned := stop + (self.counts.boundaries is not None))
                 start = stop
                 if keyed.time is None or self.counts.boundaries is None:
@@ -64,7 +64,7 @@ class Engine:
             yield self._take(self.counts.cross(boundary), boundary)
 
     def closing(self, now: int | None = None) -> Snapshot:
-        """The snapshot that ends a run; it leaves the counts able to carry on. `now` is where time has run on to."""
+        """The snapshot that ends a run. The counts can carry on after it. `now` is the stream's time."""
         counts, time = self.counts, self.counts.newest
         if now is not None and time is not None:
             time = min(time, now)  # in a follow, an event ahead of the clock does not move time
@@ -136,8 +136,8 @@ class Engine:
     def _check_steps(self) -> None:
         if self.plan.needs_time and self.counts.steps_held() > self._limits.steps:
             raise UserError(
-                f"the run holds more than limits.steps ({self._limits.steps:,}) step-and-group pairs; lengthen "
-                "every, make the windows multiples of it, shorten group_by, or raise the limit"
+                f"the run holds more than limits.steps ({self._limits.steps:,}) step-and-group pairs; "
+                "lengthen every, make the windows multiples of it, shorten group_by, or raise the limit"
             )
 
     def _check_order(self, keyed: Keyed) -> None:

@@ -55,7 +55,7 @@ class Lane:
             self.of(group)._extend(keyed.batch[rows])
 
     def advance(self, time: int, *, boundary: bool) -> None:
-        """Move on to `time`, and drop the groups that empty. At a boundary, a time window stops just short of it."""
+        """Move on to `time`, and drop the groups that empty. A time window stops just short of a boundary."""
         for group, window in list(self.groups.items()):
             window._advance(time - (boundary and self.spec.kind == "time"))
             if group and not window._present()._content():

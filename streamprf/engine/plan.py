@@ -82,7 +82,7 @@ class Plan(Struct, frozen=True, omit_defaults=True):
 
     @property
     def lanes(self) -> list[WindowSpec]:
-        """All that is counted: the reported windows, lifetime counts in any case, and a sweep if there may be one."""
+        """All that is counted: lifetime counts, a sweep if there may be one, and the other windows."""
         sweep = [SWEEP] if self.task == "binary" else []
         return [ALL, *sweep, *(window for window in self.windows if window != ALL)]
 

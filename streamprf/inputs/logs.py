@@ -47,6 +47,11 @@ class Logs:
     def has_files(self) -> bool:
         return bool(self._patterns)
 
+    @property
+    def in_doubt(self) -> bool:
+        """Whether a file has been seen to leave its path since the last scan."""
+        return any(trail.sight is None for trail in self.active)
+
     def absent(self) -> list[str]:
         """The paths and globs that name no file, and never did."""
         for pattern in self._patterns:
@@ -152,7 +157,7 @@ class Logs:
         return dict.fromkeys(names.values())
 
     def _adopt(self, stream: FileStream) -> Source | None:
-        """The source of this very file, if it was read under another name: renamed, or moved and compressed."""
+        """The source of this very file, if it was read before it was renamed, or moved and compressed."""
         if self._moved is None:
             self._moved = defaultdict(list)
             for trail in self._trails.values():

@@ -114,6 +114,8 @@ class Parser:
 
     def _records(self, cursor: Cursor, layout: Layout, data: bytes, ending: Ending | None) -> Step | None:
         block = _cut(data, layout, ending)
+        if block.data.isspace() and not block.faults:
+            return Step(block.used, block.lines, layout)
         if block.used:
             return self._decode(cursor, layout, block, data)
         if ending in (None, Ending.WAIT) or (layout.format == "json" and ending is Ending.WHOLE):

@@ -30,7 +30,7 @@ class Replaced(Exception):
 
 class Source:
     def __init__(self, cursor: Cursor, rules: Rules, peers: Sequence[str] = ()) -> None:
-        """`peers` are the run's other files, whose dates may settle the order of day and month in this one."""
+        """`peers` are the run's other files, whose dates may settle the order of day and month here."""
         self.cursor, self.rules, self.peers = cursor, rules, peers
         self.stream: FileStream | None = None
         self.look_ahead = True
@@ -130,7 +130,7 @@ class Source:
             )
             if self._barren > max(_MOST_BARREN, 4 * self.rules.line_bytes):
                 raise UserError(
-                    f"it unpacks to over {self._barren >> 20} MB without a record, as a compression bomb does; "
+                    f"it unpacks to over {self._barren >> 20} MB without a record, like a compression bomb; "
                     "check the file, or unpack it first"
                 )
         return step, data

@@ -150,7 +150,7 @@ class Tracker:
         self._place(trail, source, copy)
 
     def _place(self, trail: Trail, source: Source, copy: Copy | None) -> None:
-        """Note where a source's file is now. It stays open if it can, since its writer may have it open too."""
+        """Note where a source's file is now. It stays open if it can, as its writer may be on it still."""
         cursor, stream = source.cursor, source.stream
         if stream is not None:
             replaced = copy and copy.stamp.inode != stream.stamp().inode and not parse_name(copy.path).packed

@@ -83,7 +83,7 @@ class Dashboard:
 
     def _row(self, name: str, line: Line) -> Text:
         value, firing = line[self._f_key], bool(line.get("alerts"))
-        scores = f"{number(line['n']):>10}{score(line['precision']):>11}{score(line['recall']):>8}{score(value):>7}"
+        scores = self._scores(line["n"], line)
         trend = sparkline([*self._trends.get(_key(line), ()), value])
         return Text.assemble(
             (fit(name, 22) + (" !" if firing else "  ") + scores, "red" if firing else ""),
@@ -91,14 +91,17 @@ class Dashboard:
             (trend, "cyan"),
         )
 
+    def _scores(self, size: float, line: Line) -> str:
+        precision, recall, f = (score(line[key]) for key in ("precision", "recall", self._f_key))
+        return f"{number(size):>10}{precision:>11}{recall:>8}{f:>7}"
+
     def _details(self, now: Snapshot) -> list[Text]:
         line = next(line for line in reversed(now) if not line["group"])
         if "classes" not in line:
             return [Text(), Text(f"{line['window']}: {confusion(line)}")]
         rows = [Text(), Text(f"weakest classes in {line['window']}", "bold")]
         for label, each in weakest_classes(line, self._f_key):
-            scores = f"{score(each['precision']):>11}{score(each['recall']):>8}{score(each[self._f_key]):>7}"
-            rows.append(Text(f"  {fit(label, 22)}{number(each['support']):>10}{scores}"))
+            rows.append(Text(f"  {fit(label, 22)}{self._scores(each['support'], each)}"))
         return rows
 
     def _alerts(self, now: Snapshot) -> list[Text]:

@@ -103,7 +103,7 @@ class Endpoint:
             yield family
 
     def _windows(self, lines: Snapshot) -> Iterator[Metric]:
-        """An undefined score has no sample. `scope` tells the whole stream from a group whose values are missing."""
+        """An undefined score has no sample. `scope` tells the whole stream from a group without values."""
         families: dict[str, Metric] = {}
 
         def add(name: str, text: str, labels: dict[str, str], value: float | None) -> None:

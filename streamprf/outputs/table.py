@@ -99,7 +99,7 @@ class Table:
         key = self._keys[2]
         if "classes" in line:
             rows = [
-                f"{line['window']}: accuracy {score(line['accuracy'])}, {line['average']} averages; the weakest classes:"
+                f"{line['window']}: accuracy {score(line['accuracy'])}, {line['average']} average; weakest:"
             ]
             for label, each in weakest_classes(line, key):
                 scores = "  ".join(f"{name} {score(each[name]):>5}" for name in self._keys[:3])

@@ -1,4 +1,4 @@
-"""Keep the user told about one side's rows: the columns chosen, the rows rejected, the columns that are missing."""
+"""Tell the user about one side's logs: the columns chosen, the rows rejected, the columns missing."""
 
 import os
 import time
@@ -24,8 +24,8 @@ def shown(path: str) -> str:
 
 def no_time_column(file: str) -> UserError:
     return UserError(
-        f"{shown(file)} has no column with a usual name for time, which time windows and a duration for every "
-        "need in a finished file; set columns.time, or count events instead"
+        f"{shown(file)} has no column with a usual name for time, which time windows and a duration "
+        "for every need in a finished file; set columns.time, or count events instead"
     )
 
 
@@ -74,7 +74,7 @@ class Accounts:
         return None
 
     def check_following(self) -> None:
-        """A follow has no end to wait for. A header settles the matter; so do many rows, except for their truth."""
+        """A follow has no end to wait for. A header settles it; so do many rows, except for the truth."""
         if problem := self.missing():
             roles = {*self._wanted.named, *self._wanted.unfilled(self.seen)} - self.seen
             if self._has_header or (self.rows >= _ENOUGH_ROWS and roles != {"y_true"}):
@@ -96,8 +96,8 @@ class Accounts:
             if label is not None and role in self.seen and f"{role}=pos" not in self.seen:
                 name = next((each[role] for each in self._choices if role in each), role)
                 self._terminal.warn_once(
-                    f"pos_label {quote(label)} never occurs in the column {quote(name)}, so all of it is negative; "
-                    "check the spelling"
+                    f"pos_label {quote(label)} never occurs in the column {quote(name)}, so all of it is "
+                    "negative; check the spelling"
                 )
 
     def _tell_choice(self, file: str, layout: Layout) -> None:

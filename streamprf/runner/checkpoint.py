@@ -80,8 +80,8 @@ def resume(config: Config) -> Resumed:
         )
     if config.shard not in (None, shard.name):
         raise UserError(
-            f"{path} belongs to shard {quote(shard.name)}, and under the name {quote(config.shard)} a merge could "
-            "count it twice; leave out shard, or give this run a new state"
+            f"{path} belongs to shard {quote(shard.name)}, and under the name {quote(config.shard)} "
+            "a merge could count it twice; leave out shard, or give this run a new state"
         )
     with document.blaming(path):
         checkpoint = msgspec.convert(found.checkpoint, Checkpoint)

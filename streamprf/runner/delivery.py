@@ -97,6 +97,7 @@ class Delivery:
         columns = self._columns[outlet]
         if left_out := [key for key in keys if key not in columns]:
             self._terminal.warn_once(
-                f"{outlet.path} keeps its columns, which lack {', '.join(left_out)}; move it away and restart to get them"
+                f"{outlet.path} keeps its columns, which lack {', '.join(left_out)}; "
+                "move it away and restart to get them"
             )
         return as_csv(map(row.get, columns) for row in rows)

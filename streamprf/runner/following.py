@@ -15,7 +15,7 @@ class Follower:
     def __init__(self, pump: Pump) -> None:
         self._pump, self._intakes, self._terminal = pump, pump.session.intakes, pump.session.terminal
         self._pipes = [(intake, pipe) for intake in self._intakes for pipe in intake.logs.pipes]
-        self._scans = Throttle(0.15, share=_IDLE_SHARE)
+        self._scans = Throttle(0.25, share=_IDLE_SHARE)
 
     def follow(self) -> None:
         pump = self._pump
@@ -24,9 +24,10 @@ class Follower:
                 self._terminal.say(f"waiting for {shown(path)}")
         has_files = any(intake.logs.has_files for intake in self._intakes)
         while not pump.stop and (has_files or not all(pipe.done for _, pipe in self._pipes)):
-            started, scan = time.process_time(), self._scans.ready
+            started = time.process_time()
+            scan = self._scans.ready or any(intake.logs.in_doubt for intake in self._intakes)
             if self.poll(scan=scan):
-                time.sleep(POLL / 5)
+                time.sleep(POLL / 8)
             else:
                 cost = 0 if scan else time.process_time() - started
                 time.sleep(min(max(POLL, cost / _IDLE_SHARE), 1))

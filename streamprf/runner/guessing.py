@@ -119,8 +119,9 @@ def _find_columns(path: str) -> dict[str, str]:
     }
     if "y_true" not in found or not found.keys() & {"y_pred", "score"}:
         role = "y_true" if "y_true" not in found else "y_pred"
+        names = ", ".join(map(printable, sample.names[:30])) or "none"
         raise UserError(
-            f"{path}: no column looks like {role} among: {', '.join(map(printable, sample.names[:30])) or 'none'}; "
+            f"{path}: no column looks like {role} among: {names}; "
             f"name it in a config as columns.{role}, with truth.paths if the labels are in another log"
         )
     return found
@@ -166,10 +167,10 @@ def _task(sample: _Sample, task: str, *, by_score: bool) -> tuple[list[str], boo
     if (not odd or junk) and not {"0", "-1"} <= folded:
         return ["task: binary"], True
     if len(folded) <= 2 or by_score:
-        truths = _classes(sample, ("truth",))
+        rarer = _yaml(_classes(sample, ("truth",)).most_common()[-1][0])
         return [
             "task: binary",
-            f"pos_label: {_yaml(min(truths, key=truths.__getitem__))}  # the rarer class: check that it is the positive one",
+            f"pos_label: {rarer}  # the rarer class: check that it is the positive one",
         ], True
     lines = ["task: multiclass", "average: macro  # or micro, weighted"]
     return lines + ["ignore_case: true  # some classes differ only in case"] * (

@@ -42,9 +42,9 @@ def check(config: Config, terminal: Terminal) -> Iterator[str]:
         if path and path != "-":
             guards.check_writable(path)
     checkpoint.resume(config)
-    every = config.counting["every"]
+    every, windows = config.counting["every"], ", ".join(window.name for window in plan.windows)
     yield (
-        f"The config is valid: task {plan.task}, windows {', '.join(window.name for window in plan.windows)}; "
+        f"The config is valid: task {plan.task}, windows {windows}; "
         + (
             f"a snapshot every {every}{' events' if plan.every_events else ''}."
             if every
@@ -107,7 +107,8 @@ def _describe(source: Source, readings: list[Reading]) -> Iterator[str]:
         columns = {"line": first.lines()[:_ROWS_SHOWN], **_cells(first.events, source)}
         cells = [[shorten(_cell(value), 24) for value in row] for row in zip(*columns.values(), strict=True)]
         yield Report("", [list(columns), *cells]).text()
-    yield f"\nOf the first {rows:,} rows, {events:,} count, {rows - events - len(rejects):,} are unlabelled and {len(rejects):,} are rejected."
+    others = f"{rows - events - len(rejects):,} are unlabelled and {len(rejects):,} are rejected"
+    yield f"\nOf the first {rows:,} rows, {events:,} count, {others}."
     for line, reason, _ in rejects[: 2 * _ROWS_SHOWN]:
         yield printable(f"  line {line}: {reason}")
 

@@ -34,9 +34,7 @@ def merge(paths: Sequence[str], target: str | None, terminal: Terminal) -> None:
     counts = add_up(saves, terminal)
     plan = counts.plan
     if left_out := _ordered_windows(saves[0]):
-        terminal.say(
-            f"left out {', '.join(left_out)}: windows that count events cannot merge, as shards share no order"
-        )
+        terminal.say(f"left out {', '.join(left_out)}: they count events, and shards share no order")
     engine = Engine(counts, Limits())
     snapshot = engine.closing()
     if target:  # the shards stay apart in it, so that a later merge can still count each once
@@ -97,8 +95,8 @@ def _of_runs(saves: Sequence[Found], terminal: Terminal) -> Counts:
     for found, run in runs:
         if key := checkpoint.unlike(run.counting, latest.counting):
             raise UserError(
-                f"{found.place} was counted with {key}: {quote(run.counting.get(key))} and {newest.place} with "
-                f"{quote(latest.counting.get(key))}; only shards with the same settings merge"
+                f"{found.place} was counted with {key}: {quote(run.counting.get(key))} and {newest.place} "
+                f"with {quote(latest.counting.get(key))}; only shards with the same settings merge"
             )
         with document.blaming(found.place):
             total.merge(saved_counts.decode(run.counts, run.plan))
@@ -115,8 +113,8 @@ def _warn_of_shared_files(runs: Sequence[tuple[Found, SavedRun]], terminal: Term
             others = [readers.setdefault(key, found) for key in keys]
             if other := next((each for each in others if each is not found), None):
                 terminal.warn_once(
-                    f"{other.place} and {found.place} both read {file.path}, or the same file under two names, so "
-                    "its rows count twice; give each file to one shard, and a retried worker the same --shard"
+                    f"{other.place} and {found.place} both read {file.path}, perhaps under two names, so its "
+                    "rows count twice; give each file to one shard, and a retried worker the same --shard"
                 )
 
 

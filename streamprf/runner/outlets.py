@@ -135,7 +135,7 @@ def _opening(before: bytes, header: str) -> str:
 
 
 def _written(due: Due, stream: FileStream) -> int | None:
-    """How many bytes of the text the file has in their place; None if it is not the file that they were for."""
+    """How many bytes of the text the file has in their place; None if they were for another file."""
     data, before = due.text.encode(), tail_of(stream, due.offset)
     found = stream.read(due.offset, len(data))
     return len(found) if crc32(before) == due.tail and data.startswith(found) else None

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -16,18 +17,19 @@ class Throttle:
 
     def __init__(self, least_gap: float, share: float) -> None:
         self._least_gap, self.share = least_gap, share
-        self._ended, self._cost = -math.inf, 0.0
+        self._ended = -math.inf
+        self._costs = deque([0.0], maxlen=3)  # the least counts, so that one slow turn delays nothing
 
     @property
     def ready(self) -> bool:
-        return time.monotonic() - self._ended >= max(self._least_gap, self._cost / self.share)
+        return time.monotonic() - self._ended >= max(self._least_gap, min(self._costs) / self.share)
 
     @contextmanager
     def running(self) -> Iterator[None]:
         start = time.monotonic()
         yield
         self._ended = time.monotonic()
-        self._cost = self._ended - start
+        self._costs.append(self._ended - start)
 
 
 class Clock:
@@ -44,7 +46,7 @@ class Clock:
         return min(time, timing.now()) if self._follow else time
 
     def ceiling(self, trails: Sequence[Trail], reading: Trail | None = None) -> int | None:
-        """How far an event may move time: not past the clock, nor past another file that is still being written."""
+        """How far an event may move time: not past the clock, nor past another live file."""
         if not self._follow:
             return None
         now = timing.now()

@@ -20,7 +20,7 @@ from streamprf.runner.session import Intake, Session
 from streamprf.runner.stopping import Stop
 from streamprf.runner.watching import Watchers
 
-POLL = 0.05  # seconds between looks at a log that has nothing new
+POLL = 0.08  # seconds between looks at a log that has nothing new
 _STAGED_BYTES = 1 << 22  # how much output may wait for a commit
 _SMALLEST_BLOCK = 256
 
@@ -33,7 +33,8 @@ class Pump:
         self.clock = Clock(follow=config.follow)
         self.watchers = Watchers(config, self.engine, session.terminal, session.unread)
         streaming = config.follow or any(intake.logs.pipes for intake in session.intakes)
-        self._commits = Throttle(0.02 if streaming else 1.0, share=0.25)
+        self._commits = Throttle(0.02, share=0.5)  # once the run has caught up
+        self._backlog_commits = Throttle(0.25 if streaming else 1.0, share=0.2)
         self._settling = Throttle(0.5, share=0.25)
         self._changed = config.follow  # a follow's state exists from its start
         self._block = 1 << 12 if config.plan.every_events or streaming else BLOCK
@@ -83,7 +84,7 @@ class Pump:
             self.stage(self.engine.until(self.capped(now) - self.config.plan.lateness))
         if not self._changed and self._settling.ready:
             self.session.settle()
-        self.checkpoint()
+        self.checkpoint(force=self._commits.ready)
 
     def expire(self) -> None:
         if self.session.join and (events := self.session.join.expire(timing.now())).totals:
@@ -109,10 +110,10 @@ class Pump:
         while engine.warnings:
             session.terminal.warn_once(engine.warnings.pop(0))
         staged = session.delivery.staged
-        due = force or not self.config.state or self._commits.ready or staged > _STAGED_BYTES
+        due = force or not self.config.state or self._backlog_commits.ready or staged > _STAGED_BYTES
         allowed = self.config.follow or self._looks_right() or staged > 16 * _STAGED_BYTES
         if (self._changed or engine.alert_changes) and due and allowed:
-            with self._commits.running(), self._settling.running():
+            with self._commits.running(), self._backlog_commits.running(), self._settling.running():
                 session.commit()
             self._changed = False
         if not self._changed:

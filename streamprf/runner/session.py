@@ -84,7 +84,7 @@ class Session:
             self.terminal.say(change)
 
     def settle(self) -> None:
-        """Note in the state that the outputs are complete, so that moving one away cannot repeat its last lines."""
+        """Save that the outputs are complete, so that moving one away cannot repeat its last lines."""
         if self._owes:
             self.commit()
 

@@ -35,7 +35,9 @@ def following(folder, name, **job):
 
 
 def processor_seconds(process):
-    return sum(int((task / "schedstat").read_text().split()[0]) for task in (process / "task").iterdir()) / 1e9
+    return (
+        sum(int((task / "schedstat").read_text().split()[0]) for task in (process / "task").iterdir()) / 1e9
+    )
 
 
 def measure(folder):
@@ -63,7 +65,13 @@ def measure(folder):
         written = time.perf_counter()
         reach(len(lines))
         load = f"{(processor_seconds(process) - before) / (written - start):.0%} of a core"
-        yield Figure("behind after 10 s at 100,000 lines a second", (time.perf_counter() - written) * 1e3, "ms", most=500, note=load)
+        yield Figure(
+            "behind after 10 s at 100,000 lines a second",
+            (time.perf_counter() - written) * 1e3,
+            "ms",
+            most=500,
+            note=load,
+        )
     with following(folder, "flood", **job) as (process, reach):
         start = time.perf_counter()
         folder.append("flood.log", b"".join(lines))
@@ -79,7 +87,9 @@ def measure(folder):
             if turn in (100, 1000):
                 time.sleep(0.5)
                 pages = int((process / "statm").read_text().split()[1])
-                sizes.append((pages, len(os.listdir(process / "fd")), (folder / "rotated.state").stat().st_size))
+                sizes.append(
+                    (pages, len(os.listdir(process / "fd")), (folder / "rotated.state").stat().st_size)
+                )
             for number in range(9, 0, -1):
                 if (copy := folder / f"rotated.log.{number}").exists():
                     copy.rename(folder / f"rotated.log.{number + 1}")

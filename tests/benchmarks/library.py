@@ -49,9 +49,13 @@ def measure(folder):
     timed = [(*pair, datetime(2025, 3, 1) + timedelta(seconds=at)) for at, pair in enumerate(pairs)]
 
     def race(name, bar, loop, events, theirs, ours, read=lambda each: each.f1()):
-        times, answers = best_times(loop(theirs, events, lambda each: each.get()), loop(ours, events, read), repeats=5)
+        times, answers = best_times(
+            loop(theirs, events, lambda each: each.get()), loop(ours, events, read), repeats=5
+        )
         np.testing.assert_allclose(*answers)
-        return Figure(name, times[0] / times[1], "x", bar, note=f"{times[1] / len(events) * 1e9:,.0f} ns an event")
+        return Figure(
+            name, times[0] / times[1], "x", bar, note=f"{times[1] / len(events) * 1e9:,.0f} ns an event"
+        )
 
     def time_window(seconds):
         return lambda: sp.TimeWindow(sp.BinaryCounter(), timedelta(seconds=seconds))
@@ -65,12 +69,46 @@ def measure(folder):
         return scores(counter)
 
     yield race("binary update / river F1", 3.5, feeding, pairs, metrics.F1, sp.BinaryCounter)
-    yield race("multiclass update / river MacroF1", 1.5, feeding, classes, metrics.MacroF1, sp.MulticlassCounter)
-    yield race("update, then read P, R and F1 / river's bundle", 10, reading, pairs, lambda: metrics.Precision() + metrics.Recall() + metrics.F1(), sp.BinaryCounter, scores)
-    yield race("count window of 1,000 / river Rolling", 4, feeding, pairs, lambda: utils.Rolling(metrics.F1, window_size=1000), lambda: sp.CountWindow(sp.BinaryCounter(), 1000))
-    yield race("time window of 10,000 / river TimeRolling", 12, timing, timed[:30_000], lambda: utils.TimeRolling(metrics.F1, period=timedelta(seconds=10_000)), time_window(10_000))
-    (small, large), _ = best_times(*(timing(time_window(size), timed, sp.TimeWindow.f1) for size in (100, 30_000)))
+    yield race(
+        "multiclass update / river MacroF1", 1.5, feeding, classes, metrics.MacroF1, sp.MulticlassCounter
+    )
+    yield race(
+        "update, then read P, R and F1 / river's bundle",
+        10,
+        reading,
+        pairs,
+        lambda: metrics.Precision() + metrics.Recall() + metrics.F1(),
+        sp.BinaryCounter,
+        scores,
+    )
+    yield race(
+        "count window of 1,000 / river Rolling",
+        4,
+        feeding,
+        pairs,
+        lambda: utils.Rolling(metrics.F1, window_size=1000),
+        lambda: sp.CountWindow(sp.BinaryCounter(), 1000),
+    )
+    yield race(
+        "time window of 10,000 / river TimeRolling",
+        12,
+        timing,
+        timed[:30_000],
+        lambda: utils.TimeRolling(metrics.F1, period=timedelta(seconds=10_000)),
+        time_window(10_000),
+    )
+    (small, large), _ = best_times(
+        *(timing(time_window(size), timed, sp.TimeWindow.f1) for size in (100, 30_000))
+    )
     yield Figure("time window of 30,000 / of 100", large / small, "x time", most=1.5)
-    times, answers = best_times(lambda: precision_recall_fscore_support(truth, guess, average="binary")[:3], batch)
+    times, answers = best_times(
+        lambda: precision_recall_fscore_support(truth, guess, average="binary")[:3], batch
+    )
     np.testing.assert_allclose(*answers)
-    yield Figure("update_many, 5 million booleans / scikit-learn", times[0] / times[1], "x", 50, note=f"{times[1] * 1e3:.1f} ms")
+    yield Figure(
+        "update_many, 5 million booleans / scikit-learn",
+        times[0] / times[1],
+        "x",
+        50,
+        note=f"{times[1] * 1e3:.1f} ms",
+    )

@@ -36,7 +36,10 @@ def measure(folder):
     yield Figure("JSON Lines, rolling / json + river", theirs / ours, "x", 10, note=f"{ours:.2f} s")
     for kind, bar in ("jsonl", 0.6), ("csv", 0.8):
         log = make_log(folder, f"log.{kind}")
-        jobs = lambda log=log: output_of(sys.executable, "-c", DUCKDB, log), streamprf("run", log, *HOURLY, "--jobs", os.cpu_count())
+        jobs = (
+            lambda log=log: output_of(sys.executable, "-c", DUCKDB, log),
+            streamprf("run", log, *HOURLY, "--jobs", os.cpu_count()),
+        )
         (theirs, ours), (expected, found) = best_times(*jobs, repeats=5)
         counts = [
             [line["group"]["model"], *pair, count]
@@ -45,4 +48,6 @@ def measure(folder):
             if line["group"] and count
         ]
         assert sorted(counts) == sorted(json.loads(expected))
-        yield Figure(f"{kind}, hourly by model, all cores / DuckDB", theirs / ours, "x", bar, note=f"{ours:.2f} s")
+        yield Figure(
+            f"{kind}, hourly by model, all cores / DuckDB", theirs / ours, "x", bar, note=f"{ours:.2f} s"
+        )

@@ -26,8 +26,15 @@ class Figure(NamedTuple):
         return self.least <= self.value <= self.most
 
     def __str__(self):
-        bar = f"at least {self.least:g}" if self.least > -math.inf else f"at most {self.most:g}" if self.most < math.inf else ""
-        return f"{self.name:52}{self.value:>12,.2f} {self.unit:8}{bar:17}{'' if self.meets_bar else 'MISSED '}{self.note}"
+        bar = (
+            f"at least {self.least:g}"
+            if self.least > -math.inf
+            else f"at most {self.most:g}"
+            if self.most < math.inf
+            else ""
+        )
+        verdict = "" if self.meets_bar else "MISSED "
+        return f"{self.name:52}{self.value:>12,.2f} {self.unit:8}{bar:17}{verdict}{self.note}"
 
 
 def best_times(*jobs, repeats=3):
@@ -69,11 +76,11 @@ def make_log(folder, name, rows=ROWS, *, groups=3, classes=2, select="*", order=
         duckdb.sql(f"""
             copy (select {select} from (select * exclude (number) from (
                 select number,
-                    strftime(make_timestamp(1740787200000000 + number * 40000), '%Y-%m-%dT%H:%M:%S.%gZ') as ts,
+                    strftime(epoch_ms(1740787200000 + number * 40), '%Y-%m-%dT%H:%M:%S.%gZ') as ts,
                     'call-' || number as id,
                     'm' || hash(number, 'model') % {groups} as model,
                     (hash(number, 'truth') % {classes})::int as y_true,
-                    if(hash(number, 'luck') % 5 > 0, y_true, (hash(number, 'guess') % {classes})::int) as y_pred,
+                    if(hash(number, 'luck') % 5 > 0, y_true, (hash(number, 1) % {classes})::int) as y_pred,
                     hash(number, 'score') % 9973 / 10000 as score
                 from range({rows}) as numbers(number) order by {order}
             ))) to '{folder / name}'""")

@@ -21,17 +21,39 @@ def measure(folder):
     whole = make_log(folder, "million.jsonl", MILLION)
     guesses = make_log(folder, "guesses.jsonl", MILLION, select="* exclude (y_true)")
     labels = make_log(folder, "labels.jsonl", MILLION, select="id, y_true", order="hash(number)")
-    times, answers = best_times(streamprf("run", whole), streamprf("run", guesses, "--set", f"truth.paths={labels}"), repeats=5)
+    times, answers = best_times(
+        streamprf("run", whole), streamprf("run", guesses, "--set", f"truth.paths={labels}"), repeats=5
+    )
     assert cells(last_line(answers[0])) == cells(last_line(answers[1]))
-    yield Figure("join of two million-row files / joined file", times[1] / times[0], "x time", most=3, note=f"{times[1]:.2f} s")
+    yield Figure(
+        "join of two million-row files / joined file",
+        times[1] / times[0],
+        "x time",
+        most=3,
+        note=f"{times[1]:.2f} s",
+    )
 
-    job = {"truth": {"paths": [folder.write("truth", "")]}, "state": "waiting.state", "group_by": ["model"], "columns": {"time": "ts"}}
+    job = {
+        "truth": {"paths": [folder.write("truth", "")]},
+        "state": "waiting.state",
+        "group_by": ["model"],
+        "columns": {"time": "ts"},
+    }
     config = folder.configure(guesses.name, **job)
     yield Figure("a million waiting predictions, with a state", peak_megabytes("run", config), "MB", most=500)
     yield Figure("  after a restart", peak_megabytes("run", config), "MB", most=500)
     few = make_log(folder, "few.jsonl", 1000, select="* exclude (y_true)")
-    many, few = (commit_time(folder, log.name, job | {"state": state}) for log, state in ((guesses, "waiting.state"), (few, "few.state")))
-    yield Figure("  a commit of ten labels / with 1,000 waiting", many / few, "x time", most=2, note=f"{many * 1e3:.1f} ms")
+    many, few = (
+        commit_time(folder, log.name, job | {"state": state})
+        for log, state in ((guesses, "waiting.state"), (few, "few.state"))
+    )
+    yield Figure(
+        "  a commit of ten labels / with 1,000 waiting",
+        many / few,
+        "x time",
+        most=2,
+        note=f"{many * 1e3:.1f} ms",
+    )
 
 
 def commit_time(folder, log, job):
@@ -40,7 +62,9 @@ def commit_time(folder, log, job):
     with folder.stepping(log, **job) as follow:
         follow.poll()
         for start in range(0, 500, 10):
-            folder.append("truth", [{"id": f"call-{number}", "y_true": 1} for number in range(start, start + 10)])
+            folder.append(
+                "truth", [{"id": f"call-{number}", "y_true": 1} for number in range(start, start + 10)]
+            )
             began = time.perf_counter()
             line = follow.poll()
             times.append(time.perf_counter() - began)

@@ -88,7 +88,6 @@ def test_a_renamed_truth_does_not_pass_for_unlabelled(folder):
         (GOOD, {"columns": {"id": "nope"}}, r"'nope' \(columns.id\)"),
         (GOOD, {"alerts": [{"metric": "average_precision", "below": 0.9}]}, "set columns.score"),
         (f'{{"rows": [{GOOD.strip()}, {GOOD.strip()}]}}', {}, "set columns.y_true"),
-        (f'[{GOOD}, {{"y_true": 1, {GOOD}, {GOOD}]', {}, "never closed"),
         (GOOD, {"every": "1m"}, "set columns.time"),
         (GOOD + "oops\n", {"input": {"on_error": "fail"}}, "line 2"),
     ],
@@ -152,6 +151,12 @@ def test_damaged_logs_never_crash_and_every_line_is_accounted_for(folder, monkey
         ]
         if kind != "array" and not (kind == "csv" and data.count(b'"') > 1):
             assert line["n"] + line["rejected"] + line["unlabelled"] == len(lines), seed
+
+
+@pytest.mark.parametrize("state", [None, "state"])
+def test_an_unclosed_object_does_not_hide_the_rest_of_an_array(folder, state):
+    with pytest.raises(UserError, match="never closed"):
+        folder.read(f'[{GOOD}, {{"y_true": 1, {GOOD}, {GOOD}]', state=state)
 
 
 def test_broken_json_inside_a_string_is_rejected(folder):

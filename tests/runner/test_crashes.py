@@ -30,7 +30,7 @@ class Crash(BaseException):
 
 
 def run_until(folder, operation, job, failure=Crash):
-    """Fail just before the file operation with this number; a write is left half done. Whether it came to that."""
+    """Fail at the file operation with this number, leaving a write half done. False if there was none."""
     numbers = count()
 
     def faulty(real):

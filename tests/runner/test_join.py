@@ -2,9 +2,12 @@
 
 import random
 
+import numpy as np
+import pyarrow as pa
 import pytest
 
 from streamprf.errors import ConfigError, UserError
+from streamprf.inputs.truth import ids
 from tests.support import MARCH, cells, make_rows, recount
 
 TRUTH = {"paths": ["truth"]}
@@ -127,3 +130,21 @@ def test_a_state_without_its_waiting_predictions_is_refused(folder):
 def test_slow_labels_must_not_miss_a_time_window_unseen(folder):
     with pytest.raises(ConfigError, match=r"truth\.time.*lateness"):
         folder.read("", truth=TRUTH, windows=["5m"], state="state")
+
+
+@pytest.mark.parametrize("collide", [False, True])
+def test_ids_are_numbered_as_a_dictionary_would(monkeypatch, collide):
+    if collide:
+        monkeypatch.setattr(
+            ids, "_hash", lambda some: np.array([len(each) for each in some.to_pylist()], np.int64)
+        )
+    rng, table, expected = random.Random(0), ids.Ids(), {}
+    for _ in range(30):
+        batch = [
+            rng.choice(["", "é", "x" * 7, "y" * 130]) + str(rng.randrange(400))
+            for _ in range(rng.randrange(150))
+        ]
+        numbers, first = table.number(pa.array(batch, pa.string()))
+        assert numbers.tolist() == [expected.setdefault(each, len(expected)) for each in batch]
+        assert first.tolist() == [batch.index(each) == row for row, each in enumerate(batch)]
+    assert table.take(np.arange(len(table))).to_pylist() == list(expected)

@@ -65,7 +65,7 @@ class FileStream:
         return self._sequential.read(offset, size)
 
     def up_to_line_end(self, offset: int, size: int) -> int:
-        """A slightly smaller size that ends with a line, if one is cheap to find. It saves copying the block."""
+        """A slightly smaller size that ends with a line, if one is near. It saves copying the block."""
         end = self.raw(offset + size - KEPT, KEPT) if self.seekable else b""
         return size - KEPT + end.rfind(b"\n") + 1 if len(end) == KEPT and b"\n" in end else size
 
@@ -84,7 +84,7 @@ class FileStream:
 
 
 class PipeStream(Sequential):
-    """Standard input or a named pipe. Reading gives what has arrived, and waits only inside compressed data."""
+    """Standard input or a named pipe. A read gives what has arrived; only compressed data makes it wait."""
 
     def __init__(self, path: str) -> None:
         self.descriptor = 0 if path == "-" else os.open(path, os.O_RDONLY | os.O_NONBLOCK)

@@ -54,7 +54,9 @@ class Block:
     def text(self, record: int) -> bytes:
         if record in self.hidden:
             return self.hidden[record]
-        return self.data[self.ends[record - 1] + 1 if record else 0 : self.ends[record]].removesuffix(b"\r")
+        return self.data[
+            self.ends.item(record - 1) + 1 if record else 0 : self.ends.item(record)
+        ].removesuffix(b"\r")
 
     def line(self, record: int) -> int:
         return record if self.starts is None else int(self.starts[record])
@@ -65,7 +67,7 @@ def as_bytes(data: bytes) -> Array:
 
 
 def with_line_feeds(data: bytes, *, whole: bool) -> bytes:
-    """Turn each bare carriage return into a line feed. Unless `data` is `whole`, a last one may be half of CRLF."""
+    """Turn each bare CR into LF. Unless `data` is `whole`, a last CR may be half of CRLF, and stays."""
     if b"\r" not in data:
         return data
     array = as_bytes(data)

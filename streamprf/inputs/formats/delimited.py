@@ -146,11 +146,12 @@ class _Decoder:
     def _cells(self, record: int) -> list[str] | None:
         """A record's cells; None if it is blank, the header again, or a fault."""
         header = self.layout.header
-        cells = split_record([decode_text(self.block.text(record)).lstrip("\ufeff")], self.layout.delimiter)
+        text, delimiter = decode_text(self.block.text(record)).lstrip("\ufeff"), self.layout.delimiter
+        cells = split_record([text], delimiter) if '"' in text else text.split(delimiter)
         if not "".join(cells).strip():
             return None
         names = list(map(fold, cells))
-        if self.needed and self.needed <= set(names):
+        if self.needed and self.needed.issubset(names):
             if names != list(map(fold, header)):
                 raise NewHeader(record, tuple(cells))
             return None
@@ -159,7 +160,7 @@ class _Decoder:
         if len(cells) < len(header) or "".join(cells[len(header) :]).strip():
             self.faults[record] = (
                 f"it has {len(cells)} cells and the header has {len(header)}; "
-                f"it may be cut short, or need quotes around a cell that holds {quote(self.layout.delimiter)}"
+                f"it may be cut short, or need quotes around a cell that holds {quote(delimiter)}"
             )
             return None
         return cells

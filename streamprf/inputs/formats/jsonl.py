@@ -1,9 +1,10 @@
 """JSON Lines. msgspec decodes only the wanted keys, a whole block at a time where it can."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import lru_cache, partial
-from operator import is_not
+from itertools import pairwise
 from typing import Any
 
 import msgspec
@@ -21,6 +22,7 @@ from streamprf.inputs.values.column import Faults, decode_text
 
 _REFUSALS = (msgspec.DecodeError, ValueError, RecursionError)
 _PREFIX = re.compile(rb'(?m)^(?! *\[[{"])[^{\n]+(?=\{")')
+_BLANK = re.compile(rb"(?m)^\r?\n")
 _WHOLE = msgspec.json.Decoder(dict[str, Any])
 
 
@@ -39,6 +41,8 @@ def decode_jsonl(block: Block, layout: Layout, wanted: Wanted) -> Table:
 
 def parse_line(line: bytes) -> dict[str, Any]:
     """The tolerant way: text before the object, NaN, Windows-1252. Raises a ValueError that says why not."""
+    if b"}" not in line and b"]" not in line:
+        raise ValueError("it is not a whole JSON object (it has no closing brace)")
     try:
         record = parse_embedded(decode_text(line).lstrip("\ufeff"))
     except ValueError as error:
@@ -56,7 +60,7 @@ def _decoder(keys: tuple[str, ...]) -> tuple[msgspec.json.Decoder[Any], dict[str
         kind = msgspec.defstruct("Row", [(name, Any, UNSET) for name in fields], rename=fields, gc=False)
     except ValueError:  # a struct cannot have a key with a quote in it
         return _WHOLE, {key: partial(values_of, key=key) for key in keys}
-    # Written out, a comprehension reads a field three times as fast as attrgetter. No name of the user's is in it.
+    # A comprehension reads a field twice as fast as attrgetter does. No name of the user's is in this code.
     getters = {key: eval(f"lambda rows: [row.{name} for row in rows]") for name, key in fields.items()}
     return msgspec.json.Decoder(kind), getters
 
@@ -64,31 +68,41 @@ def _decoder(keys: tuple[str, ...]) -> tuple[msgspec.json.Decoder[Any], dict[str
 def _decode_block(block: Block, decoder: msgspec.json.Decoder[Any]) -> tuple[list[Any], Array | None, Faults]:
     if _PREFIX.match(block.data):
         block = Block(_PREFIX.sub(b"", block.data), block.used, len(block))
-    if _is_one_object_a_line(block):
-        try:
-            if len(rows := decoder.decode_lines(block.data)) == len(block):
-                return rows, None, {}
-        except _REFUSALS:
-            pass
-    lines, records = block.data.split(b"\n"), np.flatnonzero(block.lengths)
-    lines = lines[:-1] if len(records) == len(block) else list(map(lines.__getitem__, records.tolist()))
+    numbers = np.flatnonzero(block.lengths)
+    if has_blanks := len(numbers) < len(block):  # each would end a run
+        block = Block(_BLANK.sub(b"", block.data), block.used, len(numbers))
+    rows: list[Any] = []
     faults: Faults = {}
     dropped: list[int] = []
 
     def refuse(row: int, reason: str) -> None:
-        dropped.append(row)
-        if lines[row].strip(b" \t\r\xef\xbb\xbf"):
-            faults[int(records[row])] = reason
+        dropped.append(record := len(rows) + row)
+        if block.text(record).strip(b" \t\r\xef\xbb\xbf"):
+            faults[int(numbers[record])] = reason
 
-    rows = _decode_each(lines, decoder, refuse)
-    return list(filter(partial(is_not, None), rows)) if dropped else rows, np.delete(records, dropped), faults
+    for data, count, plain in _runs(block):
+        if plain:
+            with suppress(*_REFUSALS):
+                if len(decoded := decoder.decode_lines(data)) == count:
+                    rows += decoded
+                    continue
+        rows += _decode_each(bytes(data).split(b"\n")[:-1], decoder, refuse)
+    for record in reversed(dropped):
+        del rows[record]
+    return rows, np.delete(numbers, dropped) if dropped or has_blanks else None, faults
 
 
-def _is_one_object_a_line(block: Block) -> bool:
-    """`decode_lines` ignores line ends, so it could make one row of two broken lines."""
+def _runs(block: Block) -> Iterator[tuple[memoryview, int, bool]]:
+    """Runs of lines, their number, and whether each line of the run begins and ends as an object does.
+
+    Only such runs may go to `decode_lines`. It ignores line ends, and so could make one row of two lines.
+    """
     data, ends = as_bytes(block.data), block.ends
-    last = ends - 1 - (data[ends - 1] == CR)
-    return bool((data[last] == ord("}")).all() and (data[ends[:-1] + 1] == ord("{")).all())
+    starts = np.append(0, ends + 1)
+    plain = (data[starts[:-1]] == ord("{")) & (data[ends - 1 - (data[ends - 1] == CR)] == ord("}"))
+    edges = [0, *(np.flatnonzero(np.diff(plain)) + 1).tolist(), len(ends)] if len(ends) else []
+    for first, after in pairwise(edges):
+        yield memoryview(block.data)[starts[first] : starts[after]], after - first, bool(plain[first])
 
 
 def _decode_each(

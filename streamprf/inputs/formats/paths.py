@@ -82,7 +82,7 @@ def descend_column(column: Column, steps: Steps) -> Column | None:
 
 
 def nested_paths(value: Any, prefix: str = "", depth: int = 0) -> Iterator[str]:
-    """The paths to the values inside a record's objects. A list may hold many rows, so none leads into one."""
+    """The paths into a record's objects. A list may hold many rows, so no path leads into one."""
     if isinstance(value, str) and "{" in value:
         try:
             value = parse_embedded(value)

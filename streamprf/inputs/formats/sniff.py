@@ -57,7 +57,7 @@ def _bound(found: Sniffed, wanted: Wanted) -> Sniffed:
 
 
 def rebind(layout: Layout, block: Block, wanted: Wanted) -> tuple[Layout, list[str]]:
-    """Fill the roles that earlier records left open, from these records. Also gives the names that they offer."""
+    """Fill the roles that earlier records left open. Also gives the names that these records offer."""
     names, nested = _names(_records(layout.format, block), wanted)
     known = [name for role, name in layout.columns.items() if role not in wanted.named]
     return replace(layout, columns=wanted.bind([*known, *names], nested) | layout.columns), names + nested

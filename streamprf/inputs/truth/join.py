@@ -18,16 +18,16 @@ class Join:
     def add(self, rows: Events, side: int, now: int) -> Events:
         """Take predictions or labels, and return the pairs that they complete, in the order of the rows."""
         ledger = self.ledger
-        slots, first = ledger.slots_for(rows.ids.to_pylist())
+        slots, first = ledger.slots_for(rows.ids)
+        had = ledger.column("status")[slots]
+        taken = first & (had & side == 0)
+        alone = taken & (had == FREE)
+        ledger.store(slots[taken], rows[np.flatnonzero(taken)], side, now)
         if len(ledger) > self._most_ids:
             raise UserError(
                 f"the join holds more than limits.ids ({self._most_ids:,}) ids; "
                 "set or shorten truth.wait, check that columns.id matches the labels' ids, or raise the limit"
             )
-        had = ledger.column("status")[slots]
-        taken = first & (had & side == 0)
-        alone = taken & (had == FREE)
-        ledger.store(slots[taken], rows[np.flatnonzero(taken)], side, now)
         paired = taken & ~alone
         tardy = paired & self._waited_too_long(slots)
         paired &= ~tardy

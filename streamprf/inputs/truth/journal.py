@@ -93,11 +93,10 @@ class Journal:
             ):
                 entry: dict[str, Any] = json.loads(zlib.decompress(data))
                 found += entry["shard"] == self._shard
-                self._ledger.forget(self._ledger.slots_for(entry["forgotten"])[0])
-                self._ledger.restore(entry["held"])
+                self._ledger.restore(entry["held"], entry["forgotten"])
         if found != span.next - span.first:
             raise UserError(
-                f"{self._path} is missing, or does not belong to this state; it holds the waiting predictions, "
+                f"{self._path} is missing, or is another state's; it holds the waiting predictions, "
                 "so restore it together with the state, or move both away to start afresh"
             )
 
@@ -107,5 +106,5 @@ class Journal:
             yield
         except (sqlite3.Error, zlib.error) as error:
             raise UserError(
-                f"{self._path} cannot be used ({error}); free some space, or restore it together with the state"
+                f"{self._path} cannot be used ({error}); free some space, or restore it with the state"
             ) from None

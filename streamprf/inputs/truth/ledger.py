@@ -1,13 +1,13 @@
 """What the join remembers of each id: a slot in a set of columns."""
 
-from collections import deque
-from itertools import compress, count
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from streamprf.counters.batch import Array, Coded
 from streamprf.events import Events
+from streamprf.inputs.truth.ids import Ids, with_room
 from streamprf.state.codec import frozen
 
 FREE, PREDICTION, LABEL = 0, 1, 2  # a slot's status; a finished pair has both bits
@@ -30,13 +30,12 @@ class Ledger:
             None  # slots changed since the journal last took them, if there is one
         )
         self.forgotten: list[str] = []
-        self._slots: dict[str, int] = {}
-        self._ids: list[str] = []
+        self._ids, self._held = Ids(), 0
         self._columns = {name: np.zeros(1024, _KINDS[name]) for name in ("status", "since")}
         self._values: dict[str, dict[Any, int]] = {}  # the code of each label and group
 
     def __len__(self) -> int:
-        return len(self._slots)
+        return self._held
 
     def has(self, name: str) -> bool:
         return name in self._columns
@@ -46,25 +45,10 @@ class Ledger:
             self._columns[name] = np.zeros(len(self._columns["status"]), _KINDS[name])
         return self._columns[name][: len(self._ids)]
 
-    def slots_for(self, ids: list[str]) -> tuple[Array, Array]:
+    def slots_for(self, ids: Any) -> tuple[Array, Array]:
         """Each id's slot, made if need be; and whether each row is the first here with its id."""
-        start = len(self._ids)
-        slots = np.fromiter(map(self._slots.setdefault, ids, count(start)), np.int64, len(ids))
-        new = slots == np.arange(start, start + len(ids))
-        if new.all():
-            self._ids += ids
-        elif new.any():  # close the gaps that the known ids left in the numbering
-            added = list(compress(ids, new.tolist()))
-            self._slots.update(zip(added, count(start)))
-            self._ids += added
-            slots[slots >= start] = (start + np.cumsum(new) - 1)[slots[slots >= start] - start]
-        if len(self._ids) > len(self._columns["status"]):
-            room = len(self._ids) * 3 // 2
-            self._columns = {name: np.pad(old, (0, room - len(old))) for name, old in self._columns.items()}
-        first = new
-        if not new.all():
-            first = np.zeros(len(ids), bool)
-            first[np.unique(slots, return_index=True)[1]] = True
+        slots, first = self._ids.number(ids)
+        self._columns = {name: with_room(column, len(self._ids)) for name, column in self._columns.items()}
         return slots, first
 
     def store(self, slots: Array, rows: Events, side: int, now: int) -> None:
@@ -79,6 +63,7 @@ class Ledger:
             if side == PREDICTION:
                 self.newest = max(int(rows.time.max()), self.newest or NO_TIME)
         status = self.column("status")
+        self._held += int(np.count_nonzero(status[slots] == FREE))
         status[slots] |= side
         waiting_since = now if rows.time is None else rows.time
         self.column("since")[slots] = np.where(status[slots] == PREDICTION, waiting_since, NO_TIME)
@@ -102,12 +87,11 @@ class Ledger:
         self._touch(slots)
 
     def forget(self, slots: Array) -> None:
-        ids = list(map(self._ids.__getitem__, slots.tolist()))
-        deque(map(self._slots.pop, ids), maxlen=0)
+        self._held -= int(np.count_nonzero(self.column("status")[slots]))
         self.column("status")[slots] = FREE
         if self.changed is not None:
-            self.forgotten += ids
-        if len(self._ids) > 2 * len(self._slots) + 1024:
+            self.forgotten += self._ids.take(slots).to_pylist()
+        if len(self._ids) > 2 * self._held + 1024:
             self._compact()
 
     def held(self) -> Array:
@@ -115,7 +99,7 @@ class Ledger:
 
     def export(self, slots: Array) -> dict[str, Any]:
         """Some slots as plain lists, for `restore`."""
-        part: dict[str, Any] = {"ids": list(map(self._ids.__getitem__, slots.tolist()))}
+        part: dict[str, Any] = {"ids": self._ids.take(slots).to_pylist()}
         for name, column in self._columns.items():
             if name in _CODED:
                 coded = self._decode(name, slots)
@@ -124,8 +108,10 @@ class Ledger:
                 part[name] = column[slots].tolist()
         return part
 
-    def restore(self, part: dict[str, Any]) -> None:
-        slots, _ = self.slots_for(part.pop("ids"))
+    def restore(self, part: dict[str, Any], forgotten: list[str]) -> None:
+        self.forget(self.slots_for(pa.array(forgotten, pa.string()))[0])
+        slots, _ = self.slots_for(pa.array(part.pop("ids"), pa.string()))
+        self._held += int(np.count_nonzero(self.column("status")[slots] == FREE))
         for name, saved in part.items():
             if name in _CODED:
                 saved = self._encode(
@@ -152,9 +138,9 @@ class Ledger:
         if self.changed:
             changed = np.concatenate(self.changed)
             self.changed = [held.searchsorted(changed[self._columns["status"][changed] != FREE])]
-        self._ids = list(map(self._ids.__getitem__, held.tolist()))
-        self._slots = dict(zip(self._ids, count()))
-        self._columns = {name: np.pad(column[held], (0, 1024)) for name, column in self._columns.items()}
+        ids, self._ids = self._ids.take(held), Ids()
+        self._ids.number(ids)
+        self._columns = {name: column[held] for name, column in self._columns.items()}
         self._values = {}
         for name, column in coded.items():
             self.column(name)[:] = self._encode(name, column)

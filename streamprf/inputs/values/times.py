@@ -28,6 +28,8 @@ from streamprf.inputs.values.labels import MISSING
 _UNREAD = np.iinfo(np.int64).min
 _EARLIEST = timing.parse_instant(datetime(1900, 1, 1))
 _ISO = r"(19|20)\d\d-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])[T ]([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d{1,9})?)?"
+_NO_DIGITS = bytes.maketrans(b"123456789", b"0" * 9)
+_FEW_ROWS = 64  # for which a regular expression is not worth compiling
 _CASTS = {
     rf"^{_ISO}(Z|[+-]\d\d(:?\d\d)?)$": pa.timestamp("ns", "UTC"),
     f"^{_ISO}$": pa.timestamp("ns"),
@@ -74,24 +76,33 @@ class TimeRules:
         )
 
     def _from_text(self, text: Any, day_first: bool | None) -> Array:
+        """Most columns are written in one way. Try that on all rows, then on those like the first."""
         first = (text[0].as_py() or "") if len(text) else ""
-        for pattern, kind in _CASTS.items():
-            # Arrow would take 0x10 for an integer, and 1e400 for a float.
-            if re.match(pattern, first) and (pa.types.is_timestamp(kind) or _only_digits(text)):
+        result, rest = np.full(len(text), _UNREAD), np.arange(len(text))
+        if kind := next((kind for pattern, kind in _CASTS.items() if re.match(pattern, first)), None):
+            if pa.types.is_timestamp(kind):  # Arrow would take 0x10 for an integer
                 with suppress(pa.ArrowInvalid):
                     return self._from_typed(text.cast(kind))
+            text, rest = self._cast_some(text, rest, _like_the_first(text), kind, result)
+            if len(rest) < _FEW_ROWS:
+                return result
         if "," in first:
             text = pc.replace_substring(text, ",", ".")
         if day_first is not None:
             iso = r"\3-\2-\1" if day_first else r"\3-\1-\2"
             text = pc.replace_substring_regex(text, r"^(\d\d)[/.-](\d\d)[/.-](\d{4})", iso)
-        result, rest = np.full(len(text), _UNREAD), np.arange(len(text))
         for pattern, kind in _CASTS.items():
-            fits = matching(text, pattern)
-            with suppress(pa.ArrowInvalid):  # the 30th of February
-                result[rest[fits]] = self._from_typed(text.filter(fits).cast(kind))
-            text, rest = text.filter(~fits), rest[~fits]
+            if len(rest):
+                text, rest = self._cast_some(text, rest, matching(text, pattern), kind, result)
         return result
+
+    def _cast_some(self, text: Any, rows: Array, fits: Array, kind: Any, result: Array) -> tuple[Any, Array]:
+        """Read the texts that fit into their rows of `result`, and return what is left."""
+        try:
+            result[rows[fits]] = self._from_typed(text.filter(fits).cast(kind))
+        except pa.ArrowInvalid:  # the 30th of February
+            return text, rows
+        return text.filter(~fits), rows[~fits]
 
     def _from_typed(self, column: Any) -> Array:
         if pa.types.is_date(column.type):
@@ -130,9 +141,13 @@ class TimeRules:
         return result
 
 
-def _only_digits(text: Any) -> bool:
-    data = np.frombuffer(text.buffers()[2], np.uint8)
-    return bool(data.min() >= ord(".") and data.max() <= ord("9"))
+def _like_the_first(text: Any) -> Array:
+    """Which texts differ from the first only in their digits."""
+    validity, offsets, data = text.buffers()
+    buffers = [validity, offsets, pa.py_buffer(data.to_pybytes().translate(_NO_DIGITS))]
+    shapes = pa.Array.from_buffers(pa.string(), len(text), buffers, offset=text.offset)
+    alike: Array = pc.fill_null(pc.equal(shapes, shapes[0]), False).to_numpy(zero_copy_only=False)
+    return alike
 
 
 def _from_epochs(numbers: Array) -> Array:
