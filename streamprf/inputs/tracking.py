@@ -115,6 +115,10 @@ class Tracker:
         emptied = not (live and live.stamp().size) and found.moved_to is None and not found.after
         if trail.current.cursor.rows and emptied:  # it may yet come back, or be written again as it began
             self._place(trail, trail.current, None)
+            cursor = trail.current.cursor
+            if live is None and trail.current.stream is None and cursor.read_size is None:
+                self.warn(f"{trail.path} is gone, and may not have been read beyond line {cursor.lines:,}")
+                cursor.read_size = cursor.offset
             return
         if not found.stays:
             self._retire(trail, found.moved_to, live)

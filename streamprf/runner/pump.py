@@ -31,6 +31,8 @@ class Pump:
         self.session, self.engine, self.stop = session, session.engine, stop
         self.ending = Ending.WAIT if config.follow else Ending.WHOLE if config.state else Ending.FINAL
         self.clock = Clock(follow=config.follow)
+        # A resumed follow must go on by the clock before any new event shows that its log has no times.
+        self.clock.stamping = config.follow and config.plan.needs_time and session.timekeeper.is_untimed()
         self.watchers = Watchers(config, self.engine, session.terminal, session.unread)
         streaming = config.follow or any(intake.logs.pipes for intake in session.intakes)
         self._commits = Throttle(0.02, share=0.5)  # once the run has caught up

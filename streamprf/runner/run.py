@@ -73,6 +73,8 @@ def _read_everything(pump: Pump, workers: "Workers | None") -> None:
         for path in intake.logs.absent():
             raise UserError(f"{shown(path)}: no such file; check the path, or use --follow to wait for it")
         intake.logs.scan()
+        if intake.logs.has_files and not any(trail.places for trail in intake.logs.active):
+            pump.session.terminal.warn("the logs that were read before are gone, and there are no new ones")
     pump.watchers.draw()
     for intake in pump.session.intakes:
         if workers:

@@ -40,6 +40,10 @@ class Intake:
     accounts: Accounts
     is_truth: bool
 
+    def is_untimed(self) -> bool:
+        """Whether rows have been read, and none had a time."""
+        return bool(self.accounts.seen) and "time" not in self.accounts.seen
+
 
 class Session:
     def __init__(self, config: Config, terminal: Terminal, stack: ExitStack) -> None:

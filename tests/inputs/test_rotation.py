@@ -206,6 +206,13 @@ def test_a_link_may_move_on_from_file_to_file(folder):
     assert line["n"] == 6
 
 
+def test_a_file_that_vanishes_half_read_is_reported(folder):
+    folder.read(jsonl(make_rows(3))[:-9], **STATE)
+    (folder / "log").unlink()
+    said = folder.run("log", **STATE).said
+    assert ("beyond line 2" in said, "are gone" in said) == (True, True)
+
+
 def test_a_file_may_be_archived_within_the_glob(folder):
     data = (folder / folder.write("a.jsonl", make_rows(2))).read_bytes()
     folder.run("**/*.jsonl*", **STATE)

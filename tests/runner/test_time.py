@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from streamprf import timing
 from streamprf.runner import pacing
 from tests.support import MARCH, jsonl, parse, until
 
@@ -53,6 +54,17 @@ def test_without_a_time_column_events_take_the_clocks(folder):
     job = {**JOB, "every": "100ms", "windows": ["100ms"]}
     with folder.stepping(folder.write("log", [{"y_true": 1, "y_pred": 1}]), **job) as follow:
         until(lambda: follow.poll() and len(counts(folder)) > 1)
+    assert counts(folder) == [1, 0]
+
+
+def test_a_resumed_follow_without_times_goes_on_by_the_clock(folder, monkeypatch):
+    job = {**JOB, "every": "1h", "windows": ["1h"], "state": "state"}
+    with folder.stepping(folder.write("log", [{"y_true": 1, "y_pred": 1}]), **job) as follow:
+        follow.poll()
+    later = timing.now() + timing.DAY
+    monkeypatch.setattr(timing, "now", lambda: later)
+    with folder.stepping("log", **job) as follow:
+        follow.poll()
     assert counts(folder) == [1, 0]
 
 

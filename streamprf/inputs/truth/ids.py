@@ -23,7 +23,7 @@ def with_room(array: Array, size: int) -> Array:
     """The array, or a longer copy that has at least `size` items."""
     if size <= len(array):
         return array
-    longer = np.zeros(2 * size, array.dtype)  # pages that are never written cost nothing
+    longer = np.zeros(4 * size, array.dtype)  # pages that are never written cost nothing
     longer[: len(array)] = array
     return longer
 
@@ -47,29 +47,37 @@ class Ids:
 
     def number(self, ids: Any) -> tuple[Array, Array]:
         """Each id's number, new ones included; and whether each row is the first here with its id."""
-        coded = ids.dictionary_encode()
-        distinct, codes = coded.dictionary.cast(pa.large_string()), coded.indices.to_numpy()
-        hashes = _hash(distinct)
-        numbers = self._find(distinct, hashes)
+        ids = ids.cast(pa.large_string())
+        hashes, codes = _hash(ids), np.arange(len(ids))
+        if not np.diff(np.sort(hashes)).all():  # some may repeat
+            coded = ids.dictionary_encode()
+            ids, hashes, codes = coded.dictionary, _hash(coded.dictionary), coded.indices.to_numpy()
+        numbers = self._find(ids, hashes)
         if len(new := np.flatnonzero(numbers == _EMPTY)):
             numbers[new] = np.arange(self._count, self._count + len(new))
-            self._add(distinct.take(new), hashes[new])
+            self._add(ids.take(new), hashes[new])
         return numbers[codes], np.diff(np.maximum.accumulate(codes), prepend=-1) > 0
 
     def _find(self, ids: Any, hashes: Array) -> Array:
-        numbers, rows, places = np.full(len(ids), _EMPTY), np.arange(len(ids)), hashes
-        while len(rows):
-            places = places & (len(self._table) - 1)
-            there = self._table[places]
-            rows, places, there = (each[there != _EMPTY] for each in (rows, places, there))
-            same = self._hashes[there] == hashes[rows]
-            if same.any():  # equal hashes are not yet equal ids
-                same[same] = pc.equal(self.take(there[same]), ids.take(rows[same])).to_numpy(
-                    zero_copy_only=False
-                )
-            numbers[rows[same]] = there[same]
-            rows, places = rows[~same], places[~same] + 1
+        numbers, places = self._probe(hashes, hashes)
+        rows = np.flatnonzero(numbers != _EMPTY)
+        while len(rows):  # equal hashes are not yet equal ids
+            rows = rows[pc.not_equal(self.take(numbers[rows]), ids.take(rows)).to_numpy(zero_copy_only=False)]
+            numbers[rows], places[rows] = self._probe(hashes[rows], places[rows] + 1)
+            rows = rows[numbers[rows] != _EMPTY]
         return numbers
+
+    def _probe(self, hashes: Array, starts: Array) -> tuple[Array, Array]:
+        """From each start on, the first place that is empty or has this hash: what is there, and the place."""
+        mask = len(self._table) - 1
+        places = starts & mask
+        numbers = self._table.take(places).astype(np.int64)
+        rows = np.flatnonzero(numbers != _EMPTY)
+        while len(rows := rows[self._hashes.take(numbers[rows]) != hashes[rows]]):
+            places[rows] = onward = (places[rows] + 1) & mask
+            numbers[rows] = there = self._table.take(onward)
+            rows = rows[there != _EMPTY]
+        return numbers, places
 
     def _add(self, ids: Any, hashes: Array) -> None:
         start, self._count = self._count, self._count + len(ids)
@@ -88,16 +96,16 @@ class Ids:
         numbers, places = np.arange(start, self._count, dtype=np.int32), self._hashes[start : self._count]
         while len(numbers):
             places = places & (len(self._table) - 1)
-            free = self._table[places] == _EMPTY
-            self._table[places[free]] = numbers[free]  # of several that want one place, one gets it
-            waiting = self._table[places] != numbers
+            there = self._table.take(places)
+            self._table[places] = np.where(there == _EMPTY, numbers, there)  # of several, one gets the place
+            waiting = np.flatnonzero(self._table.take(places) != numbers)
             numbers, places = numbers[waiting], places[waiting] + 1
 
 
 def _hash(ids: Any) -> Array:
     """Eight bytes of every id at a time."""
     lengths = pc.binary_length(ids).to_numpy()
-    starts = np.cumsum(lengths) - lengths
+    starts = np.frombuffer(ids.buffers()[1], np.int64, len(ids), 8 * ids.offset)
     text = bytes(ids.buffers()[2] or b"") + bytes(8 + _LONG)
     words: Array = np.ndarray(len(text) - 7, "<u8", text, strides=(1,))  # one starting at each byte
     hashes: Array = lengths.astype(np.uint64) ^ _SEED
@@ -105,7 +113,8 @@ def _hash(ids: Any) -> Array:
         spare_bits = (8 * np.clip(at + 8 - lengths, 0, 7)).astype(np.uint64)
         mixed = (hashes ^ (words[starts + at] << spare_bits >> spare_bits)) * _MIX
         hashes = np.where(lengths > at, mixed ^ (mixed >> 32), hashes)
-    hashes = (hashes * _MIX).view(np.int64) >> 24
+    hashes *= _MIX
+    hashes = (hashes ^ (hashes >> 32)).view(np.int64)
     for row in np.flatnonzero(lengths > _LONG).tolist():
         hashes[row] = hash(text[starts[row] : starts[row] + lengths[row]])
     return hashes
