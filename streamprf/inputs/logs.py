@@ -111,7 +111,7 @@ class Logs:
         self._moved = None
         folders = Folders()
         for trail in sorted(self.active, key=lambda each: each.path not in known):
-            if not self._tracker.look(trail, folders.copies_of(trail.path, infix=trail.infix)):
+            if not self._tracker.look(trail, folders):
                 return False
         self._forget(path for path in gone if path in self._trails and not self._trails[path].places)
         return True
@@ -152,7 +152,8 @@ class Logs:
                 names[path] = path
                 continue
             trail, file = self._trails.get(path), (status.st_dev, status.st_ino)
-            if file not in names or (trail and trail.current.cursor.inode == status.st_ino):
+            read_so = trail is not None and trail.current.cursor.inode == status.st_ino
+            if file not in names or read_so or parse_name(names[file]).base == path:
                 names[file] = path
         return dict.fromkeys(names.values())
 

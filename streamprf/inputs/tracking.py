@@ -27,9 +27,11 @@ class Tracker:
     ]  # gives the source of a file that was read under another name
     warn: Callable[[str], None]
 
-    def look(self, trail: Trail, copies: list[Copy]) -> bool:
+    def look(self, trail: Trail, folders: Folders) -> bool:
         """False if the folder changed meanwhile, and must be listed again."""
         stamp = stamp_of(trail.path) if self.is_input(trail.path) else None
+
+        copies = _copies(trail, folders, stamp)
 
         def sight() -> object:  # the growth of a file that is being read is no news
             return stamp and stamp.inode, copies, None if trail.current in trail.places else stamp
@@ -107,11 +109,18 @@ class Tracker:
     ) -> None:
         trail.places = {}
         for number, source in enumerate(trail.earlier):
-            self._place(trail, source, found.known.get(number))
+            unfinished = source.cursor.read_size is None and number not in found.known
+            self._place(
+                trail,
+                source,
+                rotation.renamed_beside(source.cursor) if unfinished else found.known.get(number),
+            )
         for copy in found.repeats:
             self._append(trail, self._queue(trail, copy, "repeat"), copy)
         for copy in found.before:
             self._append(trail, queued[copy], copy)
+        if trail.current.cursor.rows and not found.stays and found.moved_to is None:
+            found.moved_to = rotation.renamed_beside(trail.current.cursor)
         emptied = not (live and live.stamp().size) and found.moved_to is None and not found.after
         if trail.current.cursor.rows and emptied:  # it may yet come back, or be written again as it began
             self._place(trail, trail.current, None)
@@ -138,7 +147,7 @@ class Tracker:
             source.close()
             self._append(trail, self._queue(trail, copy, "repeat"), copy)
         else:
-            self._append(trail, source, copy := copy or rotation.renamed_beside(cursor))
+            self._append(trail, source, copy)
             if copy is None:
                 self.warn(
                     f"{trail.path} has new content, and no rotated copy of the old was found; its "
@@ -171,6 +180,12 @@ class Tracker:
             cursor.passed = "old"
 
 
+def _copies(trail: Trail, folders: Folders, live: Stamp | None) -> list[Copy]:
+    """Another name for the file at the path, such as a link's target, is no copy of it."""
+    listed = folders.copies_of(trail.path, infix=trail.infix)
+    return [copy for copy in listed if live is None or copy.stamp.inode != live.inode]
+
+
 def _stands_still(trail: Trail, copies: list[Copy], stamp: Stamp | None) -> bool:
     def names(listed: list[Copy]) -> list[tuple[str, int]]:
         return [(copy.path, copy.stamp.inode) for copy in listed]
@@ -179,4 +194,4 @@ def _stands_still(trail: Trail, copies: list[Copy], stamp: Stamp | None) -> bool
         return False
     if not copies and not trail.current.cursor.rows:  # nothing can be taken for something else
         return True
-    return names(copies) == names(Folders().copies_of(trail.path, infix=trail.infix))
+    return names(copies) == names(_copies(trail, Folders(), stamp))

@@ -2,16 +2,17 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import combinations
 
 from streamprf.config.config import Config
 from streamprf.errors import ConfigError, UserError
-from streamprf.inputs.files.copies import parse_name
+from streamprf.inputs.files.copies import parse_name, stamp_of
 
 
 def lock_path(state: str) -> str:
-    return os.path.realpath(state) + ".lock"
+    folder, name = os.path.split(os.path.realpath(state))
+    return os.path.join(folder, f".{name}.lock")
 
 
 def journal_path(state: str) -> str:
@@ -71,11 +72,20 @@ def locked(state: str) -> Iterator[None]:
     """The system lets go of the lock when this process ends, however it ends. Workers do not inherit it."""
     import fcntl
 
-    with open(lock_path(state), "ab") as file:
-        try:
-            fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except (BlockingIOError, PermissionError):
-            raise UserError(
-                f"{state} is in use by another run; stop that run, or give this one its own state"
-            ) from None
-        yield
+    path = lock_path(state)
+    while True:
+        with open(path, "ab") as file:
+            try:
+                fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except (BlockingIOError, PermissionError):
+                raise UserError(
+                    f"{state} is in use by another run; stop that run, or give this one its own state"
+                ) from None
+            # Its last holder may have removed the file since it was opened, and then the lock holds nothing.
+            if (stamp := stamp_of(path)) and stamp.inode == os.fstat(file.fileno()).st_ino:
+                try:
+                    yield
+                finally:
+                    with suppress(OSError):
+                        os.unlink(path)
+                return

@@ -105,7 +105,7 @@ def _describe(source: Source, readings: list[Reading]) -> Iterator[str]:
     if first := next((reading for reading in readings if reading.events.size), None):
         assert first.lines is not None
         columns = {"line": first.lines()[:_ROWS_SHOWN], **_cells(first.events, source)}
-        cells = [[shorten(_cell(value), 24) for value in row] for row in zip(*columns.values(), strict=True)]
+        cells = [[shorten(_cell(value), 27) for value in row] for row in zip(*columns.values(), strict=True)]
         yield Report("", [list(columns), *cells]).text()
     others = f"{rows - events - len(rejects):,} are unlabelled and {len(rejects):,} are rejected"
     yield f"\nOf the first {rows:,} rows, {events:,} count, {others}."

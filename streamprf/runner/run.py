@@ -70,10 +70,15 @@ def close(pump: Pump) -> bool:
 def _read_everything(pump: Pump, workers: "Workers | None") -> None:
     """The truth comes first, so that pairs complete in the predictions' order."""
     for intake in pump.session.intakes:
-        for path in intake.logs.absent():
-            raise UserError(f"{shown(path)}: no such file; check the path, or use --follow to wait for it")
+        absent = intake.logs.absent()
+        if absent and intake.is_truth and pump.config.state:  # a later run may find them
+            pump.session.terminal.warn(f"there are no labels in {shown(absent[0])} yet")
+        elif absent:
+            raise UserError(
+                f"{shown(absent[0])}: no such file; check the path, or use --follow to wait for it"
+            )
         intake.logs.scan()
-        if intake.logs.has_files and not any(trail.places for trail in intake.logs.active):
+        if not absent and intake.logs.has_files and not any(trail.places for trail in intake.logs.active):
             pump.session.terminal.warn("the logs that were read before are gone, and there are no new ones")
     pump.watchers.draw()
     for intake in pump.session.intakes:

@@ -71,17 +71,17 @@ def peak_megabytes(*arguments):
 
 
 def make_log(folder, name, rows=ROWS, *, groups=3, classes=2, select="*", order="number"):
-    """Predictions at 25 a second, four in five of them right; about 100 bytes a line as JSON."""
+    """Predictions at 25 a second, one in five of them a guess; about 100 bytes a line as JSON."""
     if not (folder / name).exists():
         duckdb.sql(f"""
             copy (select {select} from (select * exclude (number) from (
                 select number,
                     strftime(epoch_ms(1740787200000 + number * 40), '%Y-%m-%dT%H:%M:%S.%gZ') as ts,
                     'call-' || number as id,
-                    'm' || hash(number, 'model') % {groups} as model,
-                    (hash(number, 'truth') % {classes})::int as y_true,
-                    if(hash(number, 'luck') % 5 > 0, y_true, (hash(number, 1) % {classes})::int) as y_pred,
-                    hash(number, 'score') % 9973 / 10000 as score
+                    'm' || hash(5 * number) % {groups} as model,
+                    (hash(5 * number + 1) % {classes})::int as y_true,
+                    (hash(5 * number + if(hash(5 * number + 2) % 5 > 0, 1, 3)) % {classes})::int as y_pred,
+                    hash(5 * number + 4) % 9973 / 10000 as score
                 from range({rows}) as numbers(number) order by {order}
             ))) to '{folder / name}'""")
     return folder / name

@@ -4,6 +4,7 @@ import gzip
 import os
 import shutil
 import tempfile
+import time
 from contextlib import ExitStack
 
 import pytest
@@ -197,13 +198,20 @@ def test_a_rotation_may_be_undone(folder):
     assert folder.run(folder.append("log", make_rows(1, seed=1)), **STATE).last["n"] == 3
 
 
-def test_a_link_may_move_on_from_file_to_file(folder):
+@pytest.mark.parametrize("pattern", ["log", "log*", "log.*"])
+def test_a_link_may_move_on_from_file_to_file(folder, pattern):
     for day in 1, 2, 3:
         (folder / "log").unlink(missing_ok=True)
         (folder / "log").symlink_to(folder.write(f"log.2025030{day}", make_rows(2, seed=day)))
         if day != 2:
-            line = folder.run("log", **STATE).last
-    assert line["n"] == 6
+            assert folder.run(pattern, **STATE).last["n"] == 2 * day
+
+
+def test_the_rest_of_a_file_that_is_renamed_out_of_the_glob_is_read(folder):
+    folder.write("a.log", make_rows(2))
+    folder.run("*.log", **STATE)
+    (folder / folder.write("a.log", make_rows(5))).rename(folder / "a.done")
+    assert [folder.run("*.log", **STATE).last["n"] for _ in range(2)] == [5, 5]
 
 
 def test_a_file_that_vanishes_half_read_is_reported(folder):
@@ -312,6 +320,7 @@ class Rotations(RuleBasedStateMachine):
     def copy_and_truncate(self, look, header):
         self.write(0, 1.0)
         self.make_room()
+        time.sleep(0.011 * look)  # a file's time of modification moves in ticks
         shutil.copyfile(self.folder / "app.log", self.copies[0])
         if look:
             self.poll()

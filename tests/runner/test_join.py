@@ -120,8 +120,7 @@ def test_too_many_ids_name_the_mend(folder):
 
 
 def test_a_state_without_its_waiting_predictions_is_refused(folder):
-    folder.write("truth", "")
-    folder.read(predictions(a=0), truth=TRUTH, state="state")
+    assert "no labels in" in folder.read(predictions(a=0), truth=TRUTH, state="state").said
     (folder / "state.join.sqlite").unlink()
     with pytest.raises(UserError, match=r"state\.join\.sqlite is missing"):
         folder.run("log", truth=TRUTH, state="state")

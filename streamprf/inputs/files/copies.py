@@ -79,7 +79,7 @@ class Folders:
     def copies_of(self, path: str, *, infix: bool = False) -> list[Copy]:
         """Oldest first. A link has the copies of its own name, and those of its target."""
         target = os.path.realpath(path) if os.path.islink(path) else path
-        paths = {each for base in {path, target} for each in self._beside(base, infix)} - {target}
+        paths = {each for base in {path, target} for each in self._beside(base, infix)}
         names = {each: parse_name(each, infix) for each in paths}
         copies = [
             Copy(each, stamp)

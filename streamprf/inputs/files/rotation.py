@@ -91,11 +91,12 @@ def _fresh(scene: Scene, copies: Sequence[Copy], found: Whereabouts) -> list[Cop
 def _untruncated(scene: Scene, fresh: list[Copy]) -> list[Copy]:
     """Copies of the file that is still at the path: a backup, or the first half of copy-and-truncate."""
     current, live = scene.current, scene.live
-    if live is None or not (
-        current.continues_in(live) if current.rows else live.stamp().inode == current.inode
-    ):
+    if live is None or (current.rows and not current.continues_in(live)):
         return []
-    return [copy for copy in fresh if copy.stamp.inode != current.inode and _is_start_of(copy, live)]
+    # Where neither rows nor the inode show that it is the same file, a copy must at least be the newer one.
+    same = current.rows or live.stamp().inode == current.inode
+    likely = (copy for copy in fresh if same or copy.stamp.modified > live.stamp().modified)
+    return [copy for copy in likely if copy.stamp.inode != current.inode and _is_start_of(copy, live)]
 
 
 def _successor(cursor: Cursor, fresh: list[Copy]) -> Copy | None:

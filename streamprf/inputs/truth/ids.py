@@ -68,7 +68,7 @@ class Ids:
         return numbers
 
     def _probe(self, hashes: Array, starts: Array) -> tuple[Array, Array]:
-        """From each start on, the first place that is empty or has this hash: what is there, and the place."""
+        """The first place from each start on that is empty or has this hash: its content, and itself."""
         mask = len(self._table) - 1
         places = starts & mask
         numbers = self._table.take(places).astype(np.int64)
@@ -114,7 +114,7 @@ def _hash(ids: Any) -> Array:
         mixed = (hashes ^ (words[starts + at] << spare_bits >> spare_bits)) * _MIX
         hashes = np.where(lengths > at, mixed ^ (mixed >> 32), hashes)
     hashes *= _MIX
-    hashes = (hashes ^ (hashes >> 32)).view(np.int64)
+    hashes ^= hashes >> 32
     for row in np.flatnonzero(lengths > _LONG).tolist():
-        hashes[row] = hash(text[starts[row] : starts[row] + lengths[row]])
-    return hashes
+        hashes[row] = abs(hash(text[starts[row] : starts[row] + lengths[row]]))
+    return np.asarray(hashes).view(np.int64)
