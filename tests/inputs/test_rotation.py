@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
 from streamprf.inputs.files.copies import reading_order
-from tests.support import Folder, cells, jsonl, make_rows, recount
+from tests.support import Folder, as_csv, cells, jsonl, make_rows, recount
 
 STATE = {"state": "state"}
 
@@ -131,6 +131,34 @@ def test_lines_read_between_a_copy_and_its_truncation_count_once(folder):
         follow.poll()
         folder.write("log", make_rows(1, seed=2))
         assert follow.poll()["n"] == 6
+
+
+def test_a_copy_that_is_not_yet_truncated_is_not_read_after_an_earlier_rotation(folder):
+    folder.read(make_rows(1), **STATE)
+    shutil.copy(folder / "log", folder / "log.2")
+    shutil.copy(folder / folder.write("log", make_rows(2, seed=1)), folder / "log.1")
+    assert folder.run(folder.append("log", make_rows(4, seed=2)), **STATE).last["n"] == 7
+
+
+def test_a_copy_that_holds_only_a_header_is_not_taken_for_another(folder):
+    for seed, name in enumerate(["a.csv.3", "a.csv.2", "a.csv.1", "a.csv"]):
+        folder.write(name, as_csv(make_rows(2, seed)) if seed != 2 else "id,ts,model,y_true,y_pred\n")
+    folder.run("a.csv*", **STATE)
+    for name in "a.csv.1", "a.csv.2", "a.csv.3":
+        folder.write(name + ".gz", gzip.compress((folder / name).read_bytes()))
+        (folder / name).unlink()
+    assert folder.run("a.csv*", **STATE).last["n"] == 6
+
+
+def test_rows_added_to_a_rotated_header_count_once_after_compression(folder):
+    header, _, body = as_csv(make_rows(3)).partition("\n")
+    with folder.stepping(folder.write("a.csv", header + "\n"), **STATE) as follow:
+        follow.poll()
+        (folder / "a.csv").rename(folder / "a.csv.1")
+        follow.poll()
+        folder.write("a.csv.1.gz", gzip.compress((folder / folder.append("a.csv.1", body)).read_bytes()))
+        (folder / "a.csv.1").unlink()
+        assert follow.poll()["n"] == 3
 
 
 def test_copies_from_before_the_first_run_are_read_only_if_named(folder):

@@ -13,6 +13,7 @@ from streamprf.errors import UserError
 from streamprf.inputs.files.copies import Copy, stamp_of
 from streamprf.inputs.files.cursor import Cursor, Relation, tail_of
 from streamprf.inputs.files.streams import FileStream
+from streamprf.inputs.files.unpacking import KEPT
 
 
 @dataclass
@@ -91,12 +92,14 @@ def _fresh(scene: Scene, copies: Sequence[Copy], found: Whereabouts) -> list[Cop
 def _untruncated(scene: Scene, fresh: list[Copy]) -> list[Copy]:
     """Copies of the file that is still at the path: a backup, or the first half of copy-and-truncate."""
     current, live = scene.current, scene.live
-    if live is None or (current.rows and not current.continues_in(live)):
+    if live is None:
         return []
     # Where neither rows nor the inode show that it is the same file, a copy must at least be the newer one.
-    same = current.rows or live.stamp().inode == current.inode
+    same = live.stamp().inode == current.inode or (current.rows and current.continues_in(live))
     likely = (copy for copy in fresh if same or copy.stamp.modified > live.stamp().modified)
-    return [copy for copy in likely if copy.stamp.inode != current.inode and _is_start_of(copy, live)]
+    by_inode = (copy for copy in fresh if current.rows and copy.stamp.inode == current.inode)
+    renamed = _first_continuing(current, by_inode)
+    return [copy for copy in likely if copy != renamed and _is_start_of(copy, live)]
 
 
 def _successor(cursor: Cursor, fresh: list[Copy]) -> Copy | None:
@@ -113,9 +116,14 @@ def _first_continuing(cursor: Cursor, copies: Iterable[Copy]) -> Copy | None:
 
 
 def relation(cursor: Cursor, copy: Copy) -> Relation:
+    """A file that gave no row may be just a header, which others share: its copy must hold no more."""
     if cursor.has_read(copy.stamp):
         return Relation.CONTINUES
     with suppress(FileNotFoundError, UserError), closing(FileStream(copy.path)) as stream:
+        length = max(cursor.offset, cursor.head[-1][0] if cursor.head else 0)
+        same_file = copy.stamp.inode == cursor.inode and not stream.packed
+        if not cursor.rows and not same_file and length < KEPT and stream.read(length, 1):
+            return Relation.OTHER
         return cursor.relation(stream)
     return Relation.OTHER
 
