@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 from streamprf.errors import UserError
@@ -13,8 +14,11 @@ from streamprf.inputs.files.cursor import Cursor, Relation
 from streamprf.inputs.files.rotation import Scene, Whereabouts
 from streamprf.inputs.files.streams import FileStream, Stamp
 from streamprf.inputs.files.unpacking import KEPT
-from streamprf.inputs.source import Source
+from streamprf.inputs.parsing import Ending
+from streamprf.inputs.source import Replaced, Source
 from streamprf.inputs.trail import Trail
+
+_LONGEST_HEADER = 1 << 14  # bytes on disk
 
 
 @dataclass
@@ -27,11 +31,14 @@ class Tracker:
     ]  # gives the source of a file that was read under another name
     warn: Callable[[str], None]
 
+    def __post_init__(self) -> None:
+        self._has_rows = lru_cache(maxsize=4096)(self._probe)
+
     def look(self, trail: Trail, folders: Folders) -> bool:
         """False if the folder changed meanwhile, and must be listed again."""
         stamp = stamp_of(trail.path) if self.is_input(trail.path) else None
 
-        copies = _copies(trail, folders, stamp)
+        copies = self._copies(trail, folders, stamp)
 
         def sight() -> object:  # the growth of a file that is being read is no news
             return stamp and stamp.inode, copies, None if trail.current in trail.places else stamp
@@ -71,7 +78,9 @@ class Tracker:
                 if trail.infix:
                     return False
             queued = {copy: self._queue(trail, copy) for copy in found.before + found.after}
-            if continued != (live and cursor.continues_in(live)) or not _stands_still(trail, copies, stamp):
+            if continued != (live and cursor.continues_in(live)) or not self._stands_still(
+                trail, copies, stamp
+            ):
                 return False
             self._apply(trail, found, queued, live)
         times = [trail.places[source].modified for source in trail.earlier if source in trail.places]
@@ -167,32 +176,37 @@ class Tracker:
         cursor, stream = source.cursor, source.stream
         if stream is not None:
             replaced = copy and copy.stamp.inode != stream.stamp().inode and not parse_name(copy.path).packed
-            lost = copy is None and not cursor.rows  # if it has a copy after all, that is read from its start
-            if replaced or lost or not cursor.continues_in(stream):
+            if replaced or not cursor.continues_in(stream):
                 source.close()
         if copy is not None:
             cursor.name, trail.places[source] = copy.path, copy.stamp
             if cursor.passed == "old" and self.is_input(copy.path):
                 cursor.passed = cursor.read_size = None
-        elif source.stream is None and not cursor.offset and not cursor.passed:
-            self.warn(
-                f"{cursor.name} was deleted before it could be read; its rows are missing from the counts"
-            )
-            cursor.passed = "old"
+        elif source.stream is None and not cursor.rows and cursor.read_size is None:
+            self.warn(f"{cursor.name} went away unread; unless it was renamed, its rows are missing")
+            cursor.read_size = 0
 
+    def _copies(self, trail: Trail, folders: Folders, live: Stamp | None) -> list[Copy]:
+        """Another name for the file at the path, such as a link's target, is no copy of it."""
+        listed = folders.copies_of(trail.path, infix=trail.infix)
+        others = (copy for copy in listed if live is None or copy.stamp.inode != live.inode)
+        return [copy for copy in others if copy.stamp.size > _LONGEST_HEADER or self._has_rows(copy)]
 
-def _copies(trail: Trail, folders: Folders, live: Stamp | None) -> list[Copy]:
-    """Another name for the file at the path, such as a link's target, is no copy of it."""
-    listed = folders.copies_of(trail.path, infix=trail.infix)
-    return [copy for copy in listed if live is None or copy.stamp.inode != live.inode]
-
-
-def _stands_still(trail: Trail, copies: list[Copy], stamp: Stamp | None) -> bool:
-    def names(listed: list[Copy]) -> list[tuple[str, int]]:
-        return [(copy.path, copy.stamp.inode) for copy in listed]
-
-    if stamp and ((now := stamp_of(trail.path)) is None or now.inode != stamp.inode):
-        return False
-    if not copies and not trail.current.cursor.rows:  # nothing can be taken for something else
+    def _probe(self, copy: Copy) -> bool:
+        """A copy that is only a header looks like the start of every other, so it is taken for empty."""
+        with suppress(OSError, UserError, Replaced), closing(self.new_source(Cursor(copy.path))) as source:
+            source.look_ahead = False
+            while not source.cursor.rows:
+                if source.read(Ending.FINAL, KEPT) is None:
+                    return source.cursor.read_size is None
         return True
-    return names(copies) == names(_copies(trail, Folders(), stamp))
+
+    def _stands_still(self, trail: Trail, copies: list[Copy], stamp: Stamp | None) -> bool:
+        def names(listed: list[Copy]) -> list[tuple[str, int]]:
+            return [(copy.path, copy.stamp.inode) for copy in listed]
+
+        if stamp and ((now := stamp_of(trail.path)) is None or now.inode != stamp.inode):
+            return False
+        if not copies and not trail.current.cursor.rows:  # nothing can be taken for something else
+            return True
+        return names(copies) == names(self._copies(trail, Folders(), stamp))

@@ -377,10 +377,10 @@ class Rotations(RuleBasedStateMachine):
         whole = self.rows[: len(self.rows) - self.unwritten.count(b"\n")]
         early = self.behind and self.unwritten.startswith(b"\n") and line["n"] == len(whole) + 1
         assert (cells(line), line["rejected"]) == (recount(self.rows[: len(whole) + early]), 0)
-        assert "lost" not in self.follow.terminal.said
+        assert "are lost" not in self.follow.terminal.said
 
 
 TestRotations = Rotations.TestCase
 TestRotations.settings = settings(
-    derandomize=True, deadline=None, database=None, max_examples=60, stateful_step_count=25
+    derandomize=True, deadline=None, database=None, max_examples=150, stateful_step_count=25
 )

@@ -13,7 +13,6 @@ from streamprf.errors import UserError
 from streamprf.inputs.files.copies import Copy, stamp_of
 from streamprf.inputs.files.cursor import Cursor, Relation, tail_of
 from streamprf.inputs.files.streams import FileStream
-from streamprf.inputs.files.unpacking import KEPT
 
 
 @dataclass
@@ -64,7 +63,8 @@ def _locate(scene: Scene, copies: Sequence[Copy]) -> Whereabouts:
     older = copies[: copies.index(found.moved_to)] if found.moved_to else copies
     free = [copy for copy in free if copy in older and copy not in untruncated]
     for number, cursor in reversed(list(enumerate(scene.earlier))):
-        if number not in found.known and (copy := _first_continuing(cursor, reversed(free))):
+        telling = cursor.rows or cursor.passed or len(cursor.head) > 2  # half a line begins many a file
+        if telling and number not in found.known and (copy := _first_continuing(cursor, reversed(free))):
             found.known[number] = copy
             free.remove(copy)
     for copy in _fresh(scene, copies, found):
@@ -116,14 +116,9 @@ def _first_continuing(cursor: Cursor, copies: Iterable[Copy]) -> Copy | None:
 
 
 def relation(cursor: Cursor, copy: Copy) -> Relation:
-    """A file that gave no row may be just a header, which others share: its copy must hold no more."""
     if cursor.has_read(copy.stamp):
         return Relation.CONTINUES
     with suppress(FileNotFoundError, UserError), closing(FileStream(copy.path)) as stream:
-        length = max(cursor.offset, cursor.head[-1][0] if cursor.head else 0)
-        same_file = copy.stamp.inode == cursor.inode and not stream.packed
-        if not cursor.rows and not same_file and length < KEPT and stream.read(length, 1):
-            return Relation.OTHER
         return cursor.relation(stream)
     return Relation.OTHER
 
