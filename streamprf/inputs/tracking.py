@@ -176,7 +176,8 @@ class Tracker:
         cursor, stream = source.cursor, source.stream
         if stream is not None:
             replaced = copy and copy.stamp.inode != stream.stamp().inode and not parse_name(copy.path).packed
-            if replaced or not cursor.continues_in(stream):
+            lost = copy is None and not cursor.rows  # if it has a copy after all, that is read from its start
+            if replaced or lost or not cursor.continues_in(stream):
                 source.close()
         if copy is not None:
             cursor.name, trail.places[source] = copy.path, copy.stamp
