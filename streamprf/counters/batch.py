@@ -109,6 +109,11 @@ class Batch:
     def __getitem__(self, rows: Selection) -> Batch:
         return Batch(self.keys[rows], None if self.weights is None else self.weights[rows])
 
+    def copy(self) -> Batch:
+        """One that shares no array with the caller."""
+        weights = None if self.weights is None else self.weights.copy()
+        return Batch(Coded(self.keys.values, self.keys.codes.copy()), weights)
+
     def totals(self) -> Cells:
         """The exact tally of each key that occurs."""
         return self._named(_tally(self.keys.codes, len(self.keys.values), self.weights))

@@ -76,6 +76,7 @@ def encode(obj: Mergeable) -> Saved:
         case Counter():
             return _encode_counter(obj, obj._content())
         case CountWindow():
+            obj._unpack()
             index = {key: code for code, key in enumerate(dict.fromkeys(obj._keys))}
             events = list(map(index.__getitem__, obj._keys))
             weights = None if obj._weights is None else list(obj._weights)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from streamprf.counters.batch import Batch
 
 _ONE = 1
+_WORTH_KEEPING = 256  # events in a batch
 
 
 class CountWindow(Window[C]):
@@ -27,7 +28,10 @@ class CountWindow(Window[C]):
     (2, 1.0)
     """
 
+    # The events are `_keys` with `_weights`, one by one, and then `_batches`. Those stay columns until
+    # a single event follows them, which spares a run all work for each row.
     _size: int
+    _batched: int  # the events in `_batches`
     _weights: collections.deque[float] | None  # None while every weight has been 1
 
     def __init__(self, counter: C, size: int) -> None:
@@ -38,6 +42,8 @@ class CountWindow(Window[C]):
         """Count one event, and let the oldest go if the window is full."""
         counter, keys = self._counter, self._keys
         key = counter._key(y_true, y_pred)
+        if self._batched:
+            self._unpack()
         if self._weights is None and (w is _ONE or as_weight(w) == 1):
             keys.append(key)
             if len(keys) <= self._size:
@@ -61,26 +67,42 @@ class CountWindow(Window[C]):
         if len(batch) >= self._size:
             self._clear()
             batch = batch[-self._size :]
-        if batch.weights is not None:
-            self._weighted().extend(batch.weights.tolist())
-        elif self._weights is not None:
-            self._weights.extend(repeat(1, len(batch)))
-        self._keys.extend(batch.keys.tolist())
+        self._batches.append(batch.copy())
+        self._batched += len(batch)
         self._counter._add_cells(self._counter._spread(batch.totals()))
-        if len(self._keys) > self._size:
-            self._counter._remove_cells(self._counter._spread(self._pop(len(self._keys) - self._size)))
+        while (excess := len(self._keys) + self._batched - self._size) > 0:
+            self._counter._remove_cells(self._counter._spread(self._pop(excess)))
+        if len(batch) < _WORTH_KEEPING:
+            self._unpack()
 
-    def _pop(self, count: int) -> Cells:
-        """Remove the oldest events from the queue, and return their totals."""
+    def _pop(self, most: int) -> Cells:
+        """Remove some of the oldest events, and return their totals."""
         import numpy as np
 
         from streamprf.counters.batch import Batch, Coded
 
-        keys = list(map(collections.deque.popleft, repeat(self._keys, count)))
+        if not self._keys:
+            oldest = self._batches.popleft()
+            if len(oldest) > most:
+                self._batches.appendleft(oldest[most:])
+            self._batched -= min(len(oldest), most)
+            return oldest[:most].totals()
+        keys = list(map(collections.deque.popleft, repeat(self._keys, min(most, len(self._keys)))))
         if self._weights is None:
             return dict(collections.Counter(keys))
-        weights = list(map(collections.deque.popleft, repeat(self._weights, count)))
+        weights = list(map(collections.deque.popleft, repeat(self._weights, len(keys))))
         return Batch(Coded.of(keys), np.array(weights, float if max(weights) < 2**53 else object)).totals()
+
+    def _unpack(self) -> None:
+        """Move the batches to the queue of single events."""
+        for batch in self._batches:
+            if batch.weights is not None:
+                self._weighted().extend(batch.weights.tolist())
+            elif self._weights is not None:
+                self._weights.extend(repeat(1, len(batch)))
+            self._keys.extend(batch.keys.tolist())
+        self._batches.clear()
+        self._batched = 0
 
     def _weighted(self) -> collections.deque[float]:
         if self._weights is None:
@@ -97,14 +119,18 @@ class CountWindow(Window[C]):
         self._counter._clear()
         self._keys: collections.deque[Any] = collections.deque()
         self._weights = None
+        self._batches: collections.deque[Batch] = collections.deque()
+        self._batched = 0
 
     def _absorb(self, other: Self) -> None:
         """Only ever called on an empty window, by `copy`."""
         self._counter._absorb(other._counter)
+        other._unpack()
         self._keys = other._keys.copy()
         self._weights = None if other._weights is None else other._weights.copy()
 
     def _content(self) -> object:
+        self._unpack()
         return self._keys, list(self._weights or repeat(1, len(self._keys)))
 
     def _settings(self) -> dict[str, Any]:

@@ -20,7 +20,7 @@ class Block:
     used: int  # the bytes of input that it stands for
     lines: int  # the line ends among them
     starts: Array | None = None  # the line on which each record starts, from 0, unless each is one line
-    stops: Array | None = None  # where in `data` each record's line feed is, unless each is one line
+    stops: Array | None = None  # where in `data` each record's line feed is, if that is known already
     faults: Faults = field(default_factory=dict)
     hidden: dict[int, bytes] = field(default_factory=dict)  # records that `data` leaves empty
     notices: list[str] = field(default_factory=list)
@@ -87,4 +87,5 @@ def cut_lines(data: bytes) -> Block:
     data = data[:used]
     if b"\0" in data:
         data = re.sub(rb"(?m)^\0+", b"", data)
-    return Block(data, used, int(np.count_nonzero(as_bytes(data) == LF)))
+    ends = np.flatnonzero(as_bytes(data) == LF)
+    return Block(data, used, len(ends), stops=ends)
