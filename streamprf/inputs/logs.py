@@ -167,13 +167,7 @@ class Logs:
                         self._moved[key].append((trail, source))
         inode, name = stream.stamp().inode, parse_name(os.path.basename(stream.name))
         for trail, source in self._moved[inode] + (self._moved[name.base] if name.packed else []):
-            there = stamp_of(source.cursor.name)
-            elsewhere = (
-                there
-                and there.inode != inode
-                and (source.cursor.inode != inode or parse_name(source.cursor.name).packed)
-            )
-            if source in trail.sources() and not elsewhere and source.cursor.continues_in(stream):
+            if source in trail.sources() and _has_become(source.cursor, stream):
                 if source is trail.current:
                     trail.current = self._source(Cursor(trail.path))
                 else:
@@ -182,3 +176,14 @@ class Logs:
                 trail.doubt()
                 return source
         return None
+
+
+def _has_become(cursor: Cursor, stream: FileStream) -> bool:
+    """Different inputs never continue each other, however alike they begin."""
+    inode, there = stream.stamp().inode, stamp_of(cursor.name)
+    if stream.packed and not parse_name(cursor.name).packed:
+        moved = there is None
+    else:
+        packed_since = there and there.inode != inode and parse_name(cursor.name).packed
+        moved = cursor.has_inode_of(stream) and not packed_since
+    return moved and cursor.continues_in(stream)

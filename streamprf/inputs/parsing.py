@@ -62,14 +62,13 @@ class Parser:
             return Step(end or len(data), bool(end), layout, skipping=not end)
         if padding := len(data) - len(data.lstrip(b"\0").removeprefix(_BOM)):
             return Step(padding, 0, layout)
-        step = (
-            self._records(cursor, layout, data, ending)
-            if layout
-            else self._begin(cursor, data, ending, bare_cr)
-        )
-        return (
-            self._overlong(cursor, data) if step is None and len(data) > self.rules.line_bytes + 1 else step
-        )
+        if layout is None:
+            step = self._begin(cursor, data, ending, bare_cr)
+        else:
+            step = self._records(cursor, layout, data, ending)
+        if step is None and len(data) > self.rules.line_bytes + 1:
+            return self._overlong(cursor, data)
+        return step
 
     def _begin(self, cursor: Cursor, data: bytes, ending: Ending | None, bare_cr: bool) -> Step | None:
         if data.startswith(b"PK\x03\x04"):

@@ -67,7 +67,7 @@ class Source:
                 reading, rest = self._read_text(stream, ending, size, stop)
         except UserError as error:
             raise UserError(f"{cursor.name}: {error}") from None
-        cursor.inode, cursor.modified = stamp.inode, stamp.modified
+        cursor.inode, cursor.modified, cursor.generation = stamp.inode, stamp.modified, stream.generation()
         cursor.read_size = stamp.size if reading is None and not rest else None
         self._waiting = (stamp, ending) if reading is None and stop is None else None
         return reading

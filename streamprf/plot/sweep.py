@@ -40,7 +40,7 @@ class Sweep:
         self.outline: Floats = table[1:, :2]  # (precision, recall) at each step, by falling threshold
 
         self.prevalence = self._positives / (self._positives + self._negatives or 1)
-        self.has_positives, self.has_negatives = bool(self._positives), bool(self._negatives)
+        self.has_positives = bool(self._positives)
         self.average_precision = counter._average_precision(steps) if self._positives else math.nan
         best = counter._best(steps, costs)
         self.best = best if best and best.fbeta else None

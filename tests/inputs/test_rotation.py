@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
 from hypothesis import settings
@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
 from streamprf.inputs.files.copies import reading_order
+from streamprf.inputs.files.streams import FileStream
 from tests.support import Folder, as_csv, cells, jsonl, make_rows, recount
 
 STATE = {"state": "state"}
@@ -40,6 +41,17 @@ def test_a_longer_file_in_its_place_continues_it(folder):
 def test_different_inputs_never_continue_each_other(folder):
     folder.write("a.csv", make_rows(2))
     folder.run("*.csv", **STATE)
+    folder.write("b.csv", make_rows(3))
+    assert folder.run("*.csv", **STATE).last["n"] == 5
+
+
+def test_a_new_input_with_a_deleted_ones_inode_and_first_lines_is_new(folder):
+    folder.write("a.csv", make_rows(2))
+    folder.run("*.csv", **STATE)
+    with closing(FileStream(str(folder / "a.csv"))) as stream:
+        if stream.generation() is None:
+            pytest.skip("this file system does not tell a reused inode apart")
+    (folder / "a.csv").unlink()
     folder.write("b.csv", make_rows(3))
     assert folder.run("*.csv", **STATE).last["n"] == 5
 

@@ -40,10 +40,14 @@ class Cursor(Struct, omit_defaults=True):
     skipping: bool = False  # it stands inside an overlong line
     read_size: int | None = None  # the size on disk at which nothing was left to read
     passed: Literal["old", "repeat"] | None = None  # not to be read: it predates the run, or repeats another
+    generation: int | None = None  # of the inode
 
     def has_read(self, stamp: Stamp) -> bool:
         """Whether the file was read to its end, and has not changed since."""
         return stamp == (self.inode, self.read_size, self.modified)
+
+    def has_inode_of(self, stream: FileStream) -> bool:
+        return self.inode == stream.stamp().inode and self.generation in (None, stream.generation())
 
     def mark(self, head: bytes) -> None:
         """Remember the file's first bytes. The short prefixes let a shorter copy be recognised."""

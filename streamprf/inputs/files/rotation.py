@@ -10,7 +10,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field
 
 from streamprf.errors import UserError
-from streamprf.inputs.files.copies import Copy, stamp_of
+from streamprf.inputs.files.copies import Copy
 from streamprf.inputs.files.cursor import Cursor, Relation, tail_of
 from streamprf.inputs.files.streams import FileStream
 
@@ -136,7 +136,9 @@ def _is_start_of(copy: Copy, live: FileStream) -> bool:
 
 def renamed_beside(cursor: Cursor) -> Copy | None:
     """The file, if it still lies in its folder under any name."""
-    with suppress(OSError), os.scandir(os.path.dirname(cursor.name)) as entries:
-        paths = [entry.path for entry in entries if entry.inode() == cursor.inode]
-        return _first_continuing(cursor, (Copy(path, stamp) for path in paths if (stamp := stamp_of(path))))
+    with suppress(OSError, UserError), os.scandir(os.path.dirname(cursor.name)) as entries:
+        for path in [entry.path for entry in entries if entry.inode() == cursor.inode and entry.is_file()]:
+            with closing(FileStream(path)) as stream:
+                if cursor.has_inode_of(stream) and cursor.continues_in(stream):
+                    return Copy(path, stream.stamp())
     return None

@@ -2,9 +2,13 @@
 
 import os
 import select
+import sys
+from contextlib import suppress
 from typing import NamedTuple
 
 from streamprf.inputs.files.unpacking import KEPT, Sequential, packing_of, wide_encoding_of
+
+_FS_IOC_GETVERSION = 0x80087601
 
 
 class Stamp(NamedTuple):
@@ -28,6 +32,15 @@ class FileStream:
 
     def stamp(self) -> Stamp:
         return Stamp.of(os.fstat(self.file.fileno()))
+
+    def generation(self) -> int | None:
+        """What tells a reused inode from the earlier file that had it, where the file system says."""
+        if sys.platform == "linux":
+            import fcntl
+
+            with suppress(OSError):
+                return int.from_bytes(fcntl.ioctl(self.file, _FS_IOC_GETVERSION, bytes(8)), sys.byteorder)
+        return None
 
     def changed(self) -> float:
         """When it was last written to or renamed, in epoch seconds."""
