@@ -156,7 +156,7 @@ def test_classes_agree_with_scikit_learn(folder, average, labels):
     options = {"beta": 0.5, "labels": labels, "sample_weight": weight, "zero_division": 0}
     expected = precision_recall_fscore_support(truth, guess, average=average, **options)
     assert (line["precision"], line["recall"], line["f0_5"]) == pytest.approx(expected[:3])
-    _, recalls, _, supports = precision_recall_fscore_support(truth, guess, **options)
+    _, recalls, _, supports = precision_recall_fscore_support(truth, guess, average=None, **options)
     assert [each["recall"] or 0 for each in line["classes"].values()] == pytest.approx(recalls)
     assert [each["support"] for each in line["classes"].values()] == pytest.approx(supports)
 
