@@ -19,8 +19,8 @@ class Block:
     data: bytes
     used: int  # the bytes of input that it stands for
     lines: int  # the line ends among them
+    ends: Array  # where in `data` each record's line feed is
     starts: Array | None = None  # the line on which each record starts, from 0, unless each is one line
-    stops: Array | None = None  # where in `data` each record's line feed is, if that is known already
     faults: Faults = field(default_factory=dict)
     hidden: dict[int, bytes] = field(default_factory=dict)  # records that `data` leaves empty
     notices: list[str] = field(default_factory=list)
@@ -32,17 +32,11 @@ class Block:
         hidden = {row: records[row] for row in faults}
         for row in faults:
             records[row] = b""
-        stops = np.cumsum(np.fromiter(map(len, records), np.int64, len(records)) + 1) - 1
-        return cls(
-            b"\n".join([*records, b""]), used, lines, np.array(starts, np.int64), stops, faults, hidden
-        )
+        ends = np.cumsum(np.fromiter(map(len, records), np.int64, len(records)) + 1) - 1
+        return cls(b"\n".join([*records, b""]), used, lines, ends, np.array(starts, np.int64), faults, hidden)
 
     def __len__(self) -> int:
-        return self.lines if self.stops is None else len(self.stops)
-
-    @cached_property
-    def ends(self) -> Array:
-        return np.flatnonzero(as_bytes(self.data) == LF) if self.stops is None else self.stops
+        return len(self.ends)
 
     @cached_property
     def lengths(self) -> Array:
@@ -88,4 +82,4 @@ def cut_lines(data: bytes) -> Block:
     if b"\0" in data:
         data = re.sub(rb"(?m)^\0+", b"", data)
     ends = np.flatnonzero(as_bytes(data) == LF)
-    return Block(data, used, len(ends), stops=ends)
+    return Block(data, used, len(ends), ends)

@@ -12,7 +12,7 @@ import numpy as np
 from msgspec import UNSET
 
 from streamprf.counters.batch import Array
-from streamprf.inputs.formats.blocks import CR, Block, as_bytes
+from streamprf.inputs.formats.blocks import CR, Block, as_bytes, cut_lines
 from streamprf.inputs.formats.layout import Layout
 from streamprf.inputs.formats.paths import parse_embedded
 from streamprf.inputs.formats.records import gather, top_keys, values_of
@@ -67,10 +67,10 @@ def _decoder(keys: tuple[str, ...]) -> tuple[msgspec.json.Decoder[Any], dict[str
 
 def _decode_block(block: Block, decoder: msgspec.json.Decoder[Any]) -> tuple[list[Any], Array | None, Faults]:
     if _PREFIX.match(block.data):
-        block = Block(_PREFIX.sub(b"", block.data), block.used, len(block))
+        block = cut_lines(_PREFIX.sub(b"", block.data))
     numbers = np.flatnonzero(block.lengths)
     if has_blanks := len(numbers) < len(block):  # each would end a run
-        block = Block(_BLANK.sub(b"", block.data), block.used, len(numbers))
+        block = cut_lines(_BLANK.sub(b"", block.data))
     rows: list[Any] = []
     faults: Faults = {}
     dropped: list[int] = []
