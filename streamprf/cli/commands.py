@@ -71,14 +71,14 @@ def run(
 
     Exit status: 0 done; 1 an input, output or state is unusable; 2 bad config or usage; 3 an alert is firing.
     """
-    stop = Stop().listen()
     if scheduler and jobs > 1:
         raise ConfigError("--jobs is for local cores and --scheduler for a cluster; give one of them")
-    config = _load_config(files, **flags)
-    from streamprf.runner.run import run
+    with Stop().listening() as stop:
+        config = _load_config(files, **flags)
+        from streamprf.runner.run import run
 
-    with _workers(config, jobs, scheduler, terminal) as workers:
-        status = run(config, terminal, stop, workers)
+        with _workers(config, jobs, scheduler, terminal) as workers:
+            status = run(config, terminal, stop, workers)
     click.get_current_context().exit(status)
 
 

@@ -18,6 +18,8 @@ def load_quickly() -> None:
     gc.disable()
     import pyarrow as pa
 
+    # Arrow would take over SIGINT and SIGTERM while it reads CSV, and cancel a block that must be finished.
+    pa.enable_signal_handlers(False)
     # Arrow imports pandas, where it is installed, the first time that it converts a list. That takes
     # longer than reading a million rows, and Arrow remembers if it fails.
     sys.meta_path.insert(0, _NoPandas)

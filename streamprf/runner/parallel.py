@@ -94,10 +94,11 @@ class Workers:
         try:
             while not pump.stop:
                 while len(waiting) < 3 * self._count and (upcoming := next(tasks, None)):
-                    waiting.append((*upcoming, self._executor.submit(work, upcoming[2])))
+                    waiting.append((*upcoming, self._submit(upcoming[2])))
                 if not waiting:
                     return
-                if wait([waiting[0][3]], timeout=0.1).done:
+                # A signal for the whole process group also ends the workers, which is no failure of theirs.
+                if wait([waiting[0][3]], timeout=0.1).done and not pump.stop:
                     trail, source, task, future = waiting.popleft()
                     _take(pump, intake, trail, source, task, _result(future, task))
         except (Replaced, FileNotFoundError):
@@ -105,6 +106,15 @@ class Workers:
         finally:
             for *_, future in waiting:
                 future.cancel()
+
+    def _submit(self, task: Task) -> Future[Part | None]:
+        """A pool that has lost a worker refuses new tasks. That is told in its turn, like any failure."""
+        try:
+            return self._executor.submit(work, task)
+        except Exception as error:
+            refused: Future[Part | None] = Future()
+            refused.set_exception(error)
+            return refused
 
     def _tasks(self, source: Source, ending: Ending, pump: Pump) -> Iterator[Task]:
         keep = pump.config.rejects is not None

@@ -2,7 +2,11 @@
 
 import signal
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import FrameType
+
+_SIGNALS = signal.SIGINT, signal.SIGTERM
 
 
 class Stop:
@@ -13,10 +17,14 @@ class Stop:
     def __bool__(self) -> bool:
         return bool(self.signal)
 
-    def listen(self) -> "Stop":
-        for number in signal.SIGINT, signal.SIGTERM:
+    @contextmanager
+    def listening(self) -> Iterator["Stop"]:
+        """For the last thing that a process does: a signal that comes after it cannot change the status."""
+        for number in _SIGNALS:
             signal.signal(number, self._handle)
-        return self
+        yield self
+        for number in _SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
 
     def _handle(self, number: int, frame: FrameType | None) -> None:
         if not self.signal:

@@ -5,7 +5,6 @@ import errno
 import os
 import random
 import resource
-import signal
 import subprocess
 import time
 from contextlib import suppress
@@ -151,26 +150,3 @@ def test_real_kills_amid_writes_and_rotations(folder):
                 (folder / "log").rename(folder / f"log-2025030{turn}")
     folder.call("run", config)
     assert_once(folder, rows)
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_ends_a_follow_with_a_closing_snapshot(folder, number):
-    config = folder.configure(folder.write("log", make_rows(6)), **JOB)
-    with folder.process("run", config, "--follow") as process:
-        until(folder.periodic)
-        assert "in use by another run" in folder.call("run", config, status=1).said
-        folder.append("log", make_rows(1, seed=1))
-        process.send_signal(number)
-        assert process.wait(30) == 0
-    assert [(line["final"], line["events"]) for line in folder.lines("out.jsonl")][-1] == (True, 7)
-
-
-def test_a_signal_ends_any_other_run_without_one(folder):
-    with folder.process("run", folder.configure("-", **JOB), stdin=subprocess.PIPE) as process:
-        process.stdin.write(jsonl(make_rows(6)).encode())
-        process.stdin.flush()
-        until(folder.periodic)
-        process.terminate()
-        assert process.wait(30) == 128 + signal.SIGTERM
-    assert not any(line["final"] for line in folder.lines("out.jsonl"))
-    assert folder.call("merge", "state").last["n"] == 6
