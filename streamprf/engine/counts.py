@@ -10,12 +10,17 @@ from streamprf.counters.tally import Cells, events
 from streamprf.engine.boundaries import Boundaries, Mark, Step
 from streamprf.engine.digest import Digest, Feed, Keyed, later
 from streamprf.engine.lanes import Lane
-from streamprf.engine.plan import ALL, Group, Plan
+from streamprf.engine.plan import ALL, SWEEP, WHOLE, Group, Plan
 
 Counters = dict[str, dict[Group, Any]]  # by the lane's name, then by group
 
 ROW_TOTALS = ("rejected", "unlabelled", "late")
 JOIN_TOTALS = ("pending", "expired", "unmatched", "duplicates")
+
+
+def sweep_is_whole(counters: Counters) -> bool:
+    """Whether every event had a score. Where files or shards differ in that, the sweep describes only some."""
+    return bool(counters[SWEEP.name][WHOLE].n == counters[ALL.name][WHOLE].n)
 
 
 class Counts:

@@ -12,6 +12,10 @@ BACKWARDS = (
     "sort the log, or use time windows and a duration for every"
 )
 LATE = "some events came after their boundary's snapshot, and count only in later ones; see lateness"
+SOME_SCORES = (
+    "only some of the events have a score, so the best threshold and average precision are left undefined; "
+    "run the logs with scores on their own, or set columns.score to reject the rows without one"
+)
 
 
 def about_classes(classes: Iterable[str], task: str) -> str | None:

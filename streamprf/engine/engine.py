@@ -6,7 +6,7 @@ import numpy as np
 
 from streamprf.engine import doubts
 from streamprf.engine.alerts import Alerts
-from streamprf.engine.counts import Counters, Counts
+from streamprf.engine.counts import Counters, Counts, sweep_is_whole
 from streamprf.engine.digest import Digest, Keyed, Reducer, later
 from streamprf.engine.lines import Scorer, Snapshot
 from streamprf.engine.plan import Limits
@@ -109,6 +109,8 @@ class Engine:
             counters, time, self.counts.totals, final=final, scored=self.counts.scored
         )
         self.alert_changes += self.alerts.changes(snapshot)
+        if self.counts.scored and doubts.SOME_SCORES not in self.warnings and not sweep_is_whole(counters):
+            self.warnings.append(doubts.SOME_SCORES)
         return snapshot
 
     def _add(self, digest: Digest) -> None:

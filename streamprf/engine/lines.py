@@ -6,7 +6,7 @@ from typing import Any
 from streamprf.counters import scores
 from streamprf.counters.binary import BinaryCounter
 from streamprf.counters.tally import masses, weight
-from streamprf.engine.counts import Counters
+from streamprf.engine.counts import Counters, sweep_is_whole
 from streamprf.engine.plan import ALL, SWEEP, WHOLE, Alert, Group, Plan
 from streamprf.timing import format_instant
 
@@ -34,6 +34,7 @@ class Scorer:
             "time": time if time is None else format_instant(time),
             "final": final,
         }
+        sweeps = counters[SWEEP.name] if scored and sweep_is_whole(counters) else {}
         lines = []
         for window in plan.windows:
             groups = counters[window.name]
@@ -47,7 +48,7 @@ class Scorer:
                 }
                 line |= self._binary(counter) if plan.task == "binary" else self._several(counter)
                 if scored and window.kind == "all":
-                    line |= self._sweep(counters[SWEEP.name].get(group, self._no_sweep))
+                    line |= self._sweep(sweeps.get(group, self._no_sweep))
                 line |= totals
                 if plan.alerts:
                     line["alerts"] = [rule.name for rule in rules if _fires(rule, line, counter)]

@@ -2,8 +2,11 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
-from streamprf.engine.plan import SWEEP, WHOLE
+from streamprf.engine import doubts
+from streamprf.engine.counts import sweep_is_whole
+from streamprf.engine.plan import ALL, SWEEP, WHOLE
 from streamprf.errors import ConfigError
 from streamprf.outputs.terminal import Terminal
 from streamprf.plot import history
@@ -20,10 +23,15 @@ def draw(file: str, picture: str, terminal: Terminal) -> None:
     if not re.match(rb'\s*\{\s*"(format|version|crc32|checkpoint|shards)"', head):  # a state's members
         figure = history(read_snapshots(Path(file)))
     else:
-        counts = merging.add_up(merging.choose([file], terminal), terminal)
-        sweep = counts.lifetime(SWEEP.name)[WHOLE] if counts.scored else None
-        plan = counts.plan
-        figure = overview(
-            counts.lifetime()[WHOLE], sweep, beta=float(plan.betas[0]), threshold=plan.threshold
-        )
+        figure = _draw_state(file, terminal)
     write_picture(figure, Path(picture))
+
+
+def _draw_state(file: str, terminal: Terminal) -> Any:
+    counts = merging.add_up(merging.choose([file], terminal), terminal)
+    plan, counters, sweep = counts.plan, counts.preview(None), None
+    if counts.scored and sweep_is_whole(counters):
+        sweep = counters[SWEEP.name][WHOLE]
+    elif counts.scored:
+        terminal.warn(doubts.SOME_SCORES)
+    return overview(counters[ALL.name][WHOLE], sweep, beta=float(plan.betas[0]), threshold=plan.threshold)

@@ -221,3 +221,25 @@ def test_a_missing_group_value_is_null(folder):
 def test_passing_a_limit_names_what_to_change(folder, job, named):
     with pytest.raises(UserError, match=named):
         folder.read(make_rows(200), **job)
+
+
+@pytest.mark.parametrize("truth", [{}, {"truth": {"paths": ["truth.csv"]}}], ids=["one log", "joined"])
+@pytest.mark.parametrize("order", [("plain.csv", "scored.csv"), ("scored.csv", "plain.csv")])
+def test_a_sweep_of_only_some_events_is_not_reported(folder, truth, order):
+    folder.write("plain.csv", "id,y_true,y_pred\n1,1,0\n2,0,1\n")
+    folder.write("scored.csv", "id,y_true,score\n3,1,0.9\n4,0,0.1\n")
+    folder.write("truth.csv", "id,y_true\n1,1\n2,0\n3,1\n4,0\n")
+    result = folder.run(*order, state="state", **truth)
+    assert (cells(result.last), result.last["average_precision"]) == ((1, 1, 1, 1), None)
+    assert "only some of the events have a score" in result.said
+
+
+def test_a_prediction_without_a_score_has_none_after_waiting_for_its_truth(folder):
+    job = {"truth": {"paths": ["truth.csv"]}, "state": "state"}
+    folder.write("truth.csv", "id,y_true\n2,1\n")
+    folder.write("a.csv", "id,y_pred\n1,1\n")
+    folder.write("b.csv", "id,score\n2,0.9\n")
+    assert folder.run("?.csv", **job).last["average_precision"] == 1
+    folder.append("truth.csv", "1,1\n")
+    line = folder.run("?.csv", **job).last
+    assert (line["tp"], line["average_precision"]) == (2, None)

@@ -13,6 +13,7 @@ from streamprf.state.codec import frozen
 FREE, PREDICTION, LABEL = 0, 1, 2  # a slot's status; a finished pair has both bits
 NO_TIME = int(np.iinfo(np.int64).min)
 
+_NO_SCORE = np.nan  # of a prediction from a file without scores
 _CODED = ("truth", "prediction", "group")
 _KINDS: dict[str, Any] = {
     "status": np.int8,
@@ -26,9 +27,7 @@ _KINDS: dict[str, Any] = {
 class Ledger:
     def __init__(self) -> None:
         self.newest: int | None = None  # the latest time of a prediction
-        self.changed: list[Array] | None = (
-            None  # slots changed since the journal last took them, if there is one
-        )
+        self.changed: list[Array] | None = None  # slots that the journal has yet to take, if there is one
         self.forgotten: list[str] = []
         self._ids, self._held = Ids(), 0
         self._columns = {name: np.zeros(1024, _KINDS[name]) for name in ("status", "since")}
@@ -42,7 +41,8 @@ class Ledger:
 
     def column(self, name: str) -> Array:
         if name not in self._columns:
-            self._columns[name] = np.zeros(len(self._columns["status"]), _KINDS[name])
+            blank = _NO_SCORE if name == "score" else 0
+            self._columns[name] = np.full(len(self._columns["status"]), blank, _KINDS[name])
         return self._columns[name][: len(self._ids)]
 
     def slots_for(self, ids: Any) -> tuple[Array, Array]:
@@ -58,6 +58,8 @@ class Ledger:
         for name in "score", "weight":
             if (values := getattr(rows, name)) is not None:
                 self.column(name)[slots] = values
+        if side == PREDICTION and rows.score is None and self.has("score"):
+            self.column("score")[slots] = _NO_SCORE
         if rows.time is not None and len(slots):
             self.column("time" if side == PREDICTION else "label_time")[slots] = rows.time
             if side == PREDICTION:
@@ -73,13 +75,10 @@ class Ledger:
         if not len(slots):
             return Events()
         found: dict[str, Any] = {name: self._decode(name, slots) for name in _CODED if name in self._columns}
-        for name, source in (
-            ("score", "score"),
-            ("weight", "weight"),
-            ("time", "label_time" if label_time else "time"),
-        ):
-            if source in self._columns:
-                found[name] = self._columns[source][slots]
+        sources = {"score": "score", "weight": "weight", "time": "label_time" if label_time else "time"}
+        found |= {name: self._columns[source][slots] for name, source in sources.items() if self.has(source)}
+        if "score" in found and np.isnan(found["score"]).any():
+            del found["score"]
         return Events(len(slots), **found)
 
     def date(self, slots: Array, since: Array) -> None:
