@@ -10,7 +10,7 @@ from streamprf.counters.threshold import ThresholdCounter
 from streamprf.engine import saved as saved_counts
 from streamprf.engine.counts import Counts
 from streamprf.engine.engine import Engine
-from streamprf.engine.plan import ALL, SWEEP, WHOLE, Limits, Plan
+from streamprf.engine.plan import ALL, SWEEP, WHOLE, Limits, Plan, WindowSpec
 from streamprf.errors import ConfigError, UserError
 from streamprf.outputs.formats import as_json_lines
 from streamprf.outputs.table import Table
@@ -71,7 +71,7 @@ def add_up(saves: Sequence[Found], terminal: Terminal) -> Counts:
         raise UserError(
             f"{run.place} is a run's state and {plain[0].place} is a counter's; merge each kind on its own"
         )
-    return _of_counters(saves) if plain else _of_runs(saves, terminal)
+    return _of_counters(saves, terminal) if plain else _of_runs(saves, terminal)
 
 
 def _check_target(path: str) -> None:
@@ -118,17 +118,23 @@ def _warn_of_shared_files(runs: Sequence[tuple[Found, SavedRun]], terminal: Term
                 )
 
 
-def _of_counters(saves: Sequence[Found]) -> Counts:
+def _of_counters(saves: Sequence[Found], terminal: Terminal) -> Counts:
     try:
         total = saving.add_up(saves)
     except (TypeError, ValueError) as error:
         raise UserError(str(error)) from None
     counter = total.counter if isinstance(total, Window) else total
-    sweep = counter if isinstance(counter, ThresholdCounter) else None
-    threshold = min(sweep._grid, key=lambda each: abs(each - 0.5)) if sweep else 0.5
-    counter = sweep.at(threshold) if sweep else counter
-    counts = Counts(Plan(task=type(counter).__name__.removesuffix("Counter").lower(), threshold=threshold))
-    counts.lanes[ALL.name].groups[WHOLE] = counter
+    sweep, threshold = None, 0.5
+    if isinstance(counter, ThresholdCounter):
+        sweep, threshold = counter, min(counter._grid, key=lambda each: abs(each - 0.5))
+        counter = sweep.at(threshold)
+        terminal.say(f"the counts of the scores are those at threshold {threshold:g}")
+    # A saved window holds nothing older, so to the engine it is all there is. Its line bears its own name.
+    window = WindowSpec(total._name(), "all") if isinstance(total, Window) else ALL
+    task = type(counter).__name__.removesuffix("Counter").lower()
+    counts = Counts(Plan(task=task, threshold=threshold, windows=(window,)))
+    for lane in ALL, window:
+        counts.lanes[lane.name].groups[WHOLE] = counter
     if sweep:
         counts.lanes[SWEEP.name].groups[WHOLE], counts.scored = sweep, True
     return counts

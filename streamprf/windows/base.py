@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 from streamprf.counters.base import Counter
@@ -96,6 +97,10 @@ class Window(Mergeable, Generic[C]):
     def _present(self) -> Any:
         """The present counts, not to be changed or kept. Which readings they offer depends on their class."""
         return self._counter
+
+    @abstractmethod
+    def _name(self) -> str:
+        """What a snapshot calls such a window."""
 
     def _blank(self) -> Self:
         return type(self)(self._counter._blank(), **self._settings())

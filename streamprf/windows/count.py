@@ -133,6 +133,9 @@ class CountWindow(Window[C]):
         self._unpack()
         return self._keys, list(self._weights or repeat(1, len(self._keys)))
 
+    def _name(self) -> str:
+        return f"last_{self._size}"
+
     def _settings(self) -> dict[str, Any]:
         return {"size": self._size}
 

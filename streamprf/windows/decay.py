@@ -127,5 +127,8 @@ class DecayWindow(Window[C]):
     def _content(self) -> object:
         return self._newest, self._present()._content()
 
+    def _name(self) -> str:
+        return f"decay_{self._settings()['half_life']}"
+
     def _settings(self) -> dict[str, Any]:
         return {"half_life": self._half_life if self._by_events else format_duration(self._half_life)}

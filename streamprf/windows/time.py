@@ -115,6 +115,9 @@ class TimeWindow(Window[C]):
     def _blank(self) -> Self:
         return self._of(self._counter._blank(), self._period, self._span)
 
+    def _name(self) -> str:
+        return f"last_{format_duration(self._period)}"
+
     def _settings(self) -> dict[str, Any]:
         step = None if self._span == self._period else format_duration(self._period // self._span)
         return {"period": format_duration(self._period), "step": step}

@@ -98,3 +98,18 @@ def test_the_command_merges_the_librarys_states_too(folder):
         streamprf.save(sweep, folder / name)
     line = folder.call("merge", "a", "b", "a").last
     assert (cells(line), line["best_threshold"]) == ((1, 0, 1, 0), 0.2)
+
+
+@pytest.mark.parametrize(
+    ("kind", "size", "time", "name"),
+    [
+        (streamprf.CountWindow, 50, {}, "last_50"),
+        (streamprf.TimeWindow, "1h", {"t": 0}, "last_1h"),
+        (streamprf.DecayWindow, "10m", {"t": 0}, "decay_10m"),
+    ],
+)
+def test_a_saved_window_is_not_called_all(folder, kind, size, time, name):
+    window = kind(streamprf.BinaryCounter(), size)
+    window.update(1, 1, **time)
+    streamprf.save(window, folder / "a")
+    assert [(line["window"], line["tp"]) for line in merge(folder, "a").lines] == [(name, 1)]
