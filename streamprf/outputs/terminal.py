@@ -23,7 +23,8 @@ class Terminal:
 
     def say(self, message: str) -> None:
         self.clear()
-        print(f"streamprf: {printable(message)}", file=sys.stderr, flush=True)
+        if sys.stderr is not None:  # if it is closed, print would take standard output instead
+            print(f"streamprf: {printable(message)}", file=sys.stderr, flush=True)
 
     def warn(self, message: str) -> None:
         self.say(f"warning: {message}")

@@ -1,6 +1,7 @@
 """The command as a process: arguments, exit statuses, and the files that it must not touch."""
 
 import json
+import os
 import subprocess
 
 import pytest
@@ -56,6 +57,12 @@ def test_a_closed_standard_output_ends_the_run_quietly(folder):
         process.stdout.readline()
         process.stdout.close()
         assert (process.wait(30), process.stderr.read()) == (141, b"")
+
+
+def test_a_closed_standard_error_keeps_messages_out_of_the_snapshots(folder):
+    options = {"stdout": subprocess.PIPE, "preexec_fn": lambda: os.close(2)}
+    with folder.process("run", folder.write("log", ROWS), **options) as process:
+        assert json.loads(process.communicate(timeout=30)[0])["n"] == 120
 
 
 def test_a_file_that_the_shell_appends_to_is_not_replaced(folder):
