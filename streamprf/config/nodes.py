@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -20,6 +21,9 @@ from streamprf.timing import parse_duration
 
 T = TypeVar("T")
 
+# What editors leave for a space, and PyYAML refuses: a no-break space, and a tab that ends a line or stands
+# before a comment or after a key. A tab that indents stays an error, as in YAML.
+_SPACING = re.compile(r"\xa0|\t[ \t]*(?=#|\r?$)|(?<=\w:) *\t[ \t]*", re.MULTILINE)
 _FLAGS = {
     **dict.fromkeys(("true", "yes", "on", "y", "1"), True),
     **dict.fromkeys(("false", "no", "off", "n", "0"), False),
@@ -192,7 +196,7 @@ def listed(nodes: Sequence[yaml.Node | None]) -> yaml.Node:
 
 def _compose(text: str, origin: str, *, lines: bool) -> yaml.Node | None:
     try:
-        node: yaml.Node | None = yaml.compose(text.replace("\xa0", " "), yaml.SafeLoader)
+        node: yaml.Node | None = yaml.compose(_SPACING.sub(" ", text), yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if lines and error.problem_mark else ""
         mend = "indent with spaces, and put values that hold ': ' or start with * % @ [ { in quotes"

@@ -91,6 +91,11 @@ def test_a_config_as_windows_saves_it(folder, encoding):
     assert (loaded.predictions.rules.labels.pos_label, loaded.plan.threshold) == ("café", 0.25)
 
 
+def test_tabs_may_stand_wherever_they_do_not_indent(folder):
+    plan = load(folder, "every:\t5\t# events\n\t\n\t# more\ngroup_by: \t['a\tb']\t\r\n").plan
+    assert (plan.every_events, plan.group_by) == (5, ("a\tb",))
+
+
 def test_set_overrides_one_key_and_its_paths_are_relative_to_the_working_directory(folder, monkeypatch):
     monkeypatch.chdir(folder.path.parent)
     loaded = load(
