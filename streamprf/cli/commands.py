@@ -149,20 +149,15 @@ def _load_config(
     if stray := [log for log in logs if log.lower().endswith((".yaml", ".yml"))]:
         raise ConfigError(f"{stray[0]} looks like a config; give one config, before the logs")
     overrides = list(map(config.from_assignment, assignments))
-    for flag, key, values in ("LOG", "input.paths", logs), ("--output", "outputs", outputs):
-        overrides += (
-            [config.from_flag(flag, key, nodes.listed(list(map(nodes.verbatim, values))))] if values else []
-        )
-    if windows:
-        overrides.append(
-            config.from_flag(
-                "--window", "windows", nodes.listed([nodes.typed(each, "--window") for each in windows])
-            )
-        )
-    given = {key: value for key, value in single.items() if value is not None} | (
-        {"input.follow": "true"} if follow else {}
-    )
-    overrides += [config.from_flag(f"--{key}", key, nodes.verbatim(value)) for key, value in given.items()]
+    lists: list[tuple[str, str, list[Any]]] = [
+        ("LOG", "input.paths", list(map(nodes.verbatim, logs))),
+        ("--output", "outputs", list(map(nodes.verbatim, outputs))),
+        ("--window", "windows", [nodes.typed(each, "--window") for each in windows]),
+    ]
+    overrides += [config.from_flag(flag, key, nodes.listed(items)) for flag, key, items in lists if items]
+    for key, value in {**single, "input.follow": "true" if follow else None}.items():
+        if value is not None:
+            overrides.append(config.from_flag(f"--{key}", key, nodes.verbatim(value)))
     return config.load(file, overrides)
 
 

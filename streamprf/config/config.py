@@ -28,19 +28,11 @@ SECTIONS = {
 }
 KEYS = (
     *SECTIONS,
-    *(
-        "task",
-        "pos_label",
-        "threshold",
-        "thresholds",
-        "labels",
-        "ignore_case",
-        "average",
-        "betas",
-        "zero_division",
-    ),
-    *("windows", "group_by", "every", "lateness", "outputs", "state", "shard", "alerts", "prometheus"),
+    *("task", "pos_label", "threshold", "thresholds", "labels", "ignore_case"),
+    *("average", "betas", "zero_division", "windows", "group_by", "every", "lateness"),
+    *("outputs", "state", "shard", "alerts", "prometheus"),
 )
+_FORMATS = ("auto", "jsonl", "csv", "parquet", "logfmt")
 
 Override = tuple[Sequence[str], Setting]
 
@@ -68,9 +60,7 @@ class Config:
     state: str | None
     shard: str | None
     prometheus: tuple[str, int] | None
-    counting: dict[
-        str, Any
-    ]  # the settings that change what a count means, by key; part of the state's format
+    counting: dict[str, Any]  # the settings that change what a count means; part of the state's format
 
     @property
     def sides(self) -> list[Side]:
@@ -103,19 +93,7 @@ def load(file: str | None, overrides: Sequence[Override] = ()) -> Config:
     if plan.task != "binary" and "score" in named:
         columns["score"].fail(f"scores are for task: binary, not {plan.task}; leave it out")
     limits = Limits(**{key: setting.count() for key, setting in limited.items() if setting.is_set})
-    zone = source["timezone"].get(lambda it: it.checked(lambda: parse_zone(it.text()))) or UTC
-    rules = Rules(
-        wanted=Wanted(),
-        labels=LabelRules(
-            plan.task, top["pos_label"].get(label), plan.labels, bool(top["ignore_case"].get(Setting.flag))
-        ),
-        times=TimeRules(zone, source["time_format"].get(_time_format)),
-        format=source["format"].get(lambda it: it.choice(("auto", "jsonl", "csv", "parquet", "logfmt")))
-        or "auto",
-        threshold=plan.threshold,
-        bounded_scores=plan.thresholds is None,
-        line_bytes=limits.line_bytes,
-    )
+    rules = _rules(top, source, plan, limits)
     joined = {key: setting.text() for key in ("id", "time") if (setting := truth[key]).is_set}
     wait = truth["wait"].get(Setting.duration)
     predictions = Side(
@@ -140,15 +118,33 @@ def load(file: str | None, overrides: Sequence[Override] = ()) -> Config:
     )
     if plan.joined and not labels.patterns:
         top["truth"].fail("it needs paths: the logs that hold the labels")
-    slow = any(window.kind == "time" for window in plan.windows) and not (
-        "time" in joined or top["lateness"].is_set
+    if plan.joined and "time" not in joined and not top["lateness"].is_set:
+        _check_for_slow_labels(config, top["truth"])
+    return config
+
+
+def _rules(top: dict[str, Setting], source: dict[str, Setting], plan: Plan, limits: Limits) -> Rules:
+    """What the predictions and the truth have in common; each side adds the columns that it wants."""
+    zone = source["timezone"].get(lambda it: it.checked(lambda: parse_zone(it.text()))) or UTC
+    ignore_case = bool(top["ignore_case"].get(Setting.flag))
+    return Rules(
+        wanted=Wanted(),
+        labels=LabelRules(plan.task, top["pos_label"].get(label), plan.labels, ignore_case),
+        times=TimeRules(zone, source["time_format"].get(_time_format)),
+        format=source["format"].get(lambda it: it.choice(_FORMATS)) or "auto",
+        threshold=plan.threshold,
+        bounded_scores=plan.thresholds is None,
+        line_bytes=limits.line_bytes,
     )
-    if plan.joined and slow and (config.follow or config.state):
-        top["truth"].fail(
+
+
+def _check_for_slow_labels(config: Config, truth: Setting) -> None:
+    has_time_window = any(window.kind == "time" for window in config.plan.windows)
+    if has_time_window and (config.follow or config.state):
+        truth.fail(
             "slow labels would miss the time windows unseen; set truth.time to count each pair when "
             "it was labelled, or lateness to hold snapshots back"
         )
-    return config
 
 
 def _patterns(setting: Setting) -> list[Pattern]:

@@ -13,6 +13,7 @@ from typing import NoReturn, TypeVar
 import yaml
 
 from streamprf.errors import ConfigError
+from streamprf.inputs.files.patterns import resolve
 from streamprf.inputs.files.unpacking import wide_encoding_of
 from streamprf.inputs.values.column import decode_text
 from streamprf.inputs.values.numbers import read_number
@@ -107,11 +108,7 @@ class Setting:
         return text.encode(errors="backslashreplace").decode() if self.in_file else text
 
     def path(self) -> str:
-        return (
-            "-"
-            if self.text() == "-"
-            else os.path.abspath(os.path.join(self.folder, os.path.expanduser(self.text())))
-        )
+        return resolve(self.text(), self.folder)
 
     def choice(self, choices: Collection[str]) -> str:
         if (word := self.text().lower()) not in choices:
@@ -128,13 +125,8 @@ class Setting:
         if isinstance(value, str):
             self.fail(f"{quote(self.text())} is not a number" if value == "it is missing" else value)
         if not low <= value <= high or (finite and math.isinf(value)):
-            span = (
-                f" from {low:g} to {high:g}"
-                if high < math.inf
-                else f" from {low:g} up"
-                if low > -math.inf
-                else ""
-            )
+            upper = f"to {high:g}" if high < math.inf else "up"
+            span = f" from {low:g} {upper}" if low > -math.inf else ""
             self.fail(f"{self.text()} is out of range; give a{' finite' * finite} number{span}")
         return value
 
@@ -146,11 +138,8 @@ class Setting:
     def duration(self, *, allow_zero: bool = False) -> int:
         text = self.text()
         # M might mean months or millions, so it is the one unit that must be in lower case.
-        return self.checked(
-            lambda: parse_duration(
-                "0s" if text == "0" else text if text.endswith("M") else text.lower(), allow_zero=allow_zero
-            )
-        )
+        text = text if text.endswith("M") else text.lower()
+        return self.checked(lambda: parse_duration("0s" if text == "0" else text, allow_zero=allow_zero))
 
     def checked(self, make: Callable[[], T]) -> T:
         try:

@@ -186,9 +186,7 @@ def _faded(codes: Array, weights: Array | None, ages: Array) -> Iterator[tuple[i
     faded = factors if weights is None else factors * weights.astype(float)
     largest = np.zeros(len(used))
     np.maximum.at(largest, codes, faded)
-    relative = (
-        faded / np.where(largest > 0, largest, 1)[codes]
-    )  # squares of the weights themselves may overflow
+    relative = faded / np.where(largest > 0, largest, 1)[codes]  # the weights' own squares may overflow
     columns = (np.bincount(codes, term).tolist() for term in (factors, relative, relative * relative))
     for code, unit, n, total, squares in zip(used.tolist(), largest.tolist(), *columns, strict=True):
         if n:

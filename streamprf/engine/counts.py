@@ -19,7 +19,7 @@ JOIN_TOTALS = ("pending", "expired", "unmatched", "duplicates")
 
 
 def sweep_is_whole(counters: Counters) -> bool:
-    """Whether every event had a score. Where files or shards differ in that, the sweep describes only some."""
+    """Whether every event had a score. Files and shards may differ in that."""
     return bool(counters[SWEEP.name][WHOLE].n == counters[ALL.name][WHOLE].n)
 
 

@@ -82,9 +82,10 @@ class Engine:
                 (time // counts.boundaries.step + 1) * counts.boundaries.step, counts.boundaries.emitted
             )
         counters = counts.preview(time)
-        return self._scorer.snapshot(
+        lines = self._scorer.snapshot(
             counters, counts.newest, counts.totals, final=False, scored=counts.scored
-        ), counters
+        )
+        return lines, counters
 
     def _cuts(self, keyed: Keyed, stream: bool, ceiling: int | None) -> Iterator[int]:
         """The rows before which a snapshot is due. Each is found after the last one's has been taken."""

@@ -198,8 +198,6 @@ def _cut(data: bytes, layout: Layout, ending: Ending | None) -> Block:
         return cut_csv(
             data, layout, at_end=ending is not None, final=ending is Ending.FINAL and data.endswith(b"\n")
         )
-    return (
-        cut_objects(data, at_rest=ending is Ending.WHOLE, final=ending is Ending.FINAL)
-        if layout.format == "json"
-        else cut_lines(data)
-    )
+    if layout.format == "json":
+        return cut_objects(data, at_rest=ending is Ending.WHOLE, final=ending is Ending.FINAL)
+    return cut_lines(data)

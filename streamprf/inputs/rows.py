@@ -115,15 +115,17 @@ class _Columns:
                 self.notices.append(warning)
         if "id" in rules.wanted:
             events.ids = self._ids()
-        for role in rules.wanted.named:
+        events.group = self._group()
+        return events, unlabelled
+
+    def _group(self) -> Coded | None:
+        """A tuple for each row, with the value of each group column."""
+        group = None
+        for role in self.rules.wanted.named:
             if role.startswith(GROUP):
                 values = self._each(role, labels.plain_text).map(lambda value: (value,))
-                events.group = (
-                    values
-                    if events.group is None
-                    else events.group.pair(values).map(lambda two: two[0] + two[1])
-                )
-        return events, unlabelled
+                group = values if group is None else group.pair(values).map(lambda two: two[0] + two[1])
+        return group
 
     def _column(self, role: str) -> Any:
         return self.table.columns[role] if role in self.table.columns else nulls(self.table.size)
@@ -146,20 +148,19 @@ class _Columns:
         if rules.pos_label is not None:
             if coded.where(bool).any():
                 self.seen.add(f"{role}=pos")
-            alike = labels.synonyms(rules.pos_label)
-            if (
-                alike
-                and (
-                    rows := np.flatnonzero(
-                        written.where(lambda value: str(rules.one(value)).lower() in alike)
-                    )
-                ).size
-            ):
-                self.notices.append(
-                    f"{quote(written[rows[:1]].tolist()[0])} counts as negative, since pos_label is "
-                    f"{quote(rules.pos_label)}; leave out pos_label to take both spellings alike"
-                )
+            self._check_spelling(written, rules.pos_label)
         return coded
+
+    def _check_spelling(self, written: Coded, pos_label: str) -> None:
+        """With pos_label: yes, the label true is negative, which few users will mean."""
+        if not (alike := labels.synonyms(pos_label)):
+            return
+        rows = np.flatnonzero(written.where(lambda value: str(self.rules.labels.one(value)).lower() in alike))
+        for label in written[rows[:1]].tolist():
+            self.notices.append(
+                f"{quote(label)} counts as negative, since pos_label is {quote(pos_label)}; "
+                "leave out pos_label to take both spellings alike"
+            )
 
     def _numbers(self, role: str, low: float, high: float, otherwise: str) -> Array:
         values, faults = read_numbers(self._column(role), decimal_comma=self.layout.delimiter == ";")

@@ -75,6 +75,7 @@ class Source:
     def _read_text(
         self, stream: FileStream, ending: Ending, size: int, stop: int | None
     ) -> tuple[Reading | None, bool]:
+        """Also says whether bytes may be left to read."""
         cursor = self.cursor
         step, data = self._next_step(stream, ending, size, stop)
         before = tail_of(stream, cursor.offset)
@@ -83,9 +84,8 @@ class Source:
             raise Replaced
         if step is None and stream.cut_short and not self._told_of_cut:
             self._told_of_cut = True
-            return Reading(
-                notices=["its compressed data stops short; the rest counts if it is ever written"]
-            ), True
+            notice = "its compressed data stops short; the rest counts if it is ever written"
+            return Reading(notices=[notice]), True
         if step is None:
             return None, bool(data) or stop is not None or stream.cut_short
         if _goes_on_with_a_counted_line(cursor, before, data):
@@ -125,15 +125,16 @@ class Source:
             size = min(4 * size, max(self.rules.line_bytes + 2, size + 1))
         self.at_end = at_end and (step is None or data.find(b"\n", step.used) < 0)
         if step is not None and stream.packed:
-            self._barren = (
-                0 if step.reading.events.size or step.reading.rows > 1 else self._barren + step.used
-            )
-            if self._barren > max(_MOST_BARREN, 4 * self.rules.line_bytes):
-                raise UserError(
-                    f"it unpacks to over {self._barren >> 20} MB without a record, like a compression bomb; "
-                    "check the file, or unpack it first"
-                )
+            self._check_for_bomb(step)
         return step, data
+
+    def _check_for_bomb(self, step: Step) -> None:
+        self._barren = 0 if step.reading.events.size or step.reading.rows > 1 else self._barren + step.used
+        if self._barren > max(_MOST_BARREN, 4 * self.rules.line_bytes):
+            raise UserError(
+                f"it unpacks to over {self._barren >> 20} MB without a record, like a compression bomb; "
+                "check the file, or unpack it first"
+            )
 
     def _take(self, step: Step) -> Reading:
         cursor = self.cursor

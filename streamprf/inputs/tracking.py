@@ -1,15 +1,14 @@
 """Bring a trail in line with its folder: follow its files to their new names, and queue the unread copies."""
 
-import os
 from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
+from contextlib import closing, nullcontext, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
 from streamprf.errors import UserError
 from streamprf.inputs.files import rotation
-from streamprf.inputs.files.copies import Copy, Folders, parse_name, stamp_of
+from streamprf.inputs.files.copies import Copy, Folders, parse_name, stamp_of, target_of
 from streamprf.inputs.files.cursor import Cursor, Relation
 from streamprf.inputs.files.rotation import Scene, Whereabouts
 from streamprf.inputs.files.streams import FileStream, Stamp
@@ -21,14 +20,16 @@ from streamprf.inputs.trail import Trail
 _LONGEST_HEADER = 1 << 14  # bytes on disk
 
 
+class _LookAgain(Exception):
+    """What was seen of a folder no longer holds."""
+
+
 @dataclass
 class Tracker:
     new_source: Callable[[Cursor], Source]
     is_input: Callable[[str], bool]
     is_named: Callable[[str], bool]  # whether a path would be an input, if it existed
-    adopt: Callable[
-        [FileStream], Source | None
-    ]  # gives the source of a file that was read under another name
+    adopt: Callable[[FileStream], Source | None]  # the source of a file that was read under another name
     warn: Callable[[str], None]
 
     def __post_init__(self) -> None:
@@ -37,55 +38,51 @@ class Tracker:
     def look(self, trail: Trail, folders: Folders) -> bool:
         """False if the folder changed meanwhile, and must be listed again."""
         stamp = stamp_of(trail.path) if self.is_input(trail.path) else None
-
         copies = self._copies(trail, folders, stamp)
 
         def sight() -> object:  # the growth of a file that is being read is no news
             return stamp and stamp.inode, copies, None if trail.current in trail.places else stamp
 
-        if sight() != trail.sight:
+        if sight() == trail.sight:
+            return True
+        if stamp and not copies and trail.is_only(stamp):
+            trail.places = {trail.current: stamp}
+        else:
             try:
-                if not self._follow(trail, copies, stamp):
-                    return False
-            except FileNotFoundError:
+                self._follow(trail, copies, stamp)
+            except (_LookAgain, FileNotFoundError):
                 return False
-            trail.sight = sight()
+        trail.sight = sight()
         return True
 
-    def _follow(self, trail: Trail, copies: list[Copy], stamp: Stamp | None) -> bool:
-        cursor = trail.current.cursor
-        if (
-            stamp
-            and cursor.has_read(stamp)
-            and cursor.name == trail.path
-            and not copies
-            and not trail.earlier
-        ):
-            trail.places = {trail.current: stamp}
-            return True
+    def _follow(self, trail: Trail, copies: list[Copy], stamp: Stamp | None) -> None:
+        """First only look. The trail's sources change after that, and only if the folder stood still."""
         if trail.floor is None:
             self._begin(trail, copies, stamp)
-        with ExitStack() as stack:
-            live = stack.enter_context(closing(FileStream(trail.path))) if stamp else None
+        cursor = trail.current.cursor
+        with closing(FileStream(trail.path)) if stamp else nullcontext() as live:
             continued = live and cursor.continues_in(live)
-            named = {each for each in copies if self.is_input(each.path) and self._may_be_unread(trail, each)}
-            scene = Scene(cursor, [each.cursor for each in trail.earlier], live, trail.floor or 0, named)
-            found = rotation.locate(scene, copies)
-            if cursor.rows and not (found.stays or found.moved_to or trail.infix):
-                trail.infix = bool(
-                    rotation.locate(scene, Folders().copies_of(trail.path, infix=True)).moved_to
-                )
-                if trail.infix:
-                    return False
+            found = self._locate(trail, copies, live)
             queued = {copy: self._queue(trail, copy) for copy in found.before + found.after}
-            if continued != (live and cursor.continues_in(live)) or not self._stands_still(
-                trail, copies, stamp
-            ):
-                return False
-            self._apply(trail, found, queued, live)
+            truncated_meanwhile = continued != (live and cursor.continues_in(live))
+            if truncated_meanwhile or not self._stands_still(trail, copies, stamp):
+                raise _LookAgain
+            self._place_earlier(trail, found, queued)
+            self._place_current(trail, found, queued, live)
         times = [trail.places[source].modified for source in trail.earlier if source in trail.places]
         trail.floor = max([trail.floor or 0, *times])
-        return True
+
+    def _locate(self, trail: Trail, copies: list[Copy], live: FileStream | None) -> Whereabouts:
+        cursor = trail.current.cursor
+        named = {each for each in copies if self.is_input(each.path) and self._may_be_unread(trail, each)}
+        scene = Scene(cursor, [each.cursor for each in trail.earlier], live, trail.floor or 0, named)
+        found = rotation.locate(scene, copies)
+        lost = cursor.rows and not found.stays and found.moved_to is None
+        if lost and not trail.infix:  # to find it under a name such as app.1.log is the evidence for those
+            trail.infix = bool(rotation.locate(scene, Folders().copies_of(trail.path, infix=True)).moved_to)
+            if trail.infix:
+                raise _LookAgain
+        return found
 
     def _begin(self, trail: Trail, copies: list[Copy], stamp: Stamp | None) -> None:
         """Copies from before the first look are read only if they are inputs themselves."""
@@ -102,50 +99,48 @@ class Tracker:
     def _queue(self, trail: Trail, copy: Copy, passed: Literal["old", "repeat"] | None = None) -> Source:
         if not passed and not self.is_input(copy.path) and not self.is_named(trail.path):
             passed = "old"
-        current = trail.current.cursor
         cursor = Cursor(copy.path, copy.stamp.inode, copy.stamp.modified, passed=passed)
         cursor.read_size = copy.stamp.size if passed else None
-        cursor.earlier_layout = current.layout or current.earlier_layout
-        with (
-            suppress(OSError, UserError),
-            closing(FileStream(copy.path)) as stream,
-        ):  # reading it will say why
+        cursor.earlier_layout = trail.current.cursor.last_layout
+        # Where this fails, reading the copy will say why.
+        with suppress(OSError, UserError), closing(FileStream(copy.path)) as stream:
             cursor.mark(stream.read(0, KEPT))
         return self.new_source(cursor)
 
-    def _apply(
-        self, trail: Trail, found: Whereabouts, queued: dict[Copy, Source], live: FileStream | None
-    ) -> None:
+    def _place_earlier(self, trail: Trail, found: Whereabouts, queued: dict[Copy, Source]) -> None:
+        """Place the copies that are older than the file that was being read."""
         trail.places = {}
         for number, source in enumerate(trail.earlier):
-            unfinished = source.cursor.read_size is None and number not in found.known
-            self._place(
-                trail,
-                source,
-                rotation.renamed_beside(source.cursor) if unfinished else found.known.get(number),
-            )
+            copy = found.known.get(number)
+            if copy is None and source.cursor.read_size is None:
+                copy = rotation.renamed_beside(source.cursor)
+            self._place(trail, source, copy)
         for copy in found.repeats:
             self._append(trail, self._queue(trail, copy, "repeat"), copy)
         for copy in found.before:
             self._append(trail, queued[copy], copy)
-        if trail.current.cursor.rows and not found.stays and found.moved_to is None:
-            found.moved_to = rotation.renamed_beside(trail.current.cursor)
-        emptied = not (live and live.stamp().size) and found.moved_to is None and not found.after
-        if trail.current.cursor.rows and emptied:  # it may yet come back, or be written again as it began
-            self._place(trail, trail.current, None)
-            cursor = trail.current.cursor
-            if live is None and trail.current.stream is None and cursor.read_size is None:
-                self.warn(f"{trail.path} is gone, and may not have been read beyond line {cursor.lines:,}")
-                cursor.read_size = cursor.offset
+
+    def _place_current(
+        self, trail: Trail, found: Whereabouts, queued: dict[Copy, Source], live: FileStream | None
+    ) -> None:
+        """Place the file that was being read, the copies that are newer, and what is at the path now."""
+        source, moved_to = trail.current, found.moved_to
+        if source.cursor.rows and not found.stays and moved_to is None:
+            moved_to = rotation.renamed_beside(source.cursor)
+        nothing_came = not found.after and not (live and live.stamp().size)
+        if source.cursor.rows and moved_to is None and nothing_came:
+            self._place(trail, source, None)  # it may yet come back, or be written again as it began
+            if live is None:
+                lines = f"{source.cursor.lines:,}"
+                self._give_up(source, f"{trail.path} is gone, and may not have been read beyond line {lines}")
             return
         if not found.stays:
-            self._retire(trail, found.moved_to, live)
+            self._retire(trail, moved_to, live)
         for copy in found.after:
             self._append(trail, queued[copy], copy)
         if live is not None:
             trail.current.cursor.inode = live.stamp().inode
-            target = os.path.realpath(trail.path) if os.path.islink(trail.path) else trail.path
-            self._place(trail, trail.current, Copy(target, live.stamp()))
+            self._place(trail, trail.current, Copy(target_of(trail.path), live.stamp()))
 
     def _retire(self, trail: Trail, copy: Copy | None, live: FileStream | None) -> None:
         """The file that was being read has left the path."""
@@ -162,9 +157,7 @@ class Tracker:
                     f"{trail.path} has new content, and no rotated copy of the old was found; its "
                     f"{cursor.rows:,} rows stay counted, any that were unread are lost, and all the new count"
                 )
-        trail.current = self.new_source(
-            Cursor(trail.path, earlier_layout=cursor.layout or cursor.earlier_layout)
-        )
+        trail.current = self.new_source(Cursor(trail.path, earlier_layout=cursor.last_layout))
         trail.current = (live and self.adopt(live)) or trail.current
 
     def _append(self, trail: Trail, source: Source, copy: Copy | None) -> None:
@@ -183,9 +176,16 @@ class Tracker:
             cursor.name, trail.places[source] = copy.path, copy.stamp
             if cursor.passed == "old" and self.is_input(copy.path):
                 cursor.passed = cursor.read_size = None
-        elif source.stream is None and not cursor.rows and cursor.read_size is None:
-            self.warn(f"{cursor.name} went away unread; unless it was renamed, its rows are missing")
-            cursor.read_size = 0
+        elif not cursor.rows:
+            self._give_up(
+                source, f"{cursor.name} went away unread; unless it was renamed, its rows are missing"
+            )
+
+    def _give_up(self, source: Source, warning: str) -> None:
+        """Tell once of a file that is gone, unless it is still open or was read to its end."""
+        if source.stream is None and source.cursor.read_size is None:
+            self.warn(warning)
+            source.cursor.read_size = source.cursor.offset
 
     def _copies(self, trail: Trail, folders: Folders, live: Stamp | None) -> list[Copy]:
         """Another name for the file at the path, such as a link's target, is no copy of it."""

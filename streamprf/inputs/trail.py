@@ -47,6 +47,11 @@ class Trail:
     def sources(self) -> list[Source]:
         return [*self.earlier, self.current]
 
+    def is_only(self, stamp: Stamp) -> bool:
+        """Whether this is just one file, which lies at the path, read to its end and unchanged."""
+        cursor = self.current.cursor
+        return not self.earlier and cursor.name == self.path and cursor.has_read(stamp)
+
     def doubt(self) -> None:
         """Have the next scan check every file again."""
         self.sight = None

@@ -12,6 +12,7 @@ from streamprf.outputs.table import (
     confusion,
     fit,
     group_name,
+    moment,
     number,
     score,
     weakest_classes,
@@ -43,7 +44,7 @@ class Dashboard:
         first = now[0]
         status = f"{number(first['events'])} events, {number(round(rate))}/s"
         status += f", {unread / 1e6:,.1f} MB unread" if unread >= 100_000 else ""
-        status += f", newest {first['time'][:19].replace('T', ' ')} UTC" if first["time"] else ""
+        status += f", newest {moment(first)} UTC" if first["time"] else ""
         head = [
             Text.assemble(("streamprf  ", "bold"), status),
             Text(
@@ -75,11 +76,9 @@ class Dashboard:
             self._row(whole["window"], whole),
             *(self._row(f"  {group_name(line)}", line) for line in groups[:shown]),
         ]
-        return rows + (
-            [Text(f"  and {len(groups) - shown:,} more groups", "dim")]
-            if room and shown < len(groups)
-            else []
-        )
+        if room and shown < len(groups):
+            rows.append(Text(f"  and {len(groups) - shown:,} more groups", "dim"))
+        return rows
 
     def _row(self, name: str, line: Line) -> Text:
         value, firing = line[self._f_key], bool(line.get("alerts"))

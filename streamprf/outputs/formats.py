@@ -10,18 +10,16 @@ import msgspec
 from streamprf.engine.lines import Line
 
 _ENCODER = msgspec.json.Encoder()
-_LINE_BREAKS = {
-    char.encode(): ascii(char).replace(r"\x", r"\u00")[1:-1].encode() for char in "\x85\u2028\u2029"
-}
+# JSON allows these in a string, but some readers split lines at them.
+_LINE_BREAKS = {char.encode(): rb"\u%04x" % ord(char) for char in "\x85\u2028\u2029"}
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 
 
 def as_json_lines(lines: Sequence[dict[str, Any]]) -> bytes:
     data = _ENCODER.encode_lines(lines)
-    for char, escaped in (
-        _LINE_BREAKS.items() if not data.isascii() else ()
-    ):  # some readers split lines at these
-        data = data.replace(char, escaped)
+    if not data.isascii():
+        for char, escaped in _LINE_BREAKS.items():
+            data = data.replace(char, escaped)
     return data
 
 

@@ -31,6 +31,11 @@ def number(value: float) -> str:
     return f"{min(value, 1e308):.1e}"
 
 
+def moment(line: Line) -> str:
+    """A line's time, to the second."""
+    return str(line["time"] or "")[:19].replace("T", " ")
+
+
 def group_name(line: Line) -> str:
     return "/".join("(none)" if value is None else value for value in line["group"].values())
 
@@ -69,18 +74,11 @@ class Table:
         if not self._name:
             room = WIDTH - self._when - 14 - sum(width + 2 for width in self._widths)
             grouped = any(line["group"] for line in snapshot)
-            self._name = (
-                room
-                if grouped
-                else min(room, max(len(line["window"]) for line in [*snapshot, {"window": "window"}]))
-            )
+            longest = max(len("window"), *(len(line["window"]) for line in snapshot))
+            self._name = room if grouped else min(room, longest)
             rows.append(self._row("time (UTC)" if self._by_time else "events", "window", "n", self._keys))
         first = snapshot[0]
-        when = (
-            (first["time"] or "")[:19].replace("T", " ").rstrip("Z")
-            if self._by_time
-            else number(first["events"])
-        )
+        when = moment(first) if self._by_time else number(first["events"])
         for line in snapshot:
             name = f"  {group_name(line)}" if line["group"] else line["window"]
             label = ("final" if line["final"] else when) if line is first else ""

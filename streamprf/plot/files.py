@@ -12,12 +12,9 @@ from matplotlib.figure import Figure
 
 from streamprf.errors import ConfigError, UserError
 from streamprf.plot.canvas import DPI
-from streamprf.plot.figures import overview
 from streamprf.plot.lines import flaw
 from streamprf.state.atomic import replace_file
 from streamprf.text import printable, quote
-
-__all__ = ["overview", "picture_format", "read_snapshots", "write_picture"]
 
 _MEND = "give a JSON Lines or CSV output of `streamprf run`, or a state"
 _HEADER = ("events", "window", "scope", "precision", "recall")

@@ -37,11 +37,10 @@ def draw_lines(axes: Sequence[Axes], timeline: Timeline, series: Sequence[Series
         entries += _draw_scores(ax, timeline, series, metric)
         entries += _draw_bands(ax, timeline, series, metric)
         for window, group, _ in series:
-            entries += (
-                _mark_alerts(ax, timeline, window, group, metric)
-                if group
-                else _shade_alerts(ax, timeline, window, metric)
-            )
+            if group:
+                entries += _mark_alerts(ax, timeline, window, group, metric)
+            else:
+                entries += _shade_alerts(ax, timeline, window, metric)
     return entries
 
 
@@ -110,9 +109,8 @@ def _draw_scores(ax: Axes, timeline: Timeline, series: Sequence[Series], metric:
 
 def _draw_bands(ax: Axes, timeline: Timeline, series: Sequence[Series], metric: str) -> list[Entry]:
     bands = _bands(timeline, series, metric)
-    for index in sorted(
-        bands, key=lambda index: np.nanmean(bands[index][0] - bands[index][1])
-    ):  # widest first
+    widest_first = sorted(bands, key=lambda index: np.nanmean(bands[index][0] - bands[index][1]))
+    for index in widest_first:
         color = canvas.tint(SERIES[index])
         ax.fill_between(
             timeline.x, *bands[index], color=color, alpha=0.75, linewidth=0, label=series[index][2]

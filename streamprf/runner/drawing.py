@@ -10,7 +10,8 @@ from streamprf.engine.plan import ALL, SWEEP, WHOLE
 from streamprf.errors import ConfigError
 from streamprf.outputs.terminal import Terminal
 from streamprf.plot import history
-from streamprf.plot.files import overview, picture_format, read_snapshots, write_picture
+from streamprf.plot.figures import overview
+from streamprf.plot.files import picture_format, read_snapshots, write_picture
 from streamprf.runner import guards, merging
 
 

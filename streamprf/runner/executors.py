@@ -32,9 +32,8 @@ def local(jobs: int) -> Iterator[Workers]:
     # Forked workers need not import NumPy and Arrow again, which takes longer than a small log does.
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
     with ProcessPoolExecutor(jobs, context, _serve, (os.getpid(),)) as pool:
-        with warnings.catch_warnings(
-            action="ignore", category=DeprecationWarning
-        ):  # Arrow's allocator has a thread
+        # Python warns of forking beside other threads, and Arrow's allocator has one.
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             pool.submit(int)  # fork now, before the run opens files and ports
         yield Workers(pool, jobs)
 

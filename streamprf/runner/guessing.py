@@ -5,6 +5,7 @@ import math
 import os
 import re
 from collections import Counter
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -22,50 +23,16 @@ from streamprf.text import printable
 
 _ROWS = 100_000
 # A guess is printed for the user to read, so it may go further than a run's usual names.
-_NAMES = {
-    "y_true": (
-        *USUAL_NAMES["y_true"],
-        "ground_truth",
-        "true_label",
-        "labels",
-        "observed",
-        "obs",
-        "gold",
-        "clf_target",
-        "y",
-    ),
-    "y_pred": (
-        *USUAL_NAMES["y_pred"],
-        "predicted_label",
-        "pred_label",
-        "predictions",
-        "y_hat",
-        "yhat",
-        "output",
-    ),
-    "score": (
-        *USUAL_NAMES["score"],
-        "y_score",
-        "y_pred_proba",
-        "y_proba",
-        "y_prob",
-        "proba",
-        "prob",
-        "logit",
-    ),
-    "time": (*USUAL_NAMES["time"], "@timestamp", "event_time", "created_at", "datetime", "date"),
+_MORE_NAMES = {
+    "y_true": ("ground_truth", "true_label", "labels", "observed", "obs", "gold", "clf_target", "y"),
+    "y_pred": ("predicted_label", "pred_label", "predictions", "y_hat", "yhat", "output"),
+    "score": ("y_score", "y_pred_proba", "y_proba", "y_prob", "proba", "prob", "logit"),
+    "time": ("@timestamp", "event_time", "created_at", "datetime", "date"),
     "group": ("model", "model_version", "model_name", "version", "variant"),
 }
-_CADENCES = {
-    "1s": "10s",
-    "10s": "1m",
-    "1m": "10m",
-    "10m": "1h",
-    "1h": "6h",
-    "6h": "1d",
-    "1d": "7d",
-    "7d": "28d",
-}
+_NAMES = {role: (*USUAL_NAMES.get(role, ()), *more) for role, more in _MORE_NAMES.items()}
+# For each choice of `every`, the window that goes with it.
+_CADENCES = dict(pairwise(["1s", "10s", "1m", "10m", "1h", "6h", "1d", "7d", "28d"]))
 
 
 class _Sample(NamedTuple):
@@ -100,11 +67,8 @@ def guess_config(log: str) -> str:
     lines += [f"  paths: [{_yaml(path)}]", "  # follow: true  # keep reading as the log grows", "columns:"]
     lines += [f"  {role}: {_yaml(name)}" for role, name in columns.items()]
     lines += [*settings, *_grid(sample), *_cadence(sample)]
-    lines += (
-        [f"# group_by: [{_yaml(found['group'])}]  # scores for each of its values"]
-        if "group" in found
-        else []
-    )
+    if "group" in found:
+        lines.append(f"# group_by: [{_yaml(found['group'])}]  # scores for each of its values")
     return "\n".join(lines) + "\n"
 
 
@@ -168,14 +132,12 @@ def _task(sample: _Sample, task: str, *, by_score: bool) -> tuple[list[str], boo
         return ["task: binary"], True
     if len(folded) <= 2 or by_score:
         rarer = _yaml(_classes(sample, ("truth",)).most_common()[-1][0])
-        return [
-            "task: binary",
-            f"pos_label: {rarer}  # the rarer class: check that it is the positive one",
-        ], True
+        remark = "the rarer class: check that it is the positive one"
+        return ["task: binary", f"pos_label: {rarer}  # {remark}"], True
     lines = ["task: multiclass", "average: macro  # or micro, weighted"]
-    return lines + ["ignore_case: true  # some classes differ only in case"] * (
-        len(folded) < len(classes)
-    ), False
+    if len(folded) < len(classes):
+        lines.append("ignore_case: true  # some classes differ only in case")
+    return lines, False
 
 
 def _grid(sample: _Sample) -> list[str]:

@@ -43,30 +43,23 @@ def check(config: Config, terminal: Terminal) -> Iterator[str]:
             guards.check_writable(path)
     checkpoint.resume(config)
     every, windows = config.counting["every"], ", ".join(window.name for window in plan.windows)
-    yield (
-        f"The config is valid: task {plan.task}, windows {windows}; "
-        + (
-            f"a snapshot every {every}{' events' if plan.every_events else ''}."
-            if every
-            else "only a closing snapshot."
-        )
-    )
+    unit = " events" if plan.every_events else ""
+    cadence = f"a snapshot every {every}{unit}" if every else "only a closing snapshot"
+    yield f"The config is valid: task {plan.task}, windows {windows}; {cadence}."
     for side in reversed(config.sides):
         yield from _check_side(config, side, terminal)
 
 
 def _check_side(config: Config, side: Side, terminal: Terminal) -> Iterator[str]:
-    logs, accounts = (
-        Logs(side.patterns, side.rules, [], terminal.warn),
-        Accounts(side.rules, (), terminal, quiet=True),
-    )
+    logs = Logs(side.patterns, side.rules, [], terminal.warn)
+    accounts = Accounts(side.rules, (), terminal, quiet=True)
     for path in logs.absent():
         if not config.follow:
             raise UserError(f"{shown(path)}: no such file; check the path")
         yield f"{printable(shown(path))} does not exist yet; the follow will wait for it."
     logs.scan()
     sources, counted = [*(source for _, source, _ in logs.due(Ending.FINAL)), *logs.pipes], 0
-    keeps_time = side is config.timekeeper
+    needs_times = side is config.timekeeper and config.plan.needs_time and not config.follow
     for source in sources[:_FILES_SHOWN]:
         readings = list(first_readings(source, _ROWS_READ))
         for reading in readings:
@@ -76,13 +69,7 @@ def _check_side(config: Config, side: Side, terminal: Terminal) -> Iterator[str]
         if config.fail_on_error and any(reading.rejects for reading in readings):
             raise UserError("input.on_error is fail, so the first rejected row would end the run")
         untimed = any(reading.events.size and reading.events.time is None for reading in readings)
-        if (
-            untimed
-            and keeps_time
-            and config.plan.needs_time
-            and not config.follow
-            and source not in logs.pipes
-        ):
+        if untimed and needs_times and source not in logs.pipes:
             raise no_time_column(source.cursor.name)
     if len(sources) > _FILES_SHOWN:
         yield f"{len(sources) - _FILES_SHOWN:,} more files were not looked at."
@@ -94,10 +81,9 @@ def _check_side(config: Config, side: Side, terminal: Terminal) -> Iterator[str]
 def _describe(source: Source, readings: list[Reading]) -> Iterator[str]:
     layout, name = source.cursor.layout, shown(source.cursor.name)
     kind = "not recognised" if layout is None else layout.format
-    yield printable(
-        f"{name}: {kind}"
-        + (f", cells split at {quote(layout.delimiter)}" if layout and kind == "csv" else "")
-    )
+    if layout and kind == "csv":
+        kind += f", cells split at {quote(layout.delimiter)}"
+    yield printable(f"{name}: {kind}")
     for role, column in layout.columns.items() if layout else ():
         yield f"  {source.rules.wanted.key(role)}: {printable(column)}"
     rejects = [reject for reading in readings for reject in reading.rejects]

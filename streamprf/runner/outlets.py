@@ -74,9 +74,8 @@ class Outlet:
             return
         try:
             if self._is_stream():
-                self._device = (
-                    os.open(self.path, os.O_WRONLY | os.O_APPEND) if self._device is None else self._device
-                )
+                if self._device is None:
+                    self._device = os.open(self.path, os.O_WRONLY | os.O_APPEND)
                 _write(self._device, due.text.encode())
             else:
                 self._append(due, recovering)
@@ -106,11 +105,8 @@ class Outlet:
                     os.ftruncate(descriptor, size := 0)
                     written = 0
                 if not written and (written is None or not size):  # it may have been rotated away
-                    body = (
-                        data[self._written_to_copies(due) if recovering else 0 :]
-                        .removeprefix(due.header.encode())
-                        .lstrip(b"\n")
-                    )
+                    rest = data[self._written_to_copies(due) :] if recovering else data
+                    body = rest.removeprefix(due.header.encode()).lstrip(b"\n")
                     data, written = body and _opening(tail_of(stream, size), due.header).encode() + body, 0
             _write(descriptor, data[written:])
             if self._durable:

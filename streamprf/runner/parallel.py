@@ -69,9 +69,8 @@ def work(task: Task) -> Part | None:
                 part.totals[name] = part.totals.get(name, 0) + len(changes.at)
             summary.rows += reading.rows
             summary.rejected += reading.rejected
-            summary.rejects += (
-                reading.rejects if task.keep_rejects or len(summary.rejects) < _REJECTS_SHOWN else []
-            )
+            if task.keep_rejects or len(summary.rejects) < _REJECTS_SHOWN:
+                summary.rejects += reading.rejects
             summary.seen |= reading.seen
             summary.notices = list(dict.fromkeys(summary.notices + reading.notices))
             summary.names = reading.names or summary.names
@@ -167,11 +166,8 @@ def _result(future: Future[Part | None], task: Task) -> Part | None:
 
 def _take(pump: Pump, intake: Intake, trail: Trail, source: Source, task: Task, part: Part | None) -> None:
     here, start = source.cursor, task.cursor
-    if part is None or (here.offset, here.layout, here.skipping) != (
-        start.offset,
-        start.layout,
-        start.skipping,
-    ):
+    joins_up = (here.offset, here.layout, here.skipping) == (start.offset, start.layout, start.skipping)
+    if part is None or not joins_up:
         with closing(source):
             pump.read(intake, trail, source, task.ending, task.stop)
         return

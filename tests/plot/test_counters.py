@@ -17,7 +17,7 @@ from streamprf import (
     plot,
 )
 from streamprf.plot import lettering
-from streamprf.plot.files import overview
+from streamprf.plot.figures import overview
 from tests.plot.drawn import labelled, legend, points, render, row_names, says, texts
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -254,8 +254,8 @@ def test_a_notebook_can_show_a_figure_and_no_setting_changes():
 
 def test_pyplot_is_never_loaded():
     code = (
-        "import sys, streamprf, streamprf.plot.files as files;"
-        "files.overview(streamprf.ThresholdCounter())._repr_png_();"
+        "import sys, streamprf, streamprf.plot.files, streamprf.plot.figures as figures;"
+        "figures.overview(streamprf.ThresholdCounter())._repr_png_();"
         "assert 'matplotlib.pyplot' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
@@ -263,8 +263,8 @@ def test_pyplot_is_never_loaded():
 
 def test_without_matplotlib_the_error_gives_the_command():
     code = "import sys; sys.modules['matplotlib'] = None; import streamprf.plot"
-    last = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr.splitlines()[
-        -1
-    ]
+    *_, last = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True
+    ).stderr.splitlines()
     assert last.startswith("ImportError")
     assert 'pip install ".[plot]"' in last

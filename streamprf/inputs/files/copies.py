@@ -8,6 +8,7 @@ import os
 import re
 import stat
 from collections import defaultdict
+from collections.abc import Collection
 from contextlib import closing, suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -55,9 +56,8 @@ def parse_name(path: str, infix: bool = False) -> Name:
     match = (_INFIXED.fullmatch(name) if infix else None) or _SUFFIXED.fullmatch(name)
     if match is None:
         return Name(path, None, None, None)
-    return Name(
-        os.path.join(folder, match["stem"] + match["extension"]), *match.group("number", "date", "packed")
-    )
+    base = os.path.join(folder, match["stem"] + match["extension"])
+    return Name(base, *match.group("number", "date", "packed"))
 
 
 def reading_order(path: str) -> tuple[Any, ...]:
@@ -78,18 +78,14 @@ class Folders:
 
     def copies_of(self, path: str, *, infix: bool = False) -> list[Copy]:
         """Oldest first. A link has the copies of its own name, and those of its target."""
-        target = os.path.realpath(path) if os.path.islink(path) else path
-        paths = {each for base in {path, target} for each in self._beside(base, infix)}
+        paths = {each for base in {path, target_of(path)} for each in self._beside(base, infix)}
         names = {each: parse_name(each, infix) for each in paths}
         copies = [
             Copy(each, stamp)
             for each in sorted(paths, key=lambda each: (names[each].age, each))
             if (stamp := stamp_of(each)) and stamp.size and not _is_being_packed(each, paths)
         ]
-        schemes = {name.age[0] for name in names.values()}
-        if len(schemes) > 1 or any(
-            name.date and not _SORTS_BY_NAME.match(name.date) for name in names.values()
-        ):
+        if not _show_their_order(names.values()):
             copies.sort(key=lambda copy: copy.stamp.modified)
         return copies
 
@@ -103,6 +99,12 @@ class Folders:
         return self._listed[folder, infix].get(os.path.basename(base), [])
 
 
+def _show_their_order(names: Collection[Name]) -> bool:
+    """Not where numbers and dates are mixed, nor where a date does not begin with its year."""
+    one_scheme = len({name.age[0] for name in names}) <= 1
+    return one_scheme and all(_SORTS_BY_NAME.match(name.date) for name in names if name.date)
+
+
 def _is_being_packed(path: str, paths: set[str]) -> bool:
     """Whether this is a compressed copy whose plain form still exists."""
     plain = path.removesuffix(parse_name(path).packed or "")
@@ -111,6 +113,10 @@ def _is_being_packed(path: str, paths: set[str]) -> bool:
     with suppress(OSError, UserError), closing(FileStream(plain)) as one, closing(FileStream(path)) as other:
         return one.read(0, 4096).startswith(other.read(0, 4096))
     return True
+
+
+def target_of(path: str) -> str:
+    return os.path.realpath(path) if os.path.islink(path) else path
 
 
 def stamp_of(path: str) -> Stamp | None:

@@ -38,9 +38,13 @@ class Cursor(Struct, omit_defaults=True):
     layout: Layout | None = None
     earlier_layout: Layout | None = None  # for CSV that goes on without a header after a truncation
     skipping: bool = False  # it stands inside an overlong line
-    read_size: int | None = None  # the size on disk at which nothing was left to read
+    read_size: int | None = None  # the size on disk at which no more could be read
     passed: Literal["old", "repeat"] | None = None  # not to be read: it predates the run, or repeats another
     generation: int | None = None  # of the inode
+
+    @property
+    def last_layout(self) -> Layout | None:
+        return self.layout or self.earlier_layout
 
     def has_read(self, stamp: Stamp) -> bool:
         """Whether the file was read to its end, and has not changed since."""

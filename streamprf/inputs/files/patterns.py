@@ -19,11 +19,7 @@ class Pattern:
 
     @cached_property
     def path(self) -> str:
-        return (
-            "-"
-            if self.text == "-"
-            else os.path.abspath(os.path.join(self.folder, os.path.expanduser(self.text)))
-        )
+        return resolve(self.text, self.folder)
 
     @cached_property
     def is_glob(self) -> bool:
@@ -47,17 +43,19 @@ class Pattern:
 
     @cached_property
     def _glob(self) -> str:
-        return os.path.abspath(
-            os.path.join(glob.escape(os.path.abspath(self.folder)), os.path.expanduser(self.text))
-        )
+        return resolve(self.text, glob.escape(os.path.abspath(self.folder)))
+
+
+def resolve(path: str, folder: str) -> str:
+    """A path as the user wrote it, made absolute. "-" stands for a standard stream, and stays."""
+    return path if path == "-" else os.path.abspath(os.path.join(folder, os.path.expanduser(path)))
 
 
 def _fits(pattern: Sequence[str], parts: Sequence[str]) -> bool:
     if not pattern or not parts:
         return not pattern and not parts
-    if parts[0].startswith(".") and not pattern[0].startswith(
-        "."
-    ):  # as in glob, only a dot finds a hidden name
+    # As in glob, only a dot finds a hidden name.
+    if parts[0].startswith(".") and not pattern[0].startswith("."):
         return pattern[0] == "**" and _fits(pattern[1:], parts)
     if pattern[0] == "**":
         return len(pattern) == len(parts) == 1 or _fits(pattern[1:], parts) or _fits(pattern, parts[1:])

@@ -108,9 +108,8 @@ class Sequential:
 def _decompressor(packing: str, file: Any) -> Pull:
     if packing == "zstd":
         stream = pa.CompressedInputStream(pa.PythonFile(file, "r"), "zstd")
-        return lambda size: bytes(
-            stream.read(min(size, 1 << 16))
-        )  # little is withheld if the file is cut short
+        # In small reads, so that little is withheld if the file is cut short.
+        return lambda size: bytes(stream.read(min(size, 1 << 16)))
     pull: Pull = importlib.import_module(packing).open(file).read1
     return pull
 

@@ -1,7 +1,7 @@
 """Tell a log's format from its first lines: it is the one that shows most of the wanted columns."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -45,11 +45,10 @@ def sniff(head: bytes, wanted: Wanted, asked: str, *, named_csv: bool) -> Sniffe
     if asked in ("auto", "logfmt"):
         found.append(_from_records("logfmt", block, wanted))
     best = max(found, key=lambda each: (each.evidence, bool(each.names)), default=None)
-    if best is None or not (
-        best.evidence or asked != "auto" or (best.names and best.layout.format != "logfmt")
-    ):
+    if best is None:
         return None
-    return _bound(best, wanted)
+    has_shape = best.names and best.layout.format != "logfmt"  # any line with a = in it passes for logfmt
+    return _bound(best, wanted) if best.evidence or has_shape or asked != "auto" else None
 
 
 def _bound(found: Sniffed, wanted: Wanted) -> Sniffed:
@@ -77,13 +76,9 @@ def _names(records: list[dict[str, Any]], wanted: Wanted) -> tuple[list[str], li
     for keys in dict.fromkeys(map(tuple, records)):  # another record's spelling of a name is the same name
         names += [key for key in keys if fold(key) not in folded]
         folded.update(map(fold, keys))
-    return names, [] if wanted.recognises(names) else _each_once(
-        path for each in records for path in nested_paths(each)
-    )
-
-
-def _each_once(names: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(names))
+    if wanted.recognises(names):
+        return names, []
+    return names, list(dict.fromkeys(path for each in records for path in nested_paths(each)))
 
 
 def _from_records(kind: str, block: Block, wanted: Wanted) -> Sniffed:

@@ -83,10 +83,8 @@ class Ids:
         start, self._count = self._count, self._count + len(ids)
         ends = np.cumsum(pc.binary_length(ids).to_numpy())
         used, size = self._offsets[start], ends[-1]
-        self._text, self._offsets = (
-            with_room(self._text, used + size),
-            with_room(self._offsets, self._count + 1),
-        )
+        self._text = with_room(self._text, used + size)
+        self._offsets = with_room(self._offsets, self._count + 1)
         self._hashes = with_room(self._hashes, self._count)
         self._text[used : used + size] = np.frombuffer(ids.buffers()[2], np.uint8, size)
         self._offsets[start + 1 : self._count + 1] = used + ends

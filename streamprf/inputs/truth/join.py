@@ -63,11 +63,8 @@ class Join:
             ledger.date(undated, np.maximum(own, clock))  # labels may be ahead of the predictions
             old = np.flatnonzero(held & (since < clock - self._wait))
             expired = np.zeros(np.count_nonzero(status[old] == PREDICTION), np.int64)
-            events.totals = (
-                {"pending": Changes.each(expired, -1), "expired": Changes.each(expired)}
-                if len(expired)
-                else {}
-            )
+            if len(expired):
+                events.totals = {"pending": Changes.each(expired, -1), "expired": Changes.each(expired)}
             ledger.forget(old)
             self._undated = False
             self._oldest = int(ledger.column("since")[ledger.held()].min(initial=clock))

@@ -6,55 +6,22 @@ from decimal import Decimal
 from zoneinfo import ZoneInfo
 
 from streamprf.text import quote
-from streamprf.timing import SECOND, parse_instant
+from streamprf.timing import EPOCH, SECOND, parse_instant
 
 DAY_AND_MONTH = r"^\s*(?P<first>\d\d?)[/.-](?P<second>\d\d?)[/.-](?P<year>\d{4})"
-EPOCH_UNITS = (
-    (10**11, SECOND, 1),
-    (10**14, 1000, 1),
-    (10**17, 1, 1),
-    (10**20, 1, 1000),
-)  # below, times, over
+# Epoch numbers below each size become microseconds when multiplied by the second and divided by the third.
+EPOCH_UNITS = ((10**11, SECOND, 1), (10**14, 1000, 1), (10**17, 1, 1), (10**20, 1, 1000))
 
-_MONTHS = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-]
-_MONTH_NUMBERS = {name[:cut]: number for number, name in enumerate(_MONTHS, 1) for cut in (3, 4, 9)}
+_MONTHS = "january february march april may june july august september october november december"
+_MONTH_NUMBERS = {name[:cut]: number for number, name in enumerate(_MONTHS.split(), 1) for cut in (3, 4, 9)}
 # Abbreviations with one common meaning in logs. CST, IST and BST have several.
-_HOURS_EAST = {
-    **dict.fromkeys(("Z", "UT", "UTC", "GMT", "WET"), 0),
-    "WEST": 1,
-    "CET": 1,
-    "CEST": 2,
-    "EET": 2,
-    "EEST": 3,
-    "MSK": 3,
-    "SGT": 8,
-    "HKT": 8,
-    "JST": 9,
-    "KST": 9,
-    "AEST": 10,
-    "AEDT": 11,
-    "NZST": 12,
-    "NZDT": 13,
-    "EST": -5,
-    "EDT": -4,
-    "MST": -7,
-    "MDT": -6,
-    "PST": -8,
-    "PDT": -7,
-}
+_HOURS_EAST = (
+    dict.fromkeys(("Z", "UT", "UTC", "GMT", "WET"), 0)
+    | {"WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3}
+    | {"SGT": 8, "HKT": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13}
+    | {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+)
+_COMPACT = r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(([01]\d|2[0-3])[0-5]\d(\d\d)?)?"  # 20250301
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _SECONDS = r"(?::(?P<sec>\d\d)(?:[.,](?P<fraction>\d+))?)?"
 _CLOCK = rf"(?P<hour>\d\d?)(?::(?P<minute>\d\d){_SECONDS})? ?(?P<half>[ap]\.?m\.?)?"
@@ -89,9 +56,7 @@ def parse_time(text: str, zone: tzinfo, day_first: bool | None, time_format: str
             raise ValueError(f"{quote(text)} does not match input.time_format {quote(time_format)}") from None
         if "%Z" in time_format and not moment.tzinfo and re.search("UTC|GMT", text):  # strptime drops it
             moment = moment.replace(tzinfo=UTC)
-    elif re.fullmatch(
-        r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(([01]\d|2[0-3])[0-5]\d(\d\d)?)?", text, re.A
-    ):
+    elif re.fullmatch(_COMPACT, text, re.A):
         moment = datetime.fromisoformat(f"{text[:8]}T{text[8:] or '00'}")
     elif re.fullmatch(r"[+-]?\d{1,20}([.,]\d{0,30})?([eE][+-]?\d\d?)?", text, re.A):
         return _from_epoch(Decimal(text.replace(",", ".")))
@@ -181,4 +146,4 @@ def _in_zone(moment: datetime, offset: str | None, name: str | None, usual: tzin
         raise ValueError(
             f"the zone {quote(name)} is unknown or ambiguous; set input.timezone to the place it stands for"
         )
-    return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=localize(moment, parse_zone(name)))
+    return EPOCH + timedelta(microseconds=localize(moment, parse_zone(name)))

@@ -28,6 +28,12 @@ _DECIMAL = re.compile(
 )
 
 
+def written(value: Any) -> str:
+    """The text of a number or a time; empty where it is missing."""
+    text = describe(value) if isinstance(value, list | dict) else str(value).strip()
+    return "" if text in MISSING else text
+
+
 def plain_text(value: Any) -> str | None:
     """A group value: as it was logged, less outer spaces. None where there is nothing."""
     if value is None or value != value:

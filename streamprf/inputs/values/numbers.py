@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from streamprf.counters.batch import Array, Coded
 from streamprf.inputs.values.column import Bad, Column, Faults, as_text, describe, fill_rest, matching
-from streamprf.inputs.values.labels import MISSING
+from streamprf.inputs.values.labels import written
 from streamprf.text import quote
 
 _PLAIN = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
@@ -47,8 +47,7 @@ def read_number(value: Any, *, decimal_comma: bool = False) -> float | Bad:
     >>> [read_number(text) for text in ("0,91", " 91 %", "1.234,5", "1,234.5")]
     [0.91, 0.91, 1234.5, 1234.5]
     """
-    text = "" if value is None else describe(value) if isinstance(value, list | dict) else str(value).strip()
-    if not text or text in MISSING:
+    if not (text := written(value)):
         return Bad("it is missing")
     digits = unicodedata.normalize("NFKC", text).removesuffix("%").strip().replace("\u2212", "-")
     if _EITHER.fullmatch(digits) and not decimal_comma:

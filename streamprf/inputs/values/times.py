@@ -23,7 +23,7 @@ from streamprf.inputs.values.column import (
     fill_rest,
     matching,
 )
-from streamprf.inputs.values.labels import MISSING
+from streamprf.inputs.values.labels import written
 
 _UNREAD = np.iinfo(np.int64).min
 _EARLIEST = timing.parse_instant(datetime(1900, 1, 1))
@@ -58,10 +58,7 @@ class TimeRules:
         return result, fill_rest(result, rest, column, lambda value: self._one(value, day_first, latest))
 
     def _one(self, value: Any, day_first: bool | None, latest: int) -> int | Bad:
-        text = (
-            "" if value is None else describe(value) if isinstance(value, list | dict) else str(value).strip()
-        )
-        if not text or text in MISSING:
+        if not (text := written(value)):
             return Bad("it is missing")
         try:
             instant = dates.parse_time(text, self.zone, day_first, self.format)
@@ -69,11 +66,9 @@ class TimeRules:
             return Bad(error)
         if instant > latest:
             return Bad(f"{describe(value)} is more than a day ahead of the clock; check the writer's clock")
-        return (
-            instant
-            if instant >= _EARLIEST
-            else Bad(f"{describe(value)} is before 1900, so it is no real time")
-        )
+        if instant < _EARLIEST:
+            return Bad(f"{describe(value)} is before 1900, so it is no real time")
+        return instant
 
     def _from_text(self, text: Any, day_first: bool | None) -> Array:
         """Most columns are written in one way. Try that on all rows, then on those like the first."""
@@ -105,6 +100,7 @@ class TimeRules:
         return text.filter(~fits), rows[~fits]
 
     def _from_typed(self, column: Any) -> Array:
+        result: Array
         if pa.types.is_date(column.type):
             column = column.cast(pa.timestamp("ms"))
         if pa.types.is_timestamp(column.type):
@@ -119,11 +115,9 @@ class TimeRules:
             result = _from_epochs(pc.fill_null(column.cast(kind, safe=False), 0).to_numpy())
         else:
             return np.full(len(column), _UNREAD)
-        return (
-            np.where(column.is_null().to_numpy(zero_copy_only=False), _UNREAD, result)
-            if column.null_count
-            else result
-        )
+        if column.null_count:
+            result = np.where(column.is_null().to_numpy(zero_copy_only=False), _UNREAD, result)
+        return result
 
     def _localized(self, wall: Array) -> Array:
         """Wall-clock times to instants, asking the zone once for each quarter of an hour."""
@@ -155,9 +149,8 @@ def _from_epochs(numbers: Array) -> Array:
     result, least = np.full(len(numbers), _UNREAD), 0
     for below, times, over in dates.EPOCH_UNITS:
         if len(rows := np.flatnonzero((numbers >= least) & (numbers < min(below, 9 * 10**18)))):
-            result[rows] = (
-                np.rint(numbers[rows] * times) if numbers.dtype.kind == "f" else numbers[rows] * times
-            ) // over
+            scaled = numbers[rows] * times
+            result[rows] = (np.rint(scaled) if numbers.dtype.kind == "f" else scaled) // over
         least = below
     for digits in 1, 10**4, 10**6:  # 20250301 and 20250301100000 may be dates
         result[(numbers >= 19_000_101 * digits) & (numbers < 20_991_232 * digits)] = _UNREAD
