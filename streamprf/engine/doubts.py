@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Iterable, Iterator
 
+from streamprf.counters.labels import in_order
 from streamprf.engine.counts import Counters, Counts
 from streamprf.engine.plan import ALL, SWEEP, WHOLE
 from streamprf.text import quote
@@ -37,6 +38,6 @@ def at_closing(counts: Counts, counters: Counters) -> Iterator[str]:
         truths, predictions = counters[ALL.name][WHOLE]._rows_and_columns()
         if truths.keys().isdisjoint(predictions):
             yield (
-                f"truth and prediction share no class ({quote(min(truths))} against "
-                f"{quote(min(predictions))}), so nothing can be right; log both in the same terms"
+                f"truth and prediction share no class ({quote(in_order(truths)[0])} against "
+                f"{quote(in_order(predictions)[0])}), so nothing can be right; log both in the same terms"
             )

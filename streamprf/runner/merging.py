@@ -1,11 +1,13 @@
 """Merge saved states into the counts of the whole."""
 
+import json
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from streamprf.counters.labels import Label
 from streamprf.counters.threshold import ThresholdCounter
 from streamprf.engine import saved as saved_counts
 from streamprf.engine.counts import Counts
@@ -37,12 +39,24 @@ def merge(paths: Sequence[str], target: str | None, terminal: Terminal) -> None:
         terminal.say(f"left out {', '.join(left_out)}: they count events, and shards share no order")
     engine = Engine(counts, Limits())
     snapshot = engine.closing()
+    for line in snapshot:
+        if "classes" in line:
+            line["classes"] = dict(zip(_as_keys(line["classes"]), line["classes"].values(), strict=True))
     if target:  # the shards stay apart in it, so that a later merge can still count each once
         replace_file(Path(target), document.to_text(Document([found.shard for found in saves])).encode())
     for warning in engine.warnings:
         terminal.warn(warning)
     table = Table(list(plan.f_keys), by_time=plan.every_time is not None)
     terminal.write(table.render(snapshot).encode() if terminal.interactive else as_json_lines(snapshot))
+
+
+def _as_keys(labels: Collection[Label]) -> list[str]:
+    """A library counter's labels as JSON keys. Where text and a number would look alike, text is quoted."""
+    plain = [
+        label.encode(errors="backslashreplace").decode() if isinstance(label, str) else json.dumps(label)
+        for label in labels
+    ]
+    return plain if len(set(plain)) == len(plain) else list(map(json.dumps, labels))
 
 
 def _ordered_windows(found: Found) -> list[str]:

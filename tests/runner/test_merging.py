@@ -113,3 +113,18 @@ def test_a_saved_window_is_not_called_all(folder, kind, size, time, name):
     window.update(1, 1, **time)
     streamprf.save(window, folder / "a")
     assert [(line["window"], line["tp"]) for line in merge(folder, "a").lines] == [(name, 1)]
+
+
+@pytest.mark.parametrize(
+    ("y_true", "y_pred", "names"),
+    [
+        ([True], [False], ["false", "true"]),
+        ([1, "1"], [2, 2], ["1", "2", '"1"']),
+        (["caf\udce9"], [7], ["7", "caf\\udce9"]),
+    ],
+)
+def test_a_library_counters_classes_get_names_of_their_own(folder, y_true, y_pred, names):
+    counter = streamprf.MulticlassCounter()
+    counter.update_many(y_true, y_pred)
+    streamprf.save(counter, folder / "a")
+    assert list(merge(folder, "a").last["classes"]) == names
