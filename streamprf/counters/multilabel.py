@@ -40,6 +40,11 @@ class MultilabelCounter(AveragedCounter):
             )
         if isinstance(value, Mapping):
             value = [label for label, flag in value.items() if _is_set(flag, f"{name}[{quote(label)}]")]
+        elif _looks_like_flags(value):
+            raise ValueError(
+                f"{name}={quote(value)} looks like a row of an indicator matrix, not like labels; "
+                "give {label: bool}, or the whole matrix as an array to update_many"
+            )
         found = {as_label(label, name) for label in value}
         return in_order(found if self._declared is None else found & self._declared)
 
@@ -109,6 +114,14 @@ class MultilabelCounter(AveragedCounter):
             return super()._averaged_over(average)
         events = self._events()
         return list(events), masses(list(events.values()))
+
+
+def _looks_like_flags(row: Any) -> bool:
+    """Taken for the labels 0 and 1, nearly every such row would score as right."""
+    if isinstance(row, list):
+        return len(row) > 1 and type(row[0]) is bool and set(map(type, row)) == {bool}
+    kind = getattr(getattr(row, "dtype", None), "kind", None)
+    return kind == "b" or (kind in ("i", "u", "f") and len(row) > 2 and set(row.tolist()) <= {0, 1})
 
 
 def _is_set(flag: Any, name: str) -> bool:

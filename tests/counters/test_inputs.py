@@ -160,6 +160,18 @@ class TestMultilabel:
         )
         assert batched(MultilabelCounter(), truth, guess, w) == plain
 
+    def test_a_frame_without_names_is_a_bare_matrix(self):
+        sides = np.eye(2), 1 - np.eye(2)
+        counter = batched(MultilabelCounter(labels=["a", "b"]), *map(pd.DataFrame, sides))
+        assert (counter, counter.fp) == (batched(MultilabelCounter(labels=["a", "b"]), *sides), 2)
+
+    @pytest.mark.parametrize(
+        "row", [np.array([True, False]), np.array([1, 0, 1]), pd.Series({"a": True}), [True, False]], ids=repr
+    )
+    def test_a_row_of_a_matrix_is_not_taken_for_labels(self, row):
+        with pytest.raises(ValueError, match="row of an indicator matrix"):
+            MultilabelCounter().update(row, {"a"})
+
     def test_nested_lists_are_labels_even_if_they_look_like_flags(self):
         for column in list, pd.Series, pl.Series, pa.array:
             counter = batched(MultilabelCounter(), column([[0, 1, 1]]), column([[1, 1, 0]]))
@@ -175,6 +187,9 @@ class TestMultilabel:
             (np.eye(2), np.ones((2, 3)), None, "same columns"),
             (pd.DataFrame({"a": [1]}), pd.DataFrame({"b": [1]}), None, "same columns"),
             (np.eye(2), np.eye(2), ["a", "b", "c"], "2 columns for 3 labels"),
+            (pd.DataFrame({"a": [1]}), pd.DataFrame({"a": [0]}), ["x"], "none is among labels"),
+            ([{"a"}, {"b"}], np.eye(2), None, "only by number"),
+            ([[True, False]], [[False, True]], None, "indicator matrix"),
             (["ab"], [["a"]], None, "not a set of labels"),
             ([{"a": 0.9}], [["a"]], None, "ThresholdCounter"),
             ([{"a": 2}], [["a"]], None, "True or False"),
