@@ -26,11 +26,18 @@ def now() -> int:
     return time.time_ns() // 1000
 
 
+def is_numpy_duration(value: object) -> bool:
+    """NumPy's durations pass for integers, whatever their unit."""
+    return type(value).__name__ == "timedelta64"
+
+
 def parse_duration(value: object, *, allow_zero: bool = False) -> int:
     """
     >>> parse_duration("1h30m") // MINUTE
     90
     """
+    if is_numpy_duration(value):
+        value = value.astype("timedelta64[us]").item()  # type: ignore[attr-defined]
     if isinstance(value, timedelta):
         micros = value // _MICROSECOND
     elif isinstance(value, str) and re.fullmatch(f"(?:{_PART})+", value.strip()):
@@ -61,7 +68,7 @@ def parse_instant(value: object) -> int:
         if isinstance(since, timedelta):  # pandas' NaT passes for a datetime
             return (since.days * 86_400 + since.seconds) * SECOND + since.microseconds
     elif isinstance(value, (float, int, numbers.Real)) and not isinstance(value, bool):
-        if not value < _FIRST_SECOND and value <= _LAST_SECOND:
+        if not is_numpy_duration(value) and not value < _FIRST_SECOND and value <= _LAST_SECOND:
             return round(float(value) * SECOND)
     elif type(value).__name__ == "datetime64":
         return parse_instant(value.astype("datetime64[us]").item())  # type: ignore[attr-defined]

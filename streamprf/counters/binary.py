@@ -48,6 +48,10 @@ class BinaryCounter(Counter):
         self._yes = self._no = object()  # a positive and a negative label among those
         self._clear()
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the remembered labels, whose classes another process may not have."""
+        return vars(self) | dict.fromkeys(("_yes", "_no"), object()) | {"_checked": {}}
+
     def update(self, y_true: Any, y_pred: Any, w: float = _ONE) -> None:
         """Count one event with weight `w`."""
         if w is _ONE:  # booleans and small integers are the same objects every time

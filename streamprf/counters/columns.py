@@ -25,6 +25,8 @@ def as_column(column: Any, name: str) -> Array | list[Any]:
     array = np.asarray(column)
     if array.ndim != 1:
         raise ValueError(f"{name} has the shape {array.shape}; give a column of one dimension")
+    if array.dtype.kind == "m":  # as a list, they would be plain numbers of nanoseconds
+        raise ValueError(f"{name} holds durations; turn them into seconds first")
     if hasattr(column, "mask") and isinstance(column, np.ndarray):  # masked rows become None
         return list(column.tolist())
     return array if array.dtype.kind in "biufM" else list(array.tolist())

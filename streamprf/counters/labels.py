@@ -8,13 +8,18 @@ from streamprf.text import quote
 Label = str | int | bool
 
 
+def unboxed(value: Any) -> Any:
+    """The Python value in a scalar of NumPy, Arrow or a tensor library; None if it is masked."""
+    if hasattr(value, "item") and not getattr(value, "ndim", 0):
+        return None if getattr(value, "mask", False) else value.item()
+    return value.as_py() if hasattr(value, "as_py") else value
+
+
 def as_label(value: Any, name: str) -> Label:
     """The plain Python label for `value`. `name` is the argument that an error cites."""
     if type(value) in (str, int, bool):
         return value  # type: ignore[no-any-return]
-    if hasattr(value, "item") and not getattr(value, "ndim", 0):
-        value = None if getattr(value, "mask", False) else value.item()
-    if isinstance(value, bool):
+    if isinstance(value := unboxed(value), bool):
         return value
     if isinstance(value, str):
         return str.__str__(value)

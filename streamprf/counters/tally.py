@@ -12,6 +12,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
+from streamprf.counters.labels import unboxed
 from streamprf.text import quote
 
 SCALE = 1074  # every finite float is a whole multiple of 2**-1074
@@ -77,8 +78,7 @@ def from_sums(n: int, total: int, squares: int) -> Tally:
 def as_weight(w: Any, name: str = "w") -> float:
     """Check a weight, and return it as a plain `int` or `float`."""
     if type(w) not in (float, int):
-        if hasattr(w, "item") and not getattr(w, "ndim", 0):
-            w = w.item()
+        w = unboxed(w)
         if isinstance(w, numbers.Number) and not isinstance(w, complex):
             w = int(w) if isinstance(w, int) else float(w)  # type: ignore[arg-type]
     if type(w) not in (float, int) or not 0 <= w <= sys.float_info.max:
@@ -126,6 +126,8 @@ def remainder(whole: Tally, part: Tally) -> Tally:
     rest = whole - part
     if isinstance(rest, Weighted) and (rest.n << 100 < sums(whole)[0] or rest.total < 0):
         return 0
+    if isinstance(rest, Weighted) and rest.squares <= 0:  # squares fade twice as fast, and are lost first
+        return from_sums(rest.n, rest.total, rest.total**2)
     return rest
 
 

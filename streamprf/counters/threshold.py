@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 from streamprf.counters import scores
 from streamprf.counters.base import Counter
 from streamprf.counters.binary import BinaryCounter
-from streamprf.counters.labels import Label, as_pos_label, is_positive
+from streamprf.counters.labels import Label, as_pos_label, is_positive, unboxed
 from streamprf.counters.report import Report, share
 from streamprf.counters.tally import Tally, masses
 from streamprf.text import quote
@@ -224,14 +224,14 @@ def as_grid(thresholds: Iterable[float]) -> tuple[float, ...]:
 
 
 def _as_number(value: Any, name: str) -> float:
-    if not isinstance(value, float) and hasattr(value, "item") and not getattr(value, "ndim", 0):
-        value = value.item()
-    if not isinstance(value, float | int | numbers.Real) or value != value:
+    if not isinstance(value, float):
+        value = unboxed(value)
+    if not isinstance(value, float | int | numbers.Number) or isinstance(value, complex) or value != value:
         raise ValueError(
             f"{name}={quote(value)} is not a number; give one, such as the positive class's score"
         )
     try:
-        return float(value)
+        return float(value)  # type: ignore[arg-type]
     except OverflowError:
         raise ValueError(f"{name}={quote(value)} is too large; give a number that fits a float") from None
 

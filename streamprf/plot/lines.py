@@ -6,10 +6,13 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
+
 from streamprf.text import quote
 
 Line = Mapping[str, Any]
 
+_NUMBER = int | float | np.integer | np.floating
 _REQUIRED = ("events", "window", "precision", "recall")
 _BETA_KEY = re.compile(r"f(inf|\d+(?:_\d+)?(?:e[-+]?\d+)?)")
 
@@ -38,6 +41,8 @@ def flaw(line: object) -> str | None:
     for key in _REQUIRED:
         if key not in line:
             return f"it has no {key!r}"
+    if "scope" in line:  # its group is in other columns, and would pass for the whole stream
+        return "it is a row of a CSV output, which only `streamprf plot` reads"
     for key, value in line.items():
         if wanted := _wanted(key, value):
             return f"{key}={quote(value)} is not {wanted}"
@@ -52,7 +57,7 @@ def _wanted(key: object, value: Any) -> str | None:
     """What the value should have been."""
     match key:
         case "events" | "n":
-            return None if isinstance(value, int | float) and 0 <= value < 1e300 else "a count"
+            return None if isinstance(value, _NUMBER) and 0 <= value < 1e300 else "a count"
         case "window":
             return None if isinstance(value, str) else "a name"
         case "group":
@@ -69,6 +74,5 @@ def _wanted(key: object, value: Any) -> str | None:
 
 
 def _is_score(value: object) -> bool:
-    return value is None or (
-        isinstance(value, int | float) and (-1e-9 <= value <= 1 + 1e-9 or value != value)
-    )
+    """NaN is one, since a frame puts it for null."""
+    return value is None or (isinstance(value, _NUMBER) and not (value < -1e-9 or value > 1 + 1e-9))

@@ -103,13 +103,18 @@ def _reading(sweep: Sweep) -> str:
 
 def _mark_threshold(ax: Axes, sweep: Sweep, low: float, high: float) -> Entry:
     """Show the scores from `low` to `high`, and the threshold unless it would squeeze them."""
+    if sweep.is_logarithmic:
+        ax.set_xscale("log")
+        ax.minorticks_off()
+    scale = ax.xaxis.get_transform()
+    low, high, mark = scale.transform(np.array([low, high, sweep.threshold]))
     width, label = high - low or abs(low) or 1, f"threshold {sweep.threshold:g}"
-    if low - width <= sweep.threshold <= high + width:
-        low, high = min(low, sweep.threshold), max(high, sweep.threshold)
+    if low - width <= mark <= high + width:
+        low, high = min(low, mark), max(high, mark)
         line = ax.axvline(sweep.threshold, color=INK, linewidth=1.1, linestyle="--", label="threshold")
     else:
         line, label = Line2D([], [], color=INK, linewidth=1.1, linestyle="--"), f"{label} (out of view)"
-    ax.set_xlim(low - 0.015 * width, high + 0.015 * width)
+    ax.set_xlim(*scale.inverted().transform(np.array([low - 0.015 * width, high + 0.015 * width])))
     ax.xaxis.set_major_formatter("{x:.10g}")
     return line, label
 

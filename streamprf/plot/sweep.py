@@ -31,6 +31,9 @@ class Sweep:
         clipped = np.clip(self.threshold, self.grid[0], self.grid[-1])
         self.nearest = int(np.abs(self.grid - clipped).argmin())
 
+        # Positive thresholds that crowd towards 0, as a geometric grid's do, need a logarithmic axis.
+        self.is_logarithmic = self.grid[0] > 0 and np.median(self.grid) < self.grid[-1] / 20
+
         self._steps, self._positives = steps = counter._steps()
         self._negatives = self._steps[-1][2] if self._steps else 0
         table = np.array([self._scores(tp, fp, costs) for _, tp, fp in [(0, 0, 0), *self._steps]])
@@ -69,10 +72,13 @@ class Sweep:
         cuts = sorted({first, last, *range(first + (self.nearest - first) % stride, last, stride)})
         edges = self.grid[cuts].tolist()
         width = (edges[-1] - edges[0]) / max(len(edges) - 1, 1) or abs(edges[0]) / 10 or 1.0
+        below, above = edges[0] - width, edges[-1] + width
+        if self.is_logarithmic:
+            below, above = edges[0] / 2, edges[-1] * 2
         if self._steps and self._steps[-1][0] < 0:
-            cuts, edges = [-1, *cuts], [edges[0] - width, *edges]
+            cuts, edges = [-1, *cuts], [below, *edges]
         if len(cuts) == 1 or (self._steps and self._steps[0][0] == last and not self.counter._bounded):
-            cuts, edges = [*cuts, last + 1], [*edges, edges[-1] + width]
+            cuts, edges = [*cuts, last + 1], [*edges, above]
         shares = np.zeros((2, len(cuts) - 1))
         for slot, positives, negatives in self.counter._slots():
             bar = min(bisect_left(cuts, (slot + 1) // 2), len(cuts) - 1) - 1

@@ -13,6 +13,7 @@ from streamprf.plot import history
 from streamprf.plot.figures import overview
 from streamprf.plot.files import picture_format, read_snapshots, write_picture
 from streamprf.runner import guards, merging
+from streamprf.state import saving
 
 
 def draw(file: str, picture: str, terminal: Terminal) -> None:
@@ -29,7 +30,10 @@ def draw(file: str, picture: str, terminal: Terminal) -> None:
 
 
 def _draw_state(file: str, terminal: Terminal) -> Any:
-    counts = merging.add_up(merging.choose([file], terminal), terminal)
+    saves = merging.choose([file], terminal)
+    if all(found.shard.run is None for found in saves):
+        return overview(saving.load(file))
+    counts = merging.add_up(saves, terminal)
     plan, counters, sweep = counts.plan, counts.preview(None), None
     if counts.scored and sweep_is_whole(counters):
         sweep = counters[SWEEP.name][WHOLE]

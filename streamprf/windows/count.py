@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from streamprf.counters.tally import Cells, as_weight, weigh
 from streamprf.text import quote
+from streamprf.timing import is_numpy_duration
 from streamprf.windows.base import C, Window
 
 if TYPE_CHECKING:
@@ -140,7 +141,11 @@ class CountWindow(Window[C]):
         return {"size": self._size}
 
 
-def as_size(value: Any, name: str) -> int:
-    if not isinstance(value, int | numbers.Integral) or isinstance(value, bool) or value < 1:
-        raise ValueError(f"{name}={quote(value)} is not a number of events; give a whole number from 1 up")
+def is_count(value: Any) -> bool:
+    return isinstance(value, numbers.Integral) and not is_numpy_duration(value)
+
+
+def as_size(value: Any, name: str, mend: str = "give a whole number from 1 up") -> int:
+    if not is_count(value) or isinstance(value, bool) or value < 1:
+        raise ValueError(f"{name}={quote(value)} is not a number of events; {mend}")
     return int(value)

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import numbers
 from typing import TYPE_CHECKING, Any, Self
 
 from streamprf.counters.tally import Cells, fade, weigh
-from streamprf.text import quote
 from streamprf.timing import Duration, Instant, format_duration, parse_duration, parse_instant
 from streamprf.windows.base import C, Window, instants
+from streamprf.windows.count import as_size, is_count
 
 if TYPE_CHECKING:
     from streamprf.counters.batch import Batch
@@ -36,15 +35,11 @@ class DecayWindow(Window[C]):
     _faded: C | None
 
     def __init__(self, counter: C, half_life: Duration | int) -> None:
-        self._by_events = isinstance(half_life, numbers.Integral)
-        if not isinstance(half_life, numbers.Integral):
-            self._half_life = parse_duration(half_life)
-        elif isinstance(half_life, bool) or half_life < 1:
-            raise ValueError(
-                f"half_life={quote(half_life)} is not valid; give 1 or more events, or a duration"
-            )
+        self._by_events = is_count(half_life)
+        if self._by_events:
+            self._half_life = as_size(half_life, "half_life", "give 1 or more, or a duration")
         else:
-            self._half_life = int(half_life)
+            self._half_life = parse_duration(half_life)
         super().__init__(counter)
 
     def update(self, y_true: Any, y_pred: Any, w: float = 1, *, t: Instant | None = None) -> None:

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+import streamprf
 from tests.support import as_csv, cells, jsonl, make_rows, recount
 
 ROWS = make_rows(120)
@@ -117,3 +118,9 @@ def test_plot_draws_snapshots_and_states(folder):
     for source, word in ("out.jsonl", "old"), ("out.csv", "old"), ("state", "hreshold"):
         folder.call("plot", source, "-o", "p.svg")
         assert word in (folder / "p.svg").read_text()
+
+
+def test_the_picture_of_a_saved_sweep_names_its_threshold(folder):
+    streamprf.save(streamprf.ThresholdCounter(thresholds=[300, 500]), folder / "state")
+    folder.call("plot", "state", "-o", "p.svg")
+    assert "Confusion matrix at 300" in (folder / "p.svg").read_text()

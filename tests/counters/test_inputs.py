@@ -2,6 +2,7 @@
 
 import enum
 import math
+import pickle
 from decimal import Decimal
 from fractions import Fraction
 
@@ -225,3 +226,19 @@ def test_bad_settings_are_refused_by_name(mistake, name):
 def test_declared_labels_set_the_order_of_results_but_merge_in_any_order():
     total = MulticlassCounter(labels=["b", "a"]) + MulticlassCounter(labels=["a", "b"])
     assert list(total.per_class()) == ["b", "a"]
+
+
+def test_scalars_of_other_kinds_serve_as_labels_and_scores():
+    assert list(MulticlassCounter(labels=pa.array(["b", "a"])).per_class()) == ["b", "a"]
+    for count in batched, one_by_one:
+        sweep = count(ThresholdCounter(thresholds=pa.array([0.7, 0.8])), [1], [Decimal("0.7")])
+        assert (sweep.at(0.7).tp, sweep.at(0.8).tp) == (1, 0)
+
+
+def test_a_pickle_holds_none_of_the_callers_labels():
+    local = enum.IntEnum("Local", {"no": 0, "yes": 1})  # which cannot be pickled
+    counter = one_by_one(BinaryCounter(), [local.yes, local.no], [local.yes, local.yes])
+    twin = pickle.loads(pickle.dumps(counter))
+    with pytest.raises(ValueError, match="missing"):
+        twin.update(None, None)
+    assert (twin, twin.tp, twin.fp) == (counter, 1, 1)

@@ -178,6 +178,13 @@ def test_a_far_threshold_does_not_squeeze_the_scores():
     assert legend(ax)[-1] == "threshold 0.5 (out of view)"
 
 
+@pytest.mark.parametrize("draw", [plot.score_distributions, plot.threshold_curves])
+def test_a_geometric_grid_gets_a_logarithmic_axis(draw):
+    sweep = filled(ThresholdCounter(thresholds=np.geomspace(1e-6, 1, 200)), TRUTH, SCORES**6)
+    [ax] = render(draw(sweep)).axes
+    assert (ax.get_xscale(), 1e-7 < ax.get_xlim()[0] < 1e-6) == ("log", True)
+
+
 def test_a_window_shows_only_what_it_covers():
     window = filled(CountWindow(ThresholdCounter(), 100), TRUTH, SCORES)
     recount = filled(ThresholdCounter(), TRUTH[-100:], SCORES[-100:])

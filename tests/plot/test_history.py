@@ -158,3 +158,9 @@ def test_odd_runs_still_give_a_picture(lines, words):
 def test_what_is_no_snapshot_is_named(snapshots, error, words):
     with pytest.raises(error, match=words):
         history(snapshots)
+
+
+def test_a_row_of_a_csv_output_is_not_taken_for_the_whole_stream():
+    row = {"events": 5, "window": "all", "scope": "group", "group.model": "b", "precision": 1, "recall": 1}
+    with pytest.raises(ValueError, match="row of a CSV output"):
+        history([row])

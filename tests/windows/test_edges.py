@@ -10,7 +10,17 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from streamprf import BinaryCounter, CountWindow, DecayWindow, MulticlassCounter, ThresholdCounter, TimeWindow
+from streamprf import (
+    BinaryCounter,
+    CountWindow,
+    DecayWindow,
+    MulticlassCounter,
+    MultilabelCounter,
+    ThresholdCounter,
+    TimeWindow,
+    dumps,
+    loads,
+)
 from tests.library_support import WINDOW_KINDS, WINDOWS, each, every_window, feed
 
 NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
@@ -196,3 +206,25 @@ def test_a_window_of_scores_warns_of_a_coarse_grid_at_the_callers_line():
 def test_bad_sizes_are_refused(make, settings, message):
     with pytest.raises(ValueError, match=message):
         make(BinaryCounter(), **settings)
+
+
+def test_numpys_durations_are_not_taken_for_numbers():
+    span = np.timedelta64(30 * 10**9, "ns")
+    assert DecayWindow(BinaryCounter(), span) == DecayWindow(BinaryCounter(), "30s")
+    minute = TimeWindow(BinaryCounter(), np.timedelta64(1, "m"))
+    for mistake in (
+        lambda: minute.update(1, 1, t=span),
+        lambda: minute.update_many([1], [1], t=np.array([span])),
+        lambda: CountWindow(BinaryCounter(), span),
+    ):
+        with pytest.raises(ValueError, match=r"^(t|size)\b"):
+            mistake()
+
+
+def test_a_class_of_a_decay_window_can_be_saved_after_its_negatives_have_faded():
+    window = DecayWindow(MultilabelCounter(), 1)
+    window.update(["a", "b"], [])
+    window.update(["b"], ["b"])
+    for number in range(70):
+        window.update(["a", "b"] if number % 2 else ["a"], ["a"])
+        assert loads(dumps(window.per_class()["a"])) == window.per_class()["a"]
