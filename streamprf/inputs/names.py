@@ -1,7 +1,7 @@
 """Which column of a log plays which role."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from streamprf.errors import UserError
@@ -25,6 +25,11 @@ def fold(name: str) -> str:
     'y_true'
     """
     return name.strip().strip("\ufeff").casefold().replace(" ", "_")
+
+
+def is_like_a_value(text: str) -> bool:
+    """Numbers and times begin so, and a column's name seldom does."""
+    return text.lstrip(" +-.")[:1].isdigit()
 
 
 def has_few_values(role: str) -> bool:
@@ -68,10 +73,24 @@ class Wanted:
     def recognises(self, available: Iterable[str]) -> int:
         """How many roles these names could fill: the evidence for a format or a header."""
         names = set(map(fold, available))
-        named = sum(
-            fold(name) in names or fold(str(parse_path(name)[0])) in names for name in self.named.values()
-        )
-        return named + sum(not names.isdisjoint(USUAL_NAMES[role]) for role in self.sought if role != "time")
+        roles = [*self.named, *(role for role in self.sought if role != "time")]
+        return sum(self._has_role(role, names) for role in roles)
+
+    def is_header(self, cells: Sequence[str]) -> bool:
+        """Whether these cells name every column without which no row counts, and are all like names."""
+        names = set(map(fold, cells)) - {""}
+        needed = [role for role in ("y_true", "y_pred", "id") if role in self]
+        for role in needed:
+            by_score = role == "y_pred" and role in self.sought and self._has_role("score", names)
+            if not by_score and not self._has_role(role, names):
+                return False
+        each_once = len(names) == sum(bool(cell.strip()) for cell in cells)
+        return bool(needed) and each_once and not any(map(is_like_a_value, names))
+
+    def _has_role(self, role: str, names: set[str]) -> bool:
+        if name := self.named.get(role):
+            return fold(name) in names or fold(str(parse_path(name)[0])) in names
+        return role in self.sought and not names.isdisjoint(USUAL_NAMES[role])
 
     def bind(self, available: Iterable[str], nested: Iterable[str] = ()) -> dict[str, str]:
         """Choose a column for each role. Nested paths are tried only where no top-level name is of use."""

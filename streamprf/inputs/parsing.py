@@ -11,7 +11,7 @@ from streamprf.errors import UserError
 from streamprf.inputs.files.cursor import Cursor
 from streamprf.inputs.formats import sniff
 from streamprf.inputs.formats.blocks import LF, Block, as_bytes, cut_lines, with_line_feeds
-from streamprf.inputs.formats.delimited import NewHeader, decode_csv, split_record
+from streamprf.inputs.formats.delimited import NewHeader, decode_csv, locate, split_record
 from streamprf.inputs.formats.jsonl import decode_jsonl
 from streamprf.inputs.formats.layout import Layout
 from streamprf.inputs.formats.logfmt import decode_logfmt
@@ -144,7 +144,9 @@ class Parser:
                     cursor, layout, _cut(data[: ends[block.line(change.record)]], layout, Ending.FINAL), data
                 )
             lines = 1 + block.text(0).count(b"\n")
-            return Step(min(int(ends[lines]), len(data)), lines, replace(layout, header=change.header))
+            return Step(
+                min(int(ends[lines]), len(data)), lines, *self._reheaded(cursor, layout, change.header)
+            )
         table.faults |= block.faults
         table.notices += block.notices
         if len(block.data) > self.rules.line_bytes:
@@ -156,6 +158,14 @@ class Parser:
         reading = self._interpret(cursor, block, table, layout)
         reading.names = names
         return Step(block.used, block.lines, layout, reading)
+
+    def _reheaded(self, cursor: Cursor, layout: Layout, header: tuple[str, ...]) -> tuple[Layout, Reading]:
+        """A new header keeps the columns that were chosen, if it has them all."""
+        layout, reading = replace(layout, header=header), Reading(names=list(header))
+        if not all(locate(name, header) for name in layout.columns.values()):
+            layout = replace(layout, columns=self.rules.wanted.bind(header))
+            reading.notices.append(f"line {cursor.lines + 1} is taken for a header with other columns")
+        return layout, reading
 
     def with_date_order(self, layout: Layout, table: Table) -> Layout:
         column = table.columns.get("time")

@@ -27,6 +27,11 @@ def each(render):
     return "".join(render(row) + "\n" for row in ROWS)
 
 
+def renamed(rows, *names):
+    usual = {"label": "y_true", "pred": "y_pred", "time": "ts"}
+    return as_csv([{name: row[usual.get(name, name)] for name in names} for row in rows])
+
+
 def parquet(rows, **options):
     buffer = io.BytesIO()
     pq.write_table(pa.Table.from_pylist(rows), buffer, **options)
@@ -57,6 +62,7 @@ VARIANTS = {
     "repeated headers": as_csv(ROWS[:50]) + "\ufeff" + as_csv(ROWS[50:]),
     "header changes order": as_csv(ROWS[:50]) + as_csv([dict(reversed(row.items())) for row in ROWS[50:]]),
     "header gains a column": as_csv(ROWS[:50]) + as_csv([{"extra": 1, **row} for row in ROWS[50:]]),
+    "header renames columns": as_csv(ROWS[:50]) + renamed(ROWS[50:], "pred", "label", "id", "model", "time"),
     "rows end in a delimiter": HEADER + "\n" + BODY.replace("\n", ",\n"),
     "header ends in a delimiter": HEADER + ",\n" + BODY,
     "quoted line ends": as_csv([{"note": 'a\n1,1,1,1,1,1\n"b"\r\n', **row} for row in ROWS]),
@@ -155,6 +161,33 @@ def test_a_variant_may_come_through_a_pipe(folder, variant):
 )
 def test_paths_lead_into_nested_values(folder, log, columns):
     assert cells(folder.read(log, columns=columns).last) == recount(ROWS)
+
+
+@pytest.mark.parametrize(
+    ("second", "job"),
+    [
+        ("y_true,y_pred,score\ncat,dog,1\n", {}),
+        ("prediction,label,note\ndog,cat,x\n", {}),
+        ("region,y_pred,y_true\nx,dog,cat\n", {}),
+        ("y_pred,y_true,version\ndog,cat,x\n", {"group_by": ["model"]}),
+        ("y_true,y_pred,model,region\ncat,dog,x,x\n", {"group_by": ["region"]}),
+    ],
+)
+def test_files_that_were_joined_end_to_end_each_keep_their_header(folder, second, job):
+    line = folder.read("y_true,y_pred,model\n" + "cat,dog,x\n" * 3 + second, task="multiclass", **job).last
+    assert ({label: each["support"] for label, each in line["classes"].items()}, line["rejected"]) == (
+        {"cat": 4, "dog": 0},
+        0,
+    )
+
+
+def test_a_later_header_with_more_columns_does_not_make_titles_of_the_rows_above(folder):
+    assert cells(folder.read("y_true,y_pred\n1,0\n1,0\ny_true,y_pred,score\n1,1,0.9\n").last) == (1, 0, 2, 0)
+
+
+def test_a_row_that_holds_usual_names_among_values_is_no_header(folder):
+    log = "n,event,y_true,y_pred\n1,prediction,clutter,target\n2,prediction,target,clutter\n"
+    assert cells(folder.read(log, pos_label="target").last) == (0, 1, 1, 0)
 
 
 @pytest.mark.parametrize("variant", ["gzip", "zstd", "parquet"])

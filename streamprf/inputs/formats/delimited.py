@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,16 @@ from streamprf.inputs.formats.blocks import Block
 from streamprf.inputs.formats.layout import Layout
 from streamprf.inputs.formats.paths import descend_column
 from streamprf.inputs.formats.table import Table
-from streamprf.inputs.names import Steps, Wanted, fold, has_few_values, parse_path, spelled
+from streamprf.inputs.names import (
+    USUAL_NAMES,
+    Steps,
+    Wanted,
+    fold,
+    has_few_values,
+    is_like_a_value,
+    parse_path,
+    spelled,
+)
 from streamprf.inputs.values.column import Faults, decode_text, distinct
 from streamprf.text import quote
 
@@ -55,7 +65,7 @@ def decode_csv(block: Block, layout: Layout, wanted: Wanted) -> Table:
     for role, (index, _) in places.items():
         kinds[index] = _FEW_VALUES if has_few_values(role) else pa.binary()
     needed = {fold(layout.header[index]) for index, _ in places.values()}
-    decoder = _Decoder(block, layout, kinds, needed)
+    decoder = _Decoder(block, layout, wanted, kinds, needed)
     cells, records = decoder.by_arrow() or decoder.one_by_one()
     columns = {role: descend_column(cells[index], steps) for role, (index, steps) in places.items()}
     found = {role: column for role, column in columns.items() if column is not None}
@@ -63,8 +73,10 @@ def decode_csv(block: Block, layout: Layout, wanted: Wanted) -> Table:
 
 
 class _Decoder:
-    def __init__(self, block: Block, layout: Layout, kinds: dict[int, Any], needed: set[str]) -> None:
-        self.block, self.layout, self.kinds, self.needed = block, layout, kinds, needed
+    def __init__(
+        self, block: Block, layout: Layout, wanted: Wanted, kinds: dict[int, Any], needed: set[str]
+    ) -> None:
+        self.block, self.layout, self.wanted, self.kinds, self.needed = block, layout, wanted, kinds, needed
         self.faults: Faults = {}
 
     def by_arrow(self) -> tuple[dict[int, Any], Array | None] | None:
@@ -80,7 +92,7 @@ class _Decoder:
             return None
         cells = {index: _whole(table[str(index)]) for index in self.kinds}
         doubtful = self._doubtful(cells)
-        if not refused and not len(doubtful):
+        if not refused and all(map(self._cells, doubtful.tolist())):
             return cells, None
         records = np.delete(np.arange(len(block)), sorted(refused))
         kept = np.ones(len(block), bool)
@@ -137,11 +149,17 @@ class _Decoder:
         header = set(map(fold, self.layout.header))
         few = [distinct(column) for column in cells.values() if pa.types.is_dictionary(column.type)]
         if not few:
-            names = {form for name in self.layout.header for form in (name, name.upper(), *header, "", " ")}
+            names = {form for name in self.layout.header for form in (name, name.upper())}
+            names |= {*header, *chain.from_iterable(USUAL_NAMES.values()), "", " "}
             found = pc.is_in(next(iter(cells.values())), pa.array(sorted(names), pa.binary()))
             return np.flatnonzero(found.to_numpy(zero_copy_only=False))
         empty = np.logical_and.reduce([column.where(lambda text: not text.strip()) for column in few])
-        return np.flatnonzero(empty | few[0].where(lambda text: text and fold(text) in header))
+        doubtful = empty | few[0].where(lambda text: text and fold(text) in header)
+        # A new header's cell is a value that the column has not had. Arrow numbers values as they first come.
+        fewest = min(few, key=lambda column: len(column.values))
+        if words := [code for code, text in enumerate(fewest.values) if not is_like_a_value(text)]:
+            doubtful[np.maximum.accumulate(fewest.codes).searchsorted(words)] = True
+        return np.flatnonzero(doubtful)
 
     def _cells(self, record: int) -> list[str] | None:
         """A record's cells; None if it is blank, the header again, or a fault."""
@@ -151,7 +169,7 @@ class _Decoder:
         if not "".join(cells).strip():
             return None
         names = list(map(fold, cells))
-        if self.needed and self.needed.issubset(names):
+        if (self.needed and self.needed.issubset(names)) or self.wanted.is_header(cells):
             if names != list(map(fold, header)):
                 raise NewHeader(record, tuple(cells))
             return None

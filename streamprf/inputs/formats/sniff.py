@@ -104,4 +104,12 @@ def _from_header(block: Block, wanted: Wanted, *, insist: bool) -> list[Sniffed]
                 found.append(
                     Sniffed(layout, header, [], evidence, start + 1 + "".join(header).count("\n"), titles)
                 )
-    return [each for each in found if each.skip <= len(lines)]
+    found = [each for each in found if each.skip <= len(lines)]
+    # What follows a whole header is rows, even if a later header offers more columns.
+    whole = (each.skip for each in found if wanted.is_header(each.names) and _heads_a_row(each, lines))
+    last = next(whole, len(lines))
+    return [each for each in found if each.skip <= last]
+
+
+def _heads_a_row(header: Sniffed, lines: list[str]) -> bool:
+    return len(split_record(lines[header.skip :], header.layout.delimiter)) == len(header.names)
