@@ -208,7 +208,8 @@ def _counting(
         **{f"columns.{role}": named.get(role) for role in SECTIONS["columns"]},
         "task": plan.task,
         "pos_label": rules.labels.pos_label and rules.labels.pos_label.casefold(),
-        "labels": sorted(plan.labels) if plan.labels else None,
+        # In a multilabel task their order names the positions of a vector.
+        "labels": plan.labels and (list if plan.task == "multilabel" else sorted)(plan.labels),
         "ignore_case": rules.labels.ignore_case,
         "threshold": plan.threshold,
         "thresholds": list(plan.thresholds) if plan.thresholds else None,

@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 
 from streamprf.errors import UserError
@@ -176,6 +177,28 @@ def test_vectors_of_0_and_1_need_their_positions_named(folder):
     with pytest.raises(UserError, match="name each position in labels"):
         folder.read(rows, task="multilabel")
     assert cells(folder.run("log", task="multilabel", labels=["a", "b", "c"]).last) == (1, 2, 2, 1)
+
+
+def test_label_sets_as_numpy_and_python_print_them(folder):
+    printed = [
+        (np.array(["a", "it's b"]), ["a", "it's b"]),
+        (np.array([7, 12]), [7, 12]),
+        (set(), []),
+        ((), []),
+    ]
+    line = folder.read(pairs(*((str(truth), guess) for truth, guess in printed)), task="multilabel").last
+    assert (line["n"], line["accuracy"], list(line["classes"])) == (4, 1, ["12", "7", "a", "it's b"])
+
+
+def test_vectors_are_not_mixed_with_the_labels_0_and_1(folder):
+    result = folder.read(pairs(([1], [0]), ([1, 1], [0, 0])), task="multilabel", labels=[0, 1])
+    assert (result.last["rejected"], "other names than 0 and 1" in result.said) == (1, True)
+
+
+def test_a_state_keeps_the_order_that_names_a_vectors_positions(folder):
+    folder.read(pairs(([1, 0], [1, 1])), task="multilabel", labels=["a", "b"], state="state")
+    with pytest.raises(UserError, match="was counted with labels"):
+        folder.run("log", task="multilabel", labels=["b", "a"], state="state")
 
 
 def test_an_empty_cell_predicts_no_labels(folder):

@@ -22,6 +22,8 @@ MISSING = frozenset(
     {"null", "Null", "NULL", "None", "NaN", "nan", "NAN", "NA", "N/A", "n/a", "#N/A", "<NA>", r"\N"}
 )
 
+_ITEM = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[\w.+-]++"""
+_NUMPY_ARRAY = re.compile(rf"\[\s*+(?:(?:{_ITEM})\s*+)++\]")
 _FOLDED_MISSING = frozenset(map(str.casefold, MISSING))
 _DECIMAL = re.compile(
     r"[+-]?(?:\d+\.\d*|\.\d+|\d+,(?!\d{3}$)\d+|0,\d+)(?:[eE][+-]?\d{1,3})?|[+-]?\d+[eE]-\d{1,3}", re.ASCII
@@ -85,8 +87,9 @@ def _literal(text: str) -> Any:
     """JSON, or Python's way of writing a collection, which is as common in CSV."""
     try:
         return json.loads(text)
-    except ValueError:
-        value = ast.literal_eval(text)
+    except ValueError:  # NumPy leaves out the commas, and Python would then join the strings
+        is_numpys = _NUMPY_ARRAY.fullmatch(text)
+        value = ast.literal_eval(f"[{','.join(re.findall(_ITEM, text))}]" if is_numpys else text)
     return list(value) if isinstance(value, tuple | set) else value
 
 
@@ -145,7 +148,7 @@ class LabelRules:
         return by_position or len(set(value)) < len(value) or isinstance(value[0], bool)
 
     def _several(self, value: Any) -> tuple[str, ...] | Bad | None:
-        if isinstance(value, str) and value.strip().startswith(("[", "{", "('")):
+        if isinstance(value, str) and value.strip().startswith(("[", "{", "('", "()", "set()")):
             try:
                 value = _literal(value.strip())
             except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
@@ -155,6 +158,8 @@ class LabelRules:
                 return Bad("an object of labels must hold only true and false; threshold the scores first")
             value = [label for label, flag in value.items() if flag]
         if isinstance(value, list) and self._is_indicator(value):
+            if self.labels is not None and set(self.labels) == {"0", "1"}:  # [0, 1] could then mean either
+                return Bad("it is a vector of 0 and 1; give its positions other names than 0 and 1 in labels")
             if self.labels is None or len(self.labels) != len(value):
                 return Bad("it is a vector of 0 and 1, not a list of labels; name each position in labels")
             value = [label for label, flag in zip(self.labels, value, strict=True) if flag]
