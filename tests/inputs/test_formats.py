@@ -6,6 +6,7 @@ import gzip
 import io
 import json
 import lzma
+import uuid
 from datetime import UTC, datetime
 
 import pyarrow as pa
@@ -209,3 +210,37 @@ def test_a_compression_bomb_is_refused(folder, monkeypatch, filling):
     monkeypatch.setattr(source, "_MOST_BARREN", 1 << 20)
     with pytest.raises(UserError, match="compression bomb"):
         folder.read(gzip.compress(JSON.encode() + filling * 5_000_000), limits={"line_bytes": 1000})
+
+
+IDS = [uuid.UUID(int=number) for number in (0x81, 0x8D, 0x20, 0x09)]
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        (pa.array([each.bytes for each in IDS], pa.uuid()), pa.array(map(str, IDS))),
+        (pa.array([each.bytes for each in IDS], pa.binary(16)), pa.array(map(str, IDS))),
+        (
+            pa.array([each.bytes[-8:] for each in IDS]),
+            pa.array([each.bytes[-8:] for each in IDS], pa.binary(8)),
+        ),
+        (pa.array([b"a", b"b", b"c", "é".encode()]), pa.array(["a", "b", "c", "é"])),
+    ],
+    ids=["uuid", "16 bytes", "8 bytes", "text as bytes"],
+)
+def test_parquet_ids_that_are_bytes_stay_apart(folder, ours, theirs):
+    pq.write_table(pa.table({"id": ours, "y_pred": [1, 0, 1, 0]}), folder / "log")
+    pq.write_table(pa.table({"id": theirs[::-1], "y_true": [0, 1, 0, 1]}), folder / "truth")
+    assert cells(folder.run("log", truth={"paths": ["truth"]}).last) == (2, 0, 0, 2)
+
+
+def test_parquets_extension_types_are_read(folder):
+    flags = pa.ExtensionArray.from_storage(pa.bool8(), pa.array([2, 0], pa.int8()))
+    documents = pa.array(['{"label": 1}', '{"label": 1}'], pa.json_())
+    pq.write_table(pa.table({"y_pred": flags, "doc": documents}), folder / "log")
+    assert cells(folder.run("log", columns={"y_true": "doc.label"}).last) == (1, 0, 1, 0)
+
+
+def test_labels_in_an_unknown_encoding_stay_apart(folder):
+    log = "y_true,y_pred\nメ,ロ\n".encode("shift_jis")  # they differ in a byte that Windows-1252 lacks
+    assert folder.read(log, task="multiclass").last["accuracy"] == 0

@@ -1,9 +1,11 @@
 """Parquet, read in batches of only the wanted columns."""
 
 import json
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO
+from uuid import UUID
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -18,6 +20,7 @@ from streamprf.inputs.values.column import Column
 
 MAGIC = b"PAR1"
 _BATCH_ROWS = 1 << 16
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
 @contextmanager
@@ -74,6 +77,36 @@ def row_text(batch: Any, row: int) -> bytes:
 def _inside(column: Any, steps: Steps) -> Column | None:
     while steps and pa.types.is_struct(column.type) and column.type.get_field_index(str(steps[0])) >= 0:
         column, steps = pc.struct_field(column, str(steps[0])), steps[1:]
-    if pa.types.is_float16(column.type):
-        column = column.cast(pa.float32())
-    return descend_column(column.cast(pa.string()) if pa.types.is_decimal(column.type) else column, steps)
+    return descend_column(_plain(column), steps)
+
+
+def _plain(column: Any) -> Any:
+    """The column in a type that the readers of values know."""
+    kind = column.type
+    if isinstance(kind, pa.BaseExtensionType):
+        return column.storage.cast(pa.bool_()) if kind == pa.bool8() else _plain(column.storage)
+    if pa.types.is_dictionary(kind) and _is_bytes(kind.value_type):
+        return _plain(column.dictionary_decode())
+    if _is_bytes(kind):
+        coded = column.dictionary_encode()
+        spell = _as_uuid if kind == pa.binary(16) else _as_text
+        return pa.array(map(spell, coded.dictionary.to_pylist()), pa.string()).take(coded.indices)
+    if pa.types.is_float16(kind):
+        return column.cast(pa.float32())
+    return column.cast(pa.string()) if pa.types.is_decimal(kind) else column
+
+
+def _is_bytes(kind: Any) -> bool:
+    return kind in (pa.binary(), pa.large_binary(), pa.binary_view()) or pa.types.is_fixed_size_binary(kind)
+
+
+def _as_uuid(data: bytes) -> str:
+    return str(UUID(bytes=data))
+
+
+def _as_text(data: bytes) -> str:
+    """Some writers store text as bytes. Other bytes are spelled in hexadecimal, so that no two become one."""
+    with suppress(UnicodeDecodeError):
+        if not _CONTROL.search(text := data.decode()):
+            return text
+    return "0x" + data.hex()

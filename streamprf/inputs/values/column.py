@@ -1,5 +1,6 @@
 """A decoded column, before its values mean anything: an Arrow array, or Python values as `Coded`."""
 
+import codecs
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -14,6 +15,8 @@ from streamprf.text import quote
 Column: TypeAlias = Any
 Faults: TypeAlias = dict[int, str]  # why each of some rows is rejected
 
+# Python's codec leaves five bytes undefined. Here each is a character, so that unlike texts stay unlike.
+_WINDOWS_1252: Any = "".join(bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(256))
 # MessagePack writes these, and only these, as one byte each.
 _BY_BYTE = [*range(128), *[None] * 66, False, True, *[None] * 28, *range(-32, 0)]
 
@@ -28,7 +31,7 @@ def decode_text(data: bytes) -> str:
     try:
         return data.decode()
     except UnicodeDecodeError:
-        return data.decode("cp1252", errors="replace")
+        return codecs.charmap_decode(data, "strict", _WINDOWS_1252)[0]
 
 
 def uniform(values: list[Any], *, few: bool = False) -> Column | None:
