@@ -3,9 +3,10 @@
 import io
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from copy import copy
 from typing import Any
 from zlib import crc32
+
+from msgspec.structs import replace
 
 from streamprf.errors import UserError
 from streamprf.inputs.files.cursor import Cursor, tail_of
@@ -142,8 +143,8 @@ class Source:
         cursor.lines += step.lines
         cursor.rows += step.reading.rows
         cursor.layout, cursor.skipping = step.layout, step.skipping
-        if step.layout is not None:
-            cursor.earlier_layout = None
+        if step.layout is not None and step.layout.day_first == cursor.day_first:
+            cursor.earlier_layout = None  # it has nothing more to tell
         return step.reading
 
     def _read_parquet(self, stream: FileStream, stamp: Stamp, ending: Ending) -> tuple[Reading | None, bool]:
@@ -180,17 +181,17 @@ class Source:
         return self._take(Step(0, table.size, layout, reading))
 
     def _date_order(self, column: Column) -> bool | None:
-        """By these dates; else by the rest of this file; else by the other files, if they agree."""
+        """By these dates, the rest of this file, the other files if they agree, or the file before this one."""
         order = date_order(column)
         if order is None and self.look_ahead:
             self.look_ahead = False
-            order = _survey(copy(self.cursor), self.rules)
+            order = _survey(replace(self.cursor, earlier_layout=None), self.rules)
             if order is None:
                 orders = {
                     _survey(Cursor(name), self.rules) for name in self.peers if name != self.cursor.name
                 }
                 order = (orders - {None}).pop() if len(orders - {None}) == 1 else None
-        return order
+        return self.cursor.day_first if order is None else order
 
 
 def _goes_on_with_a_counted_line(cursor: Cursor, before: bytes, data: bytes) -> bool:

@@ -396,3 +396,12 @@ TestRotations = Rotations.TestCase
 TestRotations.settings = settings(
     derandomize=True, deadline=None, database=None, max_examples=150, stateful_step_count=25
 )
+
+
+@pytest.mark.parametrize(("later", "newest"), [([], "2025-05-01"), (["05/30/2025"], "2025-05-30")])
+def test_the_order_of_day_and_month_outlasts_a_rotation_unless_the_new_file_settles_it(folder, later, newest):
+    for number, dates in enumerate([["30/04/2025"], [], ["01/05/2025", *later]]):
+        log = "ts,y_true,y_pred\n" + "".join(f"{date},1,1\n" for date in dates)
+        line = folder.read(log, "a.csv", windows=["all", "7d"], **STATE).last
+        (folder / "a.csv").rename(folder / f"a.csv-2025050{number + 1}")
+    assert (line["n"], line["time"][:10]) == (2 + len(later), newest)

@@ -12,6 +12,7 @@ from typing import Literal
 from zlib import crc32
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from streamprf.inputs.files.streams import FileStream, Stamp
 from streamprf.inputs.files.unpacking import KEPT
@@ -36,15 +37,23 @@ class Cursor(Struct, omit_defaults=True):
     head: list[tuple[int, int]] = []  # (length, checksum) of the first few lines, and of the whole head
     tail: int = 0
     layout: Layout | None = None
-    earlier_layout: Layout | None = None  # for CSV that goes on without a header after a truncation
+    earlier_layout: Layout | None = None  # of the file before it at its path: for a header, and for dates
     skipping: bool = False  # it stands inside an overlong line
     read_size: int | None = None  # the size on disk at which no more could be read
     passed: Literal["old", "repeat"] | None = None  # not to be read: it predates the run, or repeats another
     generation: int | None = None  # of the inode
 
     @property
+    def day_first(self) -> bool | None:
+        """The order of day and month as this file has settled it, or else the one before it."""
+        orders = (layout.day_first for layout in (self.layout, self.earlier_layout) if layout)
+        return next((order for order in orders if order is not None), None)
+
+    @property
     def last_layout(self) -> Layout | None:
-        return self.layout or self.earlier_layout
+        """What the next file at this path may go by."""
+        layout = self.layout or self.earlier_layout
+        return layout and replace(layout, day_first=self.day_first)
 
     def has_read(self, stamp: Stamp) -> bool:
         """Whether the file was read to its end, and has not changed since."""
