@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from streamprf.errors import UserError
-from streamprf.inputs.files.copies import Folders, parse_name, stamp_of
+from streamprf.inputs.files.copies import PACKED, Folders, parse_name, stamp_of
 from streamprf.inputs.files.cursor import Cursor
 from streamprf.inputs.files.patterns import Pattern
 from streamprf.inputs.files.streams import FileStream
@@ -158,16 +158,16 @@ class Logs:
         return dict.fromkeys(names.values())
 
     def _adopt(self, stream: FileStream) -> Source | None:
-        """The source of this very file, if it was read before it was renamed, or moved and compressed."""
+        """The source of this very file, if it was read before it was renamed, compressed or unpacked."""
         if self._moved is None:
             self._moved = defaultdict(list)
             for trail in self._trails.values():
                 for source in filter(lambda each: each.cursor.rows, trail.sources()):
                     for key in source.cursor.inode, os.path.basename(source.cursor.name):
                         self._moved[key].append((trail, source))
-        inode, name = stream.stamp().inode, parse_name(os.path.basename(stream.name))
-        for trail, source in self._moved[inode] + (self._moved[name.base] if name.packed else []):
-            if source in trail.sources() and _has_become(source.cursor, stream):
+        former = _former_names(stream)
+        for trail, source in [each for key in (stream.stamp().inode, *former) for each in self._moved[key]]:
+            if source in trail.sources() and _has_become(source.cursor, stream, former):
                 if source is trail.current:
                     trail.current = self._source(Cursor(trail.path))
                 else:
@@ -178,10 +178,16 @@ class Logs:
         return None
 
 
-def _has_become(cursor: Cursor, stream: FileStream) -> bool:
+def _former_names(stream: FileStream) -> list[str]:
+    """What the file may have been called before it was compressed, or before it was unpacked."""
+    name = os.path.basename(stream.name)
+    return [parse_name(name).base] if parse_name(name).packed else [name + suffix for suffix in PACKED]
+
+
+def _has_become(cursor: Cursor, stream: FileStream, former_names: list[str]) -> bool:
     """Different inputs never continue each other, however alike they begin."""
     inode, there = stream.stamp().inode, stamp_of(cursor.name)
-    if stream.packed and not parse_name(cursor.name).packed:
+    if os.path.basename(cursor.name) in former_names:
         moved = there is None
     else:
         packed_since = there and there.inode != inode and parse_name(cursor.name).packed

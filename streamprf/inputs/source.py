@@ -181,7 +181,7 @@ class Source:
         return self._take(Step(0, table.size, layout, reading))
 
     def _date_order(self, column: Column) -> bool | None:
-        """By these dates, the rest of this file, the other files if they agree, or the file before this one."""
+        """By these dates, the rest of this file, the other files if they agree, or the one before it."""
         order = date_order(column)
         if order is None and self.look_ahead:
             self.look_ahead = False

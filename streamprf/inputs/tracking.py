@@ -67,6 +67,8 @@ class Tracker:
             truncated_meanwhile = continued != (live and cursor.continues_in(live))
             if truncated_meanwhile or not self._stands_still(trail, copies, stamp):
                 raise _LookAgain
+            if not cursor.rows:  # later, it is a rotation that is under way
+                self._tell_of_left_out(trail, found.untruncated)
             self._place_earlier(trail, found, queued)
             self._place_current(trail, found, queued, live)
         times = [trail.places[source].modified for source in trail.earlier if source in trail.places]
@@ -106,6 +108,13 @@ class Tracker:
         with suppress(OSError, UserError), closing(FileStream(copy.path)) as stream:
             cursor.mark(stream.read(0, KEPT))
         return self.new_source(cursor)
+
+    def _tell_of_left_out(self, trail: Trail, copies: list[Copy]) -> None:
+        for path in filter(self.is_input, (copy.path for copy in copies)):
+            self.warn(
+                f"{path} is named as a copy of {trail.path} and holds its first lines, which count once; "
+                "if they are rows of its own, rename it"
+            )
 
     def _place_earlier(self, trail: Trail, found: Whereabouts, queued: dict[Copy, Source]) -> None:
         """Place the copies that are older than the file that was being read."""

@@ -405,3 +405,26 @@ def test_the_order_of_day_and_month_outlasts_a_rotation_unless_the_new_file_sett
         line = folder.read(log, "a.csv", windows=["all", "7d"], **STATE).last
         (folder / "a.csv").rename(folder / f"a.csv-2025050{number + 1}")
     assert (line["n"], line["time"][:10]) == (2 + len(later), newest)
+
+
+def test_an_input_may_be_unpacked_after_it_was_read(folder):
+    folder.write("a.csv.gz", gzip.compress(as_csv(make_rows(2)).encode()))
+    folder.run("a.csv*", **STATE)
+    folder.write("a.csv", make_rows(3))
+    (folder / "a.csv.gz").unlink()
+    assert [folder.run("a.csv*", **STATE).last["n"] for _ in range(2)] == [3, 3]
+
+
+def test_a_backup_is_not_counted_when_its_file_is_rotated_after_it(folder):
+    folder.read(make_rows(1), **STATE)
+    shutil.copy(folder / "log", folder / "log-20250301")
+    (folder / folder.append("log", make_rows(1, seed=1))).rename(folder / "log-20250302")
+    folder.write("log", make_rows(1, seed=2))
+    assert [folder.run("log", **STATE).last["n"] for _ in range(2)] == [3, 3]
+
+
+def test_an_input_that_is_taken_for_a_copy_of_another_is_warned_of(folder):
+    folder.write("log", make_rows(3))
+    os.utime(folder / "log", (0, 0))
+    result = folder.run(folder.write("log.1", make_rows(2)), "log")
+    assert (result.last["n"], "log.1 is named as a copy" in result.said) == (3, True)

@@ -16,8 +16,9 @@ from typing import Any, NamedTuple
 from streamprf.errors import UserError
 from streamprf.inputs.files.streams import FileStream, Stamp
 
+PACKED = (".gz", ".zst", ".xz", ".bz2")
 _MARK = r"\.(?P<number>\d{1,7})|[-._](?P<date>\d{4}-?\d\d-?\d\d[-_T.:\d]*?)"
-_PACKED = r"(?P<packed>\.(?:gz|zst|xz|bz2))?"
+_PACKED = f"(?P<packed>{'|'.join(map(re.escape, PACKED))})?"
 _SUFFIXED = re.compile(f"(?P<stem>.+?)(?:{_MARK})?(?P<extension>){_PACKED}", re.ASCII | re.DOTALL)
 _INFIXED = re.compile(
     rf"(?P<stem>.+?)(?:{_MARK})(?P<extension>\.[a-zA-Z]\w*?){_PACKED}", re.ASCII | re.DOTALL

@@ -10,7 +10,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field
 
 from streamprf.errors import UserError
-from streamprf.inputs.files.copies import Copy
+from streamprf.inputs.files.copies import Copy, stamp_of
 from streamprf.inputs.files.cursor import Cursor, Relation, tail_of
 from streamprf.inputs.files.streams import FileStream
 
@@ -34,6 +34,7 @@ class Whereabouts:
     repeats: list[Copy] = field(default_factory=list)  # copies of that file that add nothing
     before: list[Copy] = field(default_factory=list)  # unread copies that are older than that file
     after: list[Copy] = field(default_factory=list)  # and newer
+    untruncated: list[Copy] = field(default_factory=list)  # copies of the file that is still at the path
 
 
 def locate(scene: Scene, copies: Sequence[Copy]) -> Whereabouts:
@@ -54,7 +55,7 @@ def _locate(scene: Scene, copies: Sequence[Copy]) -> Whereabouts:
             if number not in found.known and (copy := _first_continuing(cursor, likely)):
                 found.known[number] = copy
                 free.remove(copy)
-    untruncated = _untruncated(scene, _fresh(scene, copies, found))
+    untruncated = found.untruncated = _untruncated(scene, _fresh(scene, copies, found))
     if current.rows:
         found.moved_to = _successor(
             current, [each for each in _fresh(scene, copies, found) if each not in untruncated]
@@ -104,6 +105,9 @@ def _untruncated(scene: Scene, fresh: list[Copy]) -> list[Copy]:
 
 def _successor(cursor: Cursor, fresh: list[Copy]) -> Copy | None:
     """The copy that holds what `cursor` was reading."""
+    # The renamed file itself comes first: an older copy that begins alike is then a backup of it.
+    if renamed := next((copy for copy in fresh if _is_renamed(cursor, copy.path, copy.stamp.inode)), None):
+        return renamed
     likely = [copy for copy in fresh if copy.stamp.modified >= cursor.modified]
     if copy := _first_continuing(cursor, dict.fromkeys(likely + fresh)):
         return copy
@@ -136,9 +140,15 @@ def _is_start_of(copy: Copy, live: FileStream) -> bool:
 
 def renamed_beside(cursor: Cursor) -> Copy | None:
     """The file, if it still lies in its folder under any name."""
-    with suppress(OSError, UserError), os.scandir(os.path.dirname(cursor.name)) as entries:
-        for path in [entry.path for entry in entries if entry.inode() == cursor.inode and entry.is_file()]:
-            with closing(FileStream(path)) as stream:
-                if cursor.has_inode_of(stream) and cursor.continues_in(stream):
-                    return Copy(path, stream.stamp())
+    with suppress(OSError), os.scandir(os.path.dirname(cursor.name)) as entries:
+        for entry in entries:
+            if _is_renamed(cursor, entry.path, entry.inode()) and (stamp := stamp_of(entry.path)):
+                return Copy(entry.path, stamp)
     return None
+
+
+def _is_renamed(cursor: Cursor, path: str, inode: int) -> bool:
+    if inode == cursor.inode and os.path.isfile(path):
+        with suppress(OSError, UserError), closing(FileStream(path)) as stream:
+            return cursor.has_inode_of(stream) and cursor.continues_in(stream)
+    return False
