@@ -140,6 +140,7 @@ class Pump:
             self.clock.note_events()
         trails = session.timekeeper.logs.active if self.config.plan.every_time else []
         ceiling = self.clock.ceiling(trails, trail if keeps_time else None)
+        stream = stream and not session.by_label_time  # then boundaries pass only once both sides are read
         before = session.delivery.staged
         # A state cannot be committed inside a block, since the offset has moved already. So where a block
         # makes many snapshots, which all wait in memory, the blocks are kept small.

@@ -50,7 +50,8 @@ def started(config: Config, terminal: Terminal, stop: Stop) -> Iterator[Pump]:
 def close(pump: Pump) -> bool:
     """Emit the boundaries that are left, then the closing snapshot. False if a signal came first."""
     config, session, engine = pump.config, pump.session, pump.engine
-    if (newest := engine.counts.newest) is not None:
+    in_backlog = config.follow and config.state and session.by_label_time and session.unread()
+    if (newest := engine.counts.newest) is not None and not in_backlog:
         # With a state, the boundaries that more events may yet come for are left to the next run.
         until = pump.capped(newest) - config.plan.lateness if config.state else pump.clock.capped(newest)
         for snapshot in engine.until(until):

@@ -67,8 +67,9 @@ class Session:
         self.join: Join | None = None
         self._journal: Journal | None = None
         if config.truth:
-            label_time = self.timekeeper.is_truth
-            self.join = Join(Ledger(), wait=config.wait, most_ids=config.limits.ids, label_time=label_time)
+            self.join = Join(
+                Ledger(), wait=config.wait, most_ids=config.limits.ids, label_time=self.by_label_time
+            )
             if config.state:
                 path = Path(guards.journal_path(config.state))
                 self._journal = Journal(path, self._shard, was.journal if was else Span(), self.join.ledger)
@@ -76,6 +77,11 @@ class Session:
         self.delivery = Delivery(config, was.outlets if was else None, terminal)
         stack.callback(self.delivery.close)
         self._owes = self.delivery.flush(recovering=True)  # the state names bytes that are written by now
+
+    @property
+    def by_label_time(self) -> bool:
+        """Whether events take their labels' times. A backlog's pairs then complete in no order of time."""
+        return self.timekeeper.is_truth
 
     def unread(self) -> int:
         return sum(intake.logs.unread() for intake in self.intakes)

@@ -147,3 +147,33 @@ def test_ids_are_numbered_as_a_dictionary_would(monkeypatch, collide):
         assert numbers.tolist() == [expected.setdefault(each, len(expected)) for each in batch]
         assert first.tolist() == [batch.index(each) == row for row, each in enumerate(batch)]
     assert table.take(np.arange(len(table))).to_pylist() == list(expected)
+
+
+def test_a_follow_reads_both_backlogs_before_the_labels_times_pass_a_boundary(folder):
+    job = {"truth": TRUTH | {"time": "at"}, "every": "1m", "windows": ["1m"]}
+    folder.write("truth", labels(a=10, c=20, b=90))
+    with folder.stepping(folder.write("log", predictions(a=0, b=1, c=2)), **job) as follow:
+        follow.poll()
+        lines = follow.close().lines
+    assert [(line["n"], line["late"]) for line in lines] == [(2, 0), (1, 0)]
+
+
+def test_a_follow_that_is_stopped_in_a_backlog_leaves_its_boundaries_to_the_next_run(folder):
+    job = {"truth": TRUTH | {"time": "at"}, "every": "1m", "windows": ["1m"], "state": "state"}
+    folder.write("truth", labels(a=10, c=20, b=90))
+    folder.write("1.log", predictions(a=0, b=1))
+    folder.write("2.log", predictions(c=2))
+    with folder.stepping("?.log", **job) as follow:
+        for intake in follow.pump.session.intakes:
+            intake.logs.scan()
+            follow.pump.read(intake, *next(intake.logs.due(follow.pump.ending)))
+        assert [line["final"] for line in follow.close().lines] == [True]
+    assert [(line["n"], line["late"]) for line in folder.run("?.log", **job).lines] == [(2, 0), (1, 0)]
+
+
+@pytest.mark.parametrize("order", [("timed", "untimed"), ("untimed", "timed")])
+def test_predictions_without_a_time_do_not_expire_by_that_of_others(folder, order):
+    folder.write("timed", predictions(a=0))
+    folder.write("untimed", only(predictions(b=0, c=0), "id", "y_pred"))
+    folder.write("truth", labels(a=60, b=60, c=60))
+    assert totals(folder.run(*order, truth=TRUTH | {"time": "at", "wait": "1d"}).last) == {"n": 3}

@@ -74,5 +74,6 @@ class Join:
         """Only a label's own time can show that it came after its prediction had expired."""
         if self._wait is None or not self.label_time or self.ledger.newest is None:
             return np.zeros(len(slots), bool)
-        late: Array = self.ledger.column("label_time")[slots] - self.ledger.column("time")[slots] > self._wait
+        labelled, predicted = (self.ledger.column(name)[slots] for name in ("label_time", "time"))
+        late: Array = (predicted != NO_TIME) & (predicted < labelled - self._wait)
         return late

@@ -13,7 +13,7 @@ from streamprf.state.codec import frozen
 FREE, PREDICTION, LABEL = 0, 1, 2  # a slot's status; a finished pair has both bits
 NO_TIME = int(np.iinfo(np.int64).min)
 
-_NO_SCORE = np.nan  # of a prediction from a file without scores
+_BLANKS = {"score": np.nan, "time": NO_TIME}  # for a prediction from a file that lacks the column
 _CODED = ("truth", "prediction", "group")
 _KINDS: dict[str, Any] = {
     "status": np.int8,
@@ -41,8 +41,7 @@ class Ledger:
 
     def column(self, name: str) -> Array:
         if name not in self._columns:
-            blank = _NO_SCORE if name == "score" else 0
-            self._columns[name] = np.full(len(self._columns["status"]), blank, _KINDS[name])
+            self._columns[name] = np.full(len(self._columns["status"]), _BLANKS.get(name, 0), _KINDS[name])
         return self._columns[name][: len(self._ids)]
 
     def slots_for(self, ids: Any) -> tuple[Array, Array]:
@@ -58,8 +57,9 @@ class Ledger:
         for name in "score", "weight":
             if (values := getattr(rows, name)) is not None:
                 self.column(name)[slots] = values
-        if side == PREDICTION and rows.score is None and self.has("score"):
-            self.column("score")[slots] = _NO_SCORE
+        for name, blank in _BLANKS.items():
+            if side == PREDICTION and getattr(rows, name) is None and self.has(name):
+                self.column(name)[slots] = blank
         if rows.time is not None and len(slots):
             self.column("time" if side == PREDICTION else "label_time")[slots] = rows.time
             if side == PREDICTION:
@@ -79,6 +79,8 @@ class Ledger:
         found |= {name: self._columns[source][slots] for name, source in sources.items() if self.has(source)}
         if "score" in found and np.isnan(found["score"]).any():
             del found["score"]
+        if "time" in found and (found["time"] == NO_TIME).any():
+            del found["time"]
         return Events(len(slots), **found)
 
     def date(self, slots: Array, since: Array) -> None:
