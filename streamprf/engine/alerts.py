@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from msgspec import Struct
+
 from streamprf.engine.lines import Line, Snapshot
 from streamprf.engine.plan import Group, Plan
 from streamprf.text import quote
@@ -9,16 +11,26 @@ from streamprf.text import quote
 Firing = tuple[str, Group]
 
 
+class Lead(Struct, frozen=True):
+    """Part of the state's format: how far a closing snapshot stood ahead of the boundaries."""
+
+    time: int
+    behind: list[Firing]  # what fired at the last boundary
+
+
 class Alerts:
-    def __init__(self, plan: Plan, firing: Iterable[Firing] = ()) -> None:
+    def __init__(self, plan: Plan, firing: Iterable[Firing] = (), lead: Lead | None = None) -> None:
         self._rules, self._group_by = {rule.name: rule for rule in plan.alerts}, plan.group_by
         self.firing = dict.fromkeys(each for each in firing if each[0] in self._rules)
+        self.lead = lead
 
-    def changes(self, snapshot: Snapshot) -> list[str]:
+    def changes(self, snapshot: Snapshot, boundary: int | None = None) -> list[str]:
         if not self._rules:
             return []
         lines = {(line["window"], tuple(line["group"].values())): line for line in snapshot}
         now = dict.fromkeys((name, group) for (_, group), line in lines.items() for name in line["alerts"])
+        if boundary is not None:
+            now = self._in_turn(now, boundary, final=snapshot[0]["final"])
         changed = [
             *(each for each in self.firing if each not in now),
             *(each for each in now if each not in self.firing),
@@ -27,6 +39,21 @@ class Alerts:
         return [
             self._told(name, group, lines.get((self._rules[name].window, group))) for name, group in changed
         ]
+
+    def _in_turn(self, now: dict[Firing, None], boundary: int, *, final: bool) -> dict[Firing, None]:
+        """A resumed run emits the boundaries that `lateness` held back, though a later moment has been told of.
+
+        Those may tell of an alert that begins there, but neither clear one nor raise again one that has ended.
+        """
+        lead = self.lead
+        if final:
+            self.lead = Lead(boundary, lead.behind if lead else list(self.firing))
+        elif lead and boundary < lead.time:
+            self.lead = Lead(lead.time, list(now))
+            return self.firing | {each: None for each in now if each not in lead.behind}
+        else:
+            self.lead = None
+        return now
 
     def _told(self, name: str, group: Group, line: Line | None) -> str:
         rule, firing = self._rules[name], (name, group) in self.firing

@@ -109,7 +109,7 @@ class Engine:
         snapshot = self._scorer.snapshot(
             counters, time, self.counts.totals, final=final, scored=self.counts.scored
         )
-        self.alert_changes += self.alerts.changes(snapshot)
+        self.alert_changes += self.alerts.changes(snapshot, time if self.counts.boundaries else None)
         if self.counts.scored and doubts.SOME_SCORES not in self.warnings and not sweep_is_whole(counters):
             self.warnings.append(doubts.SOME_SCORES)
         return snapshot

@@ -11,8 +11,8 @@ from msgspec import Struct
 
 from streamprf.config.config import Config, Side
 from streamprf.engine import saved as saved_counts
-from streamprf.engine.alerts import Firing
-from streamprf.engine.counts import Counts
+from streamprf.engine.alerts import Firing, Lead
+from streamprf.engine.counts import Counts, sweep_is_whole
 from streamprf.engine.plan import Plan
 from streamprf.engine.saved import SavedCounts
 from streamprf.errors import UserError
@@ -52,6 +52,8 @@ class Checkpoint(Struct):
     outlets: dict[str, SavedOutlet]  # by their paths from that folder
     firing: list[Firing] = []
     journal: Span = Span()
+    lead: Lead | None = None
+    ran_on: int = 0  # see pacing.Clock
 
 
 class Resumed(NamedTuple):
@@ -88,7 +90,17 @@ def resume(config: Config) -> Resumed:
         counts = saved_counts.decode(run.counts, config.plan)
         for side, saved in zip(config.sides, checkpoint.sides, strict=True):
             _relocate(saved.trails, checkpoint.folder, os.path.dirname(path), side)
+    if config.predictions.rules.wanted.needs_score and _lacks_scores(counts, checkpoint):
+        raise UserError(
+            f"{path} was counted without the scores that a rule under alerts needs; "
+            "leave that rule out, or give this run a new state"
+        )
     return Resumed(shard.name, shard.saved, counts, checkpoint)
+
+
+def _lacks_scores(counts: Counts, checkpoint: Checkpoint) -> bool:
+    seen = checkpoint.sides[-1].seen
+    return "y_pred" in seen and not ("score" in seen and sweep_is_whole(counts.preview(None)))
 
 
 def saved_run(found: Found) -> SavedRun:

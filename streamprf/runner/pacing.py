@@ -33,13 +33,20 @@ class Throttle:
 
 
 class Clock:
-    def __init__(self, *, follow: bool) -> None:
-        self._follow = follow
+    def __init__(self, *, follow: bool, ran_on: int) -> None:
+        self._follow, self._ran_on_before = follow, ran_on
         self.stamping = False  # the events have no times of their own, and take the clock's
         self.last_read: int | None = None  # when an event was last read
         self._last_event = time.monotonic()
 
+    @property
+    def ran_on(self) -> int:
+        """How far time has run on past the newest event, in this follow and those that it resumes."""
+        quiet = max(time.monotonic() - self._last_event - QUIET, 0) if self._follow else 0
+        return self._ran_on_before + round(quiet * timing.SECOND)
+
     def note_events(self) -> None:
+        self._ran_on_before = 0
         self._last_event, self.last_read = time.monotonic(), timing.now()
 
     def capped(self, time: int) -> int:
@@ -61,8 +68,7 @@ class Clock:
             return timing.now()
         if newest is None or not self._follow:
             return newest
-        quiet = max(time.monotonic() - self._last_event - QUIET, 0)
-        return self.capped(newest + round(quiet * timing.SECOND))
+        return self.capped(newest + self.ran_on)
 
 
 def _is_live(trail: Trail) -> bool:

@@ -30,7 +30,7 @@ class Pump:
         config = self.config = session.config
         self.session, self.engine, self.stop = session, session.engine, stop
         self.ending = Ending.WAIT if config.follow else Ending.WHOLE if config.state else Ending.FINAL
-        self.clock = Clock(follow=config.follow)
+        self.clock = session.clock
         # A resumed follow must go on by the clock before any new event shows that its log has no times.
         self.clock.stamping = config.follow and config.plan.needs_time and session.timekeeper.is_untimed()
         self.watchers = Watchers(config, self.engine, session.terminal, session.unread)

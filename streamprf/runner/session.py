@@ -27,6 +27,7 @@ from streamprf.runner import checkpoint, guards
 from streamprf.runner.accounts import Accounts
 from streamprf.runner.checkpoint import Checkpoint, SavedRun, SavedSide
 from streamprf.runner.delivery import Delivery
+from streamprf.runner.pacing import Clock
 from streamprf.state import codec, document, shards
 from streamprf.state.atomic import replace_file
 from streamprf.state.document import Document, Shard
@@ -55,7 +56,9 @@ class Session:
             stack.enter_context(guards.locked(config.state))
         self._shard, self._saved, counts, was = checkpoint.resume(config)
         counts.scored |= "score" in config.predictions.rules.wanted.named
-        self.engine = Engine(counts, config.limits, Alerts(config.plan, was.firing if was else ()))
+        alerts = Alerts(config.plan, was.firing, was.lead) if was else None
+        self.engine = Engine(counts, config.limits, alerts)
+        self.clock = Clock(follow=config.follow, ran_on=was.ran_on if was else 0)
         self.intakes = []
         for side, saved in zip(config.sides, was.sides if was else [SavedSide(), SavedSide()], strict=False):
             logs = Logs(side.patterns, side.rules, saved.trails, terminal.warn)
@@ -110,9 +113,8 @@ class Session:
         )
         self._saved = shards.stamp(after=self._saved)
         shard = Shard(self._shard, self._saved, codec.encode(counts.lifetime()[WHOLE]), run=run)
-        place = Checkpoint(
-            os.path.dirname(config.state), sides, outlets, list(self.engine.alerts.firing), span
-        )
+        folder, alerts = os.path.dirname(config.state), self.engine.alerts
+        place = Checkpoint(folder, sides, outlets, list(alerts.firing), span, alerts.lead, self.clock.ran_on)
         try:
             replace_file(Path(config.state), document.to_text(Document([shard], place)).encode(), token="new")
         except OSError as error:

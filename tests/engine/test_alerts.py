@@ -1,4 +1,9 @@
-from tests.support import jsonl, until
+import re
+
+import pytest
+
+from streamprf.errors import UserError
+from tests.support import MARCH, jsonl, until
 
 RULE = {"metric": "recall", "window": "last_10", "below": 0.6}
 
@@ -50,3 +55,28 @@ def test_a_follow_without_snapshots_still_tells(folder):
     with folder.stepping(folder.write("log", tens(1)), windows=[10], alerts=[RULE]) as follow:
         until(lambda: follow.poll() and "is firing" in follow.terminal.said)
         assert follow.close().said.count("is firing") == 1
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "told"),
+    [
+        ([1] * 9 + [0], [0] * 7, ["is firing"]),
+        ([0] * 9 + [1], [1] * 7, ["is firing", "has cleared"]),
+        ([1] * 7 + [0, 1, 1], [1] * 7, ["is firing", "has cleared"]),
+    ],
+    ids=["it fails", "it recovers", "a dip that no closing snapshot saw"],
+)
+def test_boundaries_that_were_held_back_do_not_make_an_alert_flap(folder, first, then, told):
+    job = {"every": "1m", "windows": ["1m"], "lateness": "5m", "state": "state"}
+    job["alerts"] = [RULE | {"window": "1m"}]
+    rows = [
+        {"ts": MARCH + 60 * minute, "y_true": 1, "y_pred": hit} for minute, hit in enumerate(first + then)
+    ]
+    said = "".join(folder.read(rows[:stop], **job).said for stop in range(len(first), len(rows) + 1))
+    assert re.findall("is firing|has cleared", said) == told
+
+
+def test_a_rule_that_needs_scores_is_refused_on_a_state_without_them(folder):
+    folder.read(tens(5, score=0.5), state="state")
+    with pytest.raises(UserError, match="without the scores"):
+        folder.run("log", state="state", alerts=[{"metric": "average_precision", "below": 0.8}])

@@ -50,6 +50,18 @@ def test_a_dead_producer_shows_as_an_empty_window(folder, monkeypatch):
         assert follow.close() and folder.lines("out.jsonl")[-1]["n"] == 0
 
 
+def test_a_restart_does_not_bring_back_what_has_left_a_window(folder, monkeypatch):
+    job = {"windows": ["50ms"], "state": "state"}
+    with folder.stepping(folder.write("log", at(0)), **job) as follow, monkeypatch.context() as patch:
+        patch.setattr(pacing, "QUIET", 0)
+        until(lambda: follow.poll()["n"] == 0)
+        follow.close()
+    with folder.stepping("log", **job) as follow:
+        assert follow.poll()["n"] == 0
+        folder.append("log", at(1))
+        assert follow.poll()["n"] == 1
+
+
 def test_without_a_time_column_events_take_the_clocks(folder):
     job = {**JOB, "every": "100ms", "windows": ["100ms"]}
     with folder.stepping(folder.write("log", [{"y_true": 1, "y_pred": 1}]), **job) as follow:
