@@ -41,9 +41,9 @@ class Alerts:
         ]
 
     def _in_turn(self, now: dict[Firing, None], boundary: int, *, final: bool) -> dict[Firing, None]:
-        """A resumed run emits the boundaries that `lateness` held back, though a later moment has been told of.
+        """A resumed run emits the boundaries that `lateness` held back, after a later moment was told of.
 
-        Those may tell of an alert that begins there, but neither clear one nor raise again one that has ended.
+        They may tell of an alert that begins there, but neither clear one nor raise an ended one again.
         """
         lead = self.lead
         if final:

@@ -33,7 +33,7 @@ class Logs:
         self._peers: list[str] = []
         self._trails = {each.path: Trail(each, self._source) for each in saved}
         self._inputs: dict[str, None] = {}
-        self._moved: dict[int | str, list[tuple[Trail, Source]]] | None = None  # by inode and by name
+        self._moved: dict[object, list[tuple[Trail, Source]]] | None = None  # by inode and by name
         self.active: list[Trail] = []
         piped = dict.fromkeys(
             "-" if each.path == "/dev/stdin" else each.path for each in patterns if each.is_pipe

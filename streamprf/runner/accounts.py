@@ -41,11 +41,15 @@ class Accounts:
         self._choices: list[dict[str, str]] = []
         self._has_header = False
         self._file = ""
+        self._with_truth: str | None = None  # the last file in which a row had the truth's key
+        self._without_truth: list[str] = []  # the first few in which none had
         self._warned, self._unsaid, self._last_warning = 0, 0, 0.0
 
     def take(self, file: str, layout: Layout | None, reading: Reading) -> None:
         self.seen |= reading.seen
         self.rows += reading.rows
+        if reading.rows and layout and not layout.header:
+            self._note_truth(file, "y_true" in reading.seen)
         if reading.names:
             self._names, self._file = dict.fromkeys(reading.names), file
         for notice in reading.notices:
@@ -85,10 +89,20 @@ class Accounts:
 
     def finish(self) -> None:
         self._check_pos_label()
+        for file in self._without_truth if "y_true" in self.seen else ():
+            self._terminal.warn(f"the rows read from {shown(file)} have no y_true; see columns.y_true")
         if self._unsaid:
             self._terminal.warn(
                 f"{self.rejected:,} rows were rejected in all; input.rejects keeps each with its reason"
             )
+
+    def _note_truth(self, file: str, has_it: bool) -> None:
+        """Rows without the key are merely unlabelled, but a whole file of them may call it something else."""
+        files = self._without_truth
+        if has_it:
+            self._with_truth, self._without_truth = file, [each for each in files if each != file]
+        elif file != self._with_truth and file not in files and len(files) < _FIRST_WARNINGS:
+            files.append(file)
 
     def _check_pos_label(self) -> None:
         label = self._rules.labels.pos_label

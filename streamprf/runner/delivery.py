@@ -76,8 +76,8 @@ class Delivery:
         return any_due
 
     def flush_rejects(self) -> None:
-        """For a run that fails: the rejects say why."""
-        if self._rejects:
+        """For a run that fails: the rejects say why. In a file that a state carries on, they would repeat."""
+        if self._rejects and not (self._config.state and self._rejects.saved.started):
             self._rejects.prepare()
             self._rejects.complete()
 

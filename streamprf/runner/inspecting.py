@@ -53,20 +53,23 @@ def check(config: Config, terminal: Terminal) -> Iterator[str]:
 def _check_side(config: Config, side: Side, terminal: Terminal) -> Iterator[str]:
     logs = Logs(side.patterns, side.rules, [], terminal.warn)
     accounts = Accounts(side.rules, (), terminal, quiet=True)
+    may_wait = config.follow or (side is config.truth and config.state)
     for path in logs.absent():
-        if not config.follow:
+        if not may_wait:
             raise UserError(f"{shown(path)}: no such file; check the path")
-        yield f"{printable(shown(path))} does not exist yet; the follow will wait for it."
+        yield f"{printable(shown(path))} does not exist yet, and will be read when it does."
     logs.scan()
-    sources, counted = [*(source for _, source, _ in logs.due(Ending.FINAL)), *logs.pipes], 0
+    sources = [*(source for _, source, _ in logs.due(Ending.FINAL)), *logs.pipes]
+    counted = rejected = 0
     needs_times = side is config.timekeeper and config.plan.needs_time and not config.follow
     for source in sources[:_FILES_SHOWN]:
         readings = list(first_readings(source, _ROWS_READ))
         for reading in readings:
             accounts.take(source.cursor.name, source.cursor.layout, reading)
         counted += sum(reading.events.size for reading in readings)
+        rejected += sum(reading.rejected for reading in readings)
         yield "\n".join(_describe(source, readings))
-        if config.fail_on_error and any(reading.rejects for reading in readings):
+        if config.fail_on_error and rejected:
             raise UserError("input.on_error is fail, so the first rejected row would end the run")
         untimed = any(reading.events.size and reading.events.time is None for reading in readings)
         if untimed and needs_times and source not in logs.pipes:
@@ -74,7 +77,8 @@ def _check_side(config: Config, side: Side, terminal: Terminal) -> Iterator[str]
     if len(sources) > _FILES_SHOWN:
         yield f"{len(sources) - _FILES_SHOWN:,} more files were not looked at."
     accounts.finish()
-    if problem := accounts.missing() or (accounts.rows and not counted and "none of them can be counted"):
+    useless = accounts.rows and not counted and (rejected or side is not config.truth)  # labels may yet come
+    if problem := accounts.missing() or (useless and "none of them can be counted"):
         raise UserError(f"going by the first rows, {problem}")
 
 

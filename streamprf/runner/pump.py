@@ -15,7 +15,7 @@ from streamprf.inputs.source import BLOCK, Replaced, Source
 from streamprf.inputs.trail import Trail
 from streamprf.inputs.truth.ledger import LABEL, PREDICTION
 from streamprf.runner.accounts import no_time_column, shown
-from streamprf.runner.pacing import Clock, Throttle
+from streamprf.runner.pacing import Throttle
 from streamprf.runner.session import Intake, Session
 from streamprf.runner.stopping import Stop
 from streamprf.runner.watching import Watchers

@@ -124,3 +124,10 @@ def test_the_picture_of_a_saved_sweep_names_its_threshold(folder):
     streamprf.save(streamprf.ThresholdCounter(thresholds=[300, 500]), folder / "state")
     folder.call("plot", "state", "-o", "p.svg")
     assert "Confusion matrix at 300" in (folder / "p.svg").read_text()
+
+
+def test_check_accepts_labels_that_have_yet_to_come_as_a_run_with_a_state_does(folder):
+    config = folder.configure(folder.write("log", ROWS), truth={"paths": ["truth"]}, state="state")
+    assert "does not exist yet" in folder.call("check", config).out
+    folder.write("truth", "id,label\n1,\n")
+    assert "1 are unlabelled" in folder.call("check", config).out

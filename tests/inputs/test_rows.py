@@ -167,3 +167,10 @@ def test_broken_json_inside_a_string_is_rejected(folder):
 def test_one_file_that_lacks_a_named_column_is_warned_of(folder):
     logs = folder.write("a.csv", "obs,pred\n1,1\n"), folder.write("b.csv", "truth,pred\n1,1\n")
     assert "b.csv has no column for y_true" in folder.run(*logs, columns={"y_true": "obs"}).said
+
+
+def test_one_file_of_several_without_the_truths_key_is_warned_of(folder):
+    folder.write("a", [{"y_pred": 1}, {"y_true": 1, "y_pred": 1}])
+    result = folder.run("a", folder.write("b", [{"gt": 1, "y_pred": 1}]))
+    assert (result.last["unlabelled"], result.said.count("have no y_true")) == (2, 1)
+    assert "/b have no y_true" in result.said

@@ -132,3 +132,13 @@ def test_a_version_1_state_opens_and_carries_on(tmp_path):
     after = folder.call("run", "config.yaml", status=3).last
     assert (after["n"], after["pending"]) == (before.last["n"] + 1, before.last["pending"] - 1)
     assert cells(folder.call("merge", "run.state").last) == cells(after)
+
+
+def test_the_rejects_of_a_run_that_fails_do_not_repeat(folder):
+    job = {"state": "state", "input": {"rejects": "bad"}}
+    folder.read("y_true,y_pred\n", **job)
+    folder.append("log", "foo,1\n")
+    for _ in range(2):
+        with pytest.raises(UserError, match="'foo' is not a binary label"):
+            folder.run("log", **job)
+    assert folder.run(folder.append("log", "1,1\n"), **job).last["rejected"] == len(folder.lines("bad")) == 1
