@@ -74,7 +74,7 @@ def blaming(place: str) -> Iterator[None]:
         yield
     except UserError:
         raise
-    except (ValueError, TypeError, LookupError, OverflowError, RecursionError) as error:
+    except (ValueError, TypeError, LookupError, OverflowError, RecursionError, msgspec.DecodeError) as error:
         raise UserError(
             f"{place} is corrupt, cut short or not a streamprf state ({error}); restore it from a copy, "
             "or move it away to start afresh"
