@@ -21,10 +21,10 @@ Steps = tuple[str | int, ...]
 
 def fold(name: str) -> str:
     """
-    >>> fold(" Y True")
-    'y_true'
+    >>> fold(" Y True"), fold("# y_true")  # NumPy writes its header as a comment
+    ('y_true', 'y_true')
     """
-    return name.strip().strip("\ufeff").casefold().replace(" ", "_")
+    return name.strip().strip("\ufeff").removeprefix("# ").casefold().replace(" ", "_")
 
 
 def is_like_a_value(text: str) -> bool:

@@ -1,5 +1,6 @@
 """From the bytes at a cursor to a reading: find the layout, cut whole records, decode and interpret them."""
 
+from codecs import BOM_UTF8
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum
@@ -18,13 +19,13 @@ from streamprf.inputs.formats.logfmt import decode_logfmt
 from streamprf.inputs.formats.objects import cut_objects
 from streamprf.inputs.formats.quoting import cut_csv
 from streamprf.inputs.formats.table import Table
+from streamprf.inputs.names import fold
 from streamprf.inputs.rows import Reading, interpret
 from streamprf.inputs.rules import Rules
 from streamprf.inputs.values.column import Column, decode_text
 from streamprf.inputs.values.times import has_day_and_month
 
 _DECODERS = {"jsonl": decode_jsonl, "json": decode_jsonl, "csv": decode_csv, "logfmt": decode_logfmt}
-_BOM = b"\xef\xbb\xbf"
 _FEW_LINES = 20
 
 
@@ -60,7 +61,7 @@ class Parser:
         if cursor.skipping:
             end = data.find(b"\n") + 1
             return Step(end or len(data), bool(end), layout, skipping=not end)
-        if padding := len(data) - len(data.lstrip(b"\0").removeprefix(_BOM)):
+        if padding := len(data) - len(data.lstrip(b"\0").removeprefix(BOM_UTF8)):
             return Step(padding, 0, layout)
         if layout is None:
             step = self._begin(cursor, data, ending, bare_cr)
@@ -160,12 +161,11 @@ class Parser:
         return Step(block.used, block.lines, layout, reading)
 
     def _reheaded(self, cursor: Cursor, layout: Layout, header: tuple[str, ...]) -> tuple[Layout, Reading]:
-        """A new header keeps the columns that were chosen, if it has them all."""
-        layout, reading = replace(layout, header=header), Reading(names=list(header))
-        if not all(locate(name, header) for name in layout.columns.values()):
-            layout = replace(layout, columns=self.rules.wanted.bind(header))
+        """The columns are chosen anew, as they would be for a file of its own."""
+        columns, reading = self.rules.wanted.bind(header), Reading(names=list(header))
+        if set(map(fold, columns.values())) != set(map(fold, layout.columns.values())):
             reading.notices.append(f"line {cursor.lines + 1} is taken for a header with other columns")
-        return layout, reading
+        return replace(layout, header=header, columns=columns), reading
 
     def with_date_order(self, layout: Layout, table: Table) -> Layout:
         column = table.columns.get("time")

@@ -1,6 +1,7 @@
 """Read one file or pipe from its cursor on, a block at a time."""
 
 import io
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -197,7 +198,8 @@ class Source:
 def _goes_on_with_a_counted_line(cursor: Cursor, before: bytes, data: bytes) -> bool:
     """Only JSON shows by itself whether a record is whole."""
     unmarked = cursor.layout is not None and cursor.layout.format in ("csv", "logfmt")
-    in_line = not cursor.skipping and before[-1:] not in b"\r\n\0" and data[:1] not in b"\r\n"
+    last = before.removesuffix(BOM_UTF8)[-1:]
+    in_line = not cursor.skipping and last not in b"\r\n\0" and data[:1] not in b"\r\n"
     return unmarked and in_line and cursor.rows > 0
 
 

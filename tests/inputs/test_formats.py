@@ -64,6 +64,10 @@ VARIANTS = {
     "header changes order": as_csv(ROWS[:50]) + as_csv([dict(reversed(row.items())) for row in ROWS[50:]]),
     "header gains a column": as_csv(ROWS[:50]) + as_csv([{"extra": 1, **row} for row in ROWS[50:]]),
     "header renames columns": as_csv(ROWS[:50]) + renamed(ROWS[50:], "pred", "label", "id", "model", "time"),
+    "header as a comment": "# " + as_csv([{"y_true": row["y_true"]} | row for row in ROWS]),
+    "a markdown table": "".join(
+        f"| {line.replace(',', ' | ')} |\n" for line in [HEADER, "---,---,:--,---,---", *BODY.splitlines()]
+    ),
     "rows end in a delimiter": HEADER + "\n" + BODY.replace("\n", ",\n"),
     "header ends in a delimiter": HEADER + ",\n" + BODY,
     "quoted line ends": as_csv([{"note": 'a\n1,1,1,1,1,1\n"b"\r\n', **row} for row in ROWS]),
@@ -88,6 +92,9 @@ VARIANTS = {
     "NUL padding": "\0" * 5000 + jsonl(ROWS[:9]) + "\0" * 99 + jsonl(ROWS[9:]),
     "logfmt": each(
         lambda row: 'INFO msg="y_true=9 \\"x\\"" ' + " ".join(f"{key}={value}" for key, value in row.items())
+    ),
+    "logfmt from Python's logging": each(
+        lambda row: "INFO:app.serve:" + " ".join(f"{key}={row[key]}" for key in reversed(row))
     ),
     "quoted logfmt": each(lambda row: " ".join(f'{key}="{value}"' for key, value in row.items())),
     "parquet": parquet(ROWS, row_group_size=50),
@@ -184,6 +191,21 @@ def test_files_that_were_joined_end_to_end_each_keep_their_header(folder, second
 
 def test_a_later_header_with_more_columns_does_not_make_titles_of_the_rows_above(folder):
     assert cells(folder.read("y_true,y_pred\n1,0\n1,0\ny_true,y_pred,score\n1,1,0.9\n").last) == (1, 0, 2, 0)
+
+
+def test_a_prediction_that_a_later_header_brings_is_used(folder):
+    assert cells(folder.read("y_true,score\n1,.9\ny_true,y_pred,score\n1,0,.9\n").last) == (1, 0, 1, 0)
+
+
+@pytest.mark.parametrize("unfinished", ["2,0,1", "2,0,", "x,0"])
+def test_a_header_on_the_line_of_an_unfinished_row_costs_only_that_line(folder, unfinished):
+    line = folder.read(f"id,y_true,y_pred\n1,1,1\n{unfinished}id,y_true,y_pred\n3,1,0\n").last
+    assert (cells(line), line["rejected"]) == ((1, 0, 1, 0), 1)
+
+
+def test_a_byte_order_mark_before_a_later_header_draws_no_warning(folder):
+    result = folder.read("y_true,y_pred\n1,0\n\ufeffy_pred,y_true\n1,0\n")
+    assert (cells(result.last), "warning:" in result.said) == ((0, 1, 1, 0), False)
 
 
 def test_a_row_that_holds_usual_names_among_values_is_no_header(folder):

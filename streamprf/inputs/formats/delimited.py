@@ -162,14 +162,16 @@ class _Decoder:
         return np.flatnonzero(doubtful)
 
     def _cells(self, record: int) -> list[str] | None:
-        """A record's cells; None if it is blank, the header again, or a fault."""
+        """A record's cells; None if it is blank, a ruled line, the header again, or a fault."""
         header = self.layout.header
         text, delimiter = decode_text(self.block.text(record)).lstrip("\ufeff"), self.layout.delimiter
         cells = split_record([text], delimiter) if '"' in text else text.split(delimiter)
-        if not "".join(cells).strip():
+        content = "".join(cells).strip()
+        if not content or ("---" in content and not content.strip("-+:= ")):
             return None
         names = list(map(fold, cells))
-        if (self.needed and self.needed.issubset(names)) or self.wanted.is_header(cells):
+        named = (self.needed and self.needed.issubset(names)) or self.wanted.is_header(cells)
+        if named and not _ends_in_header(names, header):
             if names != list(map(fold, header)):
                 raise NewHeader(record, tuple(cells))
             return None
@@ -182,6 +184,15 @@ class _Decoder:
             )
             return None
         return cells
+
+
+def _ends_in_header(names: list[str], header: Sequence[str]) -> bool:
+    """Whether the header follows an unfinished row on one line, as where a writer crashed and began again."""
+    first, *others = map(fold, header)
+    cut = len(names) - len(header)
+    if cut < 1 or names[cut + 1 :] != others or not names[cut].endswith(first):
+        return False
+    return names[cut] != first or any(map(is_like_a_value, names[:cut]))
 
 
 def _as_utf8(data: bytes) -> bytes:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from codecs import BOM_UTF8
 from typing import Any
 
 import numpy as np
@@ -15,13 +16,15 @@ from streamprf.inputs.names import Wanted, has_few_values
 from streamprf.inputs.values.column import Faults, decode_text
 
 _QUOTED = r'"(?:[^"\\]++|\\.)*+"'
+_LOGGING = re.compile(r"(?:DEBUG|INFO|WARNING|ERROR|CRITICAL):[\w.]+:")  # as Python begins a line by default
 # A token is a pair, or a bare word, which has the key "". The value '"' is a quote that is never closed.
 _TOKEN = re.compile(rf'(?:([^\s="]++)=|(?=[^\s]))({_QUOTED}|[^\s"]++|"|)')
 
 
 def parse_line(line: bytes) -> dict[str, str]:
     """The values are still quoted. Raises a ValueError that says why the line is no record."""
-    tokens = _TOKEN.findall(decode_text(line))
+    text = decode_text(line)
+    tokens = _TOKEN.findall(text, prefix.end() if (prefix := _LOGGING.match(text)) else 0)
     record = dict(tokens)
     if b'"' in line and any(value == '"' for _, value in tokens):
         raise ValueError("a quote is opened and never closed")
@@ -37,7 +40,7 @@ def decode_logfmt(block: Block, layout: Layout, wanted: Wanted) -> Table:
     faults: Faults = {}
     for record, line in enumerate(block.data.split(b"\n")[:-1]):
         try:
-            rows.append(parse_line(line.removeprefix(b"\xef\xbb\xbf")))
+            rows.append(parse_line(line.removeprefix(BOM_UTF8)))
             records.append(record)
         except ValueError as error:
             if line.strip():
