@@ -19,11 +19,9 @@ SOME_SCORES = (
 )
 
 
-def about_classes(classes: Iterable[str], task: str) -> str | None:
+def about_classes(classes: Iterable[str]) -> str | None:
     spellings: dict[str, str] = {}
     for label in sorted(classes):
-        if task == "multilabel" and ("," in label or ";" in label):
-            return f'{quote(label)} counts as one label; write several as a|b or ["a", "b"]'
         plain = unicodedata.normalize("NFKC", label).casefold().rstrip(".,;")
         if (other := spellings.setdefault(plain, label)) != label:
             mend = "set ignore_case: true" if label.casefold() == other.casefold() else "spell them alike"
@@ -34,8 +32,13 @@ def about_classes(classes: Iterable[str], task: str) -> str | None:
 def at_closing(counts: Counts, counters: Counters) -> Iterator[str]:
     if counts.scored and (warning := counters[SWEEP.name][WHOLE]._coarseness()):
         yield warning
+    if counts.totals.get("pending") and counts.totals.get("unmatched") and not counts.size:
+        yield "no label has met its prediction; ids compare as text, so 7 is not 7.0; see streamprf check"
+    whole = counters[ALL.name][WHOLE]
+    if counts.plan.task == "multilabel" and counts.classes == {"0", "1"} and whole.tp == 2 * whole.n > 0:
+        yield "every set is {0, 1}; if these are vectors, name their two positions in labels"
     if counts.plan.task == "multiclass" and counts.size:
-        truths, predictions = counters[ALL.name][WHOLE]._rows_and_columns()
+        truths, predictions = whole._rows_and_columns()
         if truths.keys().isdisjoint(predictions):
             yield (
                 f"truth and prediction share no class ({quote(in_order(truths)[0])} against "

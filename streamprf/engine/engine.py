@@ -131,7 +131,7 @@ class Engine:
                 "check that columns.y_true and columns.y_pred name labels, or raise the limit"
             )
         if len(counts.classes) > self._classes_checked:
-            doubt = doubts.about_classes(counts.classes, self.plan.task)
+            doubt = doubts.about_classes(counts.classes)
             self.warnings += [doubt] if doubt else []
             # One warning is enough, and among many classes a check at each new one would cost too much.
             self._classes_checked = limits.classes if doubt else len(counts.classes) * 101 // 100

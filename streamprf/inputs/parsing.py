@@ -12,7 +12,7 @@ from streamprf.errors import UserError
 from streamprf.inputs.files.cursor import Cursor
 from streamprf.inputs.formats import sniff
 from streamprf.inputs.formats.blocks import LF, Block, as_bytes, cut_lines, with_line_feeds
-from streamprf.inputs.formats.delimited import NewHeader, decode_csv, locate, split_record
+from streamprf.inputs.formats.delimited import NewHeader, decode_csv, split_record
 from streamprf.inputs.formats.jsonl import decode_jsonl
 from streamprf.inputs.formats.layout import Layout
 from streamprf.inputs.formats.logfmt import decode_logfmt

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from streamprf.inputs.names import GROUP
 from streamprf.inputs.rules import Rules
 from streamprf.inputs.values import labels
 from streamprf.inputs.values.column import Faults, as_text, distinct, nulls, read_each
-from streamprf.inputs.values.numbers import read_numbers
+from streamprf.inputs.values.numbers import mixes_marks, read_numbers
 from streamprf.inputs.values.times import doubt_about
 from streamprf.text import printable, quote
 
@@ -145,6 +146,10 @@ class _Columns:
         if role == "y_pred" and rules.task == "multilabel":  # no labels, joined by |, make an empty cell
             written = written.map(lambda value: [] if isinstance(value, str) and not value.strip() else value)
         coded = self._each(role, rules.read, written)
+        if rules.task == "multilabel":
+            found = set(chain.from_iterable(filter(None, coded.values))).difference(rules.labels or ())
+            if any("," in label or ";" in label for label in found):
+                self.notices.append("text with , or ; in it counts as one label; write several as a|b")
         if rules.pos_label is not None:
             if coded.where(bool).any():
                 self.seen.add(f"{role}=pos")
@@ -165,6 +170,11 @@ class _Columns:
     def _numbers(self, role: str, low: float, high: float, otherwise: str) -> Array:
         values, faults = read_numbers(self._column(role), decimal_comma=self.layout.delimiter == ";")
         self._note(role, faults)
+        if role == "weight" and self.layout.delimiter != "," and mixes_marks(self._column(role)):
+            self.notices.append(
+                "its weights have decimal commas, and also points as in 1.234, which is read as a little over "
+                "one; if those points mark thousands, save the file without them"
+            )
         outside = np.flatnonzero((values < low) | (values > high)).tolist()
         self._note(role, {row: f"{values[row]} {otherwise}" for row in outside})
         return values

@@ -217,3 +217,48 @@ def test_an_empty_cell_predicts_no_labels(folder):
 )
 def test_a_likely_misreading_is_warned_of(folder, log, task, warning):
     assert warning in folder.read(log, task=task).said
+
+
+@pytest.mark.parametrize("text", ["{a,b c}", "[a, b c]", '{a,"b c"}', "(np.str_('a'), np.str_('b c'))"])
+def test_lists_of_other_writers(folder, text):
+    line = folder.read(pairs((text, ["a", "b c"])), task="multilabel").last
+    assert (line["accuracy"], list(line["classes"])) == (1, ["a", "b c"])
+
+
+@pytest.mark.parametrize(
+    "text", ["{1,0,1}", "{t,f,t}", "1|0|1", "(1, 0, 1)", "[1. 0. 1.]", "[ True False  True]"]
+)
+def test_vectors_of_other_writers(folder, text):
+    assert folder.read(pairs((text, "a|c")), task="multilabel", labels=["a", "b", "c"]).last["accuracy"] == 1
+
+
+@pytest.mark.parametrize(
+    "text", ["[a b]", "[0 0 ... 0 1]", "[1, ..., 9]", "['a' 'b', 'c']", "[a, [b]]", "{a -> true}", "[a", "["]
+)
+def test_a_list_that_is_broken_or_ambiguous_is_rejected(folder, text):
+    assert folder.read(pairs((text, "a"), ("(a)", "a")), task="multilabel").last["rejected"] == 1
+
+
+def test_other_writers_gaps_and_errors_are_no_negatives(folder):
+    line = folder.read(pairs(*((text, "a") for text in ("a", "<nil>", "#NV", "#DIV/0!"))), pos_label="a").last
+    assert (cells(line), line["unlabelled"], line["rejected"]) == ((1, 0, 0, 0), 2, 1)
+
+
+@pytest.mark.parametrize("text", ["2025-03-01_10-15", "2025-03-01-10-15", "2025-03-01 10-15-00"])
+def test_minutes_after_a_dash_are_not_taken_for_an_offset(folder, text):
+    with pytest.raises(UserError, match="time_format"):
+        folder.read(f"ts,y_true,y_pred\n{text},1,1\n", windows=["1h"])
+
+
+@pytest.mark.parametrize(
+    ("log", "job", "warning"),
+    [
+        ('label,pred\n"a,b",a\n', {"task": "multilabel", "labels": ["a", "b"]}, "counts as one label"),
+        ("label,pred\n[0 1],[1 0]\n", {"task": "multilabel"}, "name their two positions"),
+        ("label;pred;w\n1;1;1.234\n1;0;12,5\n", {"columns": {"weight": "w"}}, "mark thousands"),
+        ("id,pred\n7,1\n", {"truth": {"paths": ["truth"]}}, "7 is not 7.0"),
+    ],
+)
+def test_a_likely_misreading_under_other_settings_is_warned_of(folder, log, job, warning):
+    folder.write("truth", "id,label\n7.0,1\n")
+    assert warning in folder.read(log, **job).said

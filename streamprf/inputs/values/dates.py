@@ -98,6 +98,8 @@ def _from_epoch(number: Decimal) -> int:
 
 
 def _written(text: str, zone: tzinfo, day_first: bool | None) -> datetime:
+    if re.fullmatch(r"\d{4}-\d\d-\d\d([-_T ]\d\d)?(-\d\d){1,2}", text):
+        raise ValueError(f"{quote(text)} may end in a time of day or in an offset; set input.time_format")
     if match := next(filter(None, (form.fullmatch(text) for form in _FORMS)), None):
         parts = match.groupdict()
         month, day = _month_and_day(parts, text, day_first)

@@ -1,7 +1,5 @@
 """Labels, group values and ids as text, so that every format agrees on them."""
 
-import ast
-import json
 import re
 import unicodedata
 from dataclasses import dataclass
@@ -13,18 +11,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamprf.inputs.values.column import Bad, describe
+from streamprf.inputs.values.column import Bad, decode_text, describe
+from streamprf.inputs.values.lists import is_list, parse_list
 from streamprf.text import quote
 
 POSITIVE = frozenset({"1", "true", "t", "yes", "y"})
 NEGATIVE = frozenset({"0", "-1", "false", "f", "no", "n"})
 MISSING = frozenset(
-    {"null", "Null", "NULL", "None", "NaN", "nan", "NAN", "NA", "N/A", "n/a", "#N/A", "<NA>", r"\N"}
+    {"null", "Null", "NULL", "None", "NaN", "nan", "NAN", "NA", "N/A", "n/a", "<NA>", "<nil>", r"\N"}
+    | {"#N/A", "#NV", "#N/D", "#N/B"}  # Excel's, in several languages
 )
 
-_ITEM = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[\w.+-]++"""
-_NUMPY_ARRAY = re.compile(rf"\[\s*+(?:(?:{_ITEM})\s*+)++\]")
 _FOLDED_MISSING = frozenset(map(str.casefold, MISSING))
+_FORMULA_ERROR = re.compile(r"#(DIV/0!|NAME\?|(VALUE|REF|NUM|NULL|SPILL|WERT|BEZUG|ZAHL)!)")
 _DECIMAL = re.compile(
     r"[+-]?(?:\d+\.\d*|\.\d+|\d+,(?!\d{3}$)\d+|0,\d+)(?:[eE][+-]?\d{1,3})?|[+-]?\d+[eE]-\d{1,3}", re.ASCII
 )
@@ -42,7 +41,7 @@ def plain_text(value: Any) -> str | None:
         return None
     if isinstance(value, list | dict):
         return Bad(f"{describe(value)} is not a single value; name a path into it")
-    text = str(value).strip()
+    text = (decode_text(value) if isinstance(value, bytes) else str(value)).strip()
     if not text.isascii():
         text = unicodedata.normalize("NFC", text.encode(errors="backslashreplace").decode())
     return text.lower() if text.lower() in ("true", "false") else text or None
@@ -81,16 +80,6 @@ def synonyms(label: str) -> frozenset[str]:
     """The other usual spellings of a binary label."""
     word = label.lower()
     return next((words - {word, "-1"} for words in (POSITIVE, NEGATIVE) if word in words), frozenset())
-
-
-def _literal(text: str) -> Any:
-    """JSON, or Python's way of writing a collection, which is as common in CSV."""
-    try:
-        return json.loads(text)
-    except ValueError:  # NumPy leaves out the commas, and Python would then join the strings
-        is_numpys = _NUMPY_ARRAY.fullmatch(text)
-        value = ast.literal_eval(f"[{','.join(re.findall(_ITEM, text))}]" if is_numpys else text)
-    return list(value) if isinstance(value, tuple | set) else value
 
 
 @dataclass(frozen=True)
@@ -136,6 +125,8 @@ class LabelRules:
             return Bad(
                 f"{quote(text)} is fractional; name a score with columns.score, or such classes in labels"
             )
+        if _FORMULA_ERROR.fullmatch(text):
+            return Bad(f"{quote(text)} is a spreadsheet's error; mend its formula, or name it in labels")
         if "\0" in text:
             return Bad(f"{quote(text)} holds NUL bytes; the file is damaged here")
         return text.casefold() if self.ignore_case else text
@@ -148,11 +139,13 @@ class LabelRules:
         return by_position or len(set(value)) < len(value) or isinstance(value[0], bool)
 
     def _several(self, value: Any) -> tuple[str, ...] | Bad | None:
-        if isinstance(value, str) and value.strip().startswith(("[", "{", "('", "()", "set()")):
+        if isinstance(value, str) and is_list(value.strip()):
             try:
-                value = _literal(value.strip())
-            except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                value = parse_list(value.strip())
+            except ValueError:
                 return Bad(f'{quote(value)} is not a list of labels; write ["a", "b"] or a|b')
+        elif isinstance(value, str) and re.fullmatch(r"[01](\|[01])+", value.strip()):
+            value = list(map(int, value.split("|")))
         if isinstance(value, dict):
             if any(flag not in (True, False) for flag in value.values()):
                 return Bad("an object of labels must hold only true and false; threshold the scores first")

@@ -33,6 +33,13 @@ def read_numbers(column: Column, *, decimal_comma: bool) -> tuple[Array, Faults]
     return result, fill_rest(result, rest, column, partial(read_number, decimal_comma=decimal_comma))
 
 
+def mixes_marks(column: Column) -> bool:
+    """Whether a point before three digits may mark thousands, going by the commas of other rows."""
+    text = as_text(column)
+    patterns = r"\d,\d", r"^\s*[1-9]\d{0,2}\.\d{3}\s*$"
+    return text is not None and all(matching(text, pattern).any() for pattern in patterns)
+
+
 def _cast_text(text: Any, result: Array) -> None:
     if len(text) and re.fullmatch(_PLAIN, text[0].as_py() or ""):  # a cast that fails on most rows is slow
         with suppress(pa.ArrowInvalid):
