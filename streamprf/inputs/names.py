@@ -105,7 +105,7 @@ class Wanted:
             found = found or [path for path in deep if fold(path.rpartition(".")[2]) in usual]
             if len(found) > 1:
                 raise UserError(
-                    f"{' and '.join(map(quote, found))} could each be the column for {role}; "
+                    f"{' and '.join(map(quote, found[:3]))} could each be the column for {role}; "
                     f"name one with {self.key(role)}"
                 )
             if found:

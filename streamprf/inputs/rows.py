@@ -172,8 +172,8 @@ class _Columns:
         self._note(role, faults)
         if role == "weight" and self.layout.delimiter != "," and mixes_marks(self._column(role)):
             self.notices.append(
-                "its weights have decimal commas, and also points as in 1.234, which is read as a little over "
-                "one; if those points mark thousands, save the file without them"
+                "its weights have decimal commas, and also points as in 1.234, which is read as a little "
+                "over one; if those points mark thousands, save the file without them"
             )
         outside = np.flatnonzero((values < low) | (values > high)).tolist()
         self._note(role, {row: f"{values[row]} {otherwise}" for row in outside})

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamprf import timing
+from streamprf.counters.batch import Array
 from streamprf.errors import UserError
 from streamprf.events import Events
 from streamprf.inputs.files.cursor import Cursor
@@ -57,6 +58,10 @@ def guess_config(log: str) -> str:
         raise UserError(f"{log} is not a file; give init one log to look at")
     found = _find_columns(path)
     columns, sample, task = _labels(path, found)
+    if _is_a_whole_frame(columns, sample, task):
+        raise UserError(
+            f'{path} seems to hold a whole data frame as one object; write it with orient="records"'
+        )
     settings, scored = _task(sample, task, by_score="y_pred" not in columns)
     for role in ("score", "time") if scored else ("time",):
         if role in found and role not in columns:
@@ -101,7 +106,7 @@ def _labels(path: str, found: dict[str, str]) -> tuple[dict[str, str], _Sample, 
     if not most:
         raise UserError(f"{path}: none of the first rows can be counted: {trials[0][1].reason}")
     good = [trial for trial in trials if trial[1].size >= 0.9 * most]
-    best = next((trial for trial in good if "score" in trial[0] or _share_a_class(trial[1])), good[0])
+    best = next((trial for trial in good if _is_plausible(*trial[:2])), good[0])
     piped = (
         guess
         and best is trials[0]
@@ -116,8 +121,27 @@ def _classes(sample: _Sample, sides: tuple[str, ...] = ("truth", "prediction")) 
     )
 
 
-def _share_a_class(sample: _Sample) -> bool:
-    return not _classes(sample, ("truth",)).keys().isdisjoint(_classes(sample, ("prediction",)))
+def _is_plausible(columns: dict[str, str], sample: _Sample) -> bool:
+    """Labels should share a class. Whole numbers beside many classes are more likely codes than scores."""
+    truths = _classes(sample, ("truth",))
+    if "score" in columns:
+        return len(truths) <= 2 or bool((_scores(sample) % 1).any())
+    return not truths.keys().isdisjoint(_classes(sample, ("prediction",)))
+
+
+def _is_a_whole_frame(columns: dict[str, str], sample: _Sample, task: str) -> bool:
+    """By default pandas writes one object, whose row numbers would pass for labels or a path."""
+    if sample.size > 1:
+        return False
+    labels = [label for row in _classes(sample) for label in row] if task == "multilabel" else []
+    return columns["y_true"][0].isdigit() or (bool(labels) and all(map(str.isdigit, labels)))
+
+
+def _scores(sample: _Sample) -> Array:
+    """The finite ones, and 0."""
+    scores = np.concatenate([[0.0], *(events.score for events in sample.events if events.score is not None)])
+    finite: Array = scores[np.isfinite(scores)]
+    return finite
 
 
 def _task(sample: _Sample, task: str, *, by_score: bool) -> tuple[list[str], bool]:
@@ -141,8 +165,8 @@ def _task(sample: _Sample, task: str, *, by_score: bool) -> tuple[list[str], boo
 
 
 def _grid(sample: _Sample) -> list[str]:
-    scores = np.concatenate([[0.0], *(events.score for events in sample.events if events.score is not None)])
-    low, high = (math.floor(scores[np.isfinite(scores)].min()), math.ceil(scores[np.isfinite(scores)].max()))
+    scores = _scores(sample)
+    low, high = math.floor(scores.min()), math.ceil(scores.max())
     if low >= 0 and high <= 1:
         return []
     grid = ", ".join(f"{value:g}" for value in np.linspace(float(low), float(high), 21))

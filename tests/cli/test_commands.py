@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 
+import pandas as pd
 import pytest
 
 import streamprf
@@ -91,6 +92,7 @@ def test_a_file_that_the_shell_appends_to_is_not_replaced(folder):
             "thresholds: [-4,",
         ),
         (jsonl({"log": json.dumps(row)} for row in ROWS), "time: log.ts"),
+        ("label,pred\n" + "cat,0\ndog,1\nbird,2\n" * 40, "task: multiclass"),
     ],
     ids=lambda value: value if len(value) < 40 else "",
 )
@@ -99,6 +101,12 @@ def test_init_prints_a_config_that_runs_from_anywhere(folder, log, expected):
     assert expected in config
     result = folder.call("run", folder.write("elsewhere/guess.yaml", config))
     assert (result.last["n"], len({line["window"] for line in result.lines})) == (120, 2)
+
+
+@pytest.mark.parametrize("orient", ["columns", "index"])
+def test_init_does_not_take_a_whole_frame_for_one_row(folder, orient):
+    pd.DataFrame(ROWS).to_json(folder / "log", orient=orient)
+    assert 'orient="records"' in folder.call("init", "log", status=1).said
 
 
 def test_check_shows_how_rows_are_read_and_writes_nothing(folder):

@@ -266,3 +266,20 @@ def test_parquets_extension_types_are_read(folder):
 def test_labels_in_an_unknown_encoding_stay_apart(folder):
     log = "y_true,y_pred\nメ,ロ\n".encode("shift_jis")  # they differ in a byte that Windows-1252 lacks
     assert folder.read(log, task="multiclass").last["accuracy"] == 0
+
+
+def test_nanoseconds_and_numbered_maps_in_parquet_are_no_obstacle(folder):
+    kind = pa.struct({"y_true": pa.int8(), "y_pred": pa.int8(), "at": pa.timestamp("ns")})
+    records = [{"y_true": 1, "y_pred": guess, "at": 1_740_823_200_123_456_789} for guess in (1, 7)]
+    table = {
+        "one": pa.array(records, kind),
+        "many": pa.array([[each] for each in records], pa.list_(kind)),
+        "p": pa.array([[(1, 0.25)], [(1, 9.0)]], pa.map_(pa.int32(), pa.float64())),
+    }
+    pq.write_table(pa.table(table), folder / "log")
+    found = folder.call("run", "log").last  # in a process of its own, where Arrow has no pandas to help it
+    named = folder.call("run", "log", "--set", "columns={y_true: 'many[0].y_true', score: p.1}").last
+    assert [(cells(line), line["rejected"]) for line in (found, named)] == [
+        ((1, 0, 0, 0), 1),
+        ((0, 0, 1, 0), 1),
+    ]

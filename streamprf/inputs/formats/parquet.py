@@ -16,7 +16,7 @@ from streamprf.inputs.formats.layout import Layout
 from streamprf.inputs.formats.paths import descend_column, nested_paths
 from streamprf.inputs.formats.table import Table
 from streamprf.inputs.names import Steps, Wanted
-from streamprf.inputs.values.column import Column
+from streamprf.inputs.values.column import Column, with_times_as_text
 
 MAGIC = b"PAR1"
 _BATCH_ROWS = 1 << 16
@@ -39,11 +39,13 @@ class Parquet:
 
         self._file = ParquetFile(file, pre_buffer=False, buffer_size=1 << 20)
         names = self._file.schema_arrow.names
-        sample = () if wanted.recognises(names) else next(self._file.iter_batches(16, use_threads=False), ())
-        nested = dict.fromkeys(
-            path for row in (sample and sample.to_pylist()) or () for path in nested_paths(row)
-        )
+        nested = () if wanted.recognises(names) else self._nested_paths()
         self.layout = Layout("parquet", wanted.bind(names, nested), tuple(names))
+
+    def _nested_paths(self) -> list[str]:
+        for batch in self._file.iter_batches(16, use_threads=False):
+            return list(dict.fromkeys(path for row in _as_rows(batch) for path in nested_paths(row)))
+        return []
 
     def tables(self, skip: int) -> Iterator[tuple[Table, Any]]:
         """The rows after the first `skip`, each table with the batch that it came from."""
@@ -66,12 +68,12 @@ class Parquet:
 
 def row_text(batch: Any, row: int) -> bytes:
     """The wanted cells of a rejected row, as JSON."""
-    cells = {name: batch[name].slice(row, 1) for name in batch.schema.names}
-    record = {
-        name: (cell.cast(pa.string()) if pa.types.is_temporal(cell.type) else cell)[0].as_py()
-        for name, cell in cells.items()
-    }
-    return json.dumps(record, ensure_ascii=False, default=str).encode()
+    return json.dumps(_as_rows(batch.slice(row, 1))[0], ensure_ascii=False, default=str).encode()
+
+
+def _as_rows(batch: Any) -> list[dict[str, Any]]:
+    columns = (with_times_as_text(column).to_pylist() for column in batch.columns)
+    return [dict(zip(batch.schema.names, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
 def _inside(column: Any, steps: Steps) -> Column | None:

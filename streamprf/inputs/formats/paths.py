@@ -41,7 +41,7 @@ def step_into(value: Any, step: str | int) -> Any:
         return UNSET
     if (key := str(step)) in value:
         return value[key]
-    return next((value[name] for name in value if fold(name) == fold(key)), UNSET)
+    return next((value[name] for name in value if fold(str(name)) == fold(key)), UNSET)
 
 
 def look_up(record: dict[str, Any], name: str) -> Any:

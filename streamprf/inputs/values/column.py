@@ -72,14 +72,11 @@ def distinct(column: Column) -> Coded:
     """The column's distinct values as Python objects, with bytes decoded."""
     if isinstance(column, Coded):
         return column
-    if pa.types.is_nested(column.type) or pa.types.is_null(column.type):
-        return distinct(
-            from_values(column.to_pylist(maps_as_pydicts="lossy"))
-            if column.null_count < len(column)
-            else nulls(len(column))
-        )
-    if pa.types.is_temporal(column.type):  # Python's own times lack the range and the nanoseconds
-        column = column.cast(pa.string())
+    if column.null_count == len(column) > 0 or pa.types.is_null(column.type):
+        return nulls(len(column))
+    column = with_times_as_text(column)
+    if pa.types.is_nested(column.type):
+        return distinct(from_values(column.to_pylist(maps_as_pydicts="lossy")))
     if not pa.types.is_dictionary(column.type):
         column = column.dictionary_encode()
     values = [
@@ -88,6 +85,21 @@ def distinct(column: Column) -> Coded:
     if column.null_count:
         return Coded([*values, None], pc.fill_null(column.indices.cast(pa.int32()), len(values)).to_numpy())
     return Coded(values, column.indices.to_numpy())
+
+
+def with_times_as_text(column: Any) -> Any:
+    """At any depth. Python's own times lack the range and the nanoseconds."""
+
+    def converted(kind: Any) -> Any:
+        if pa.types.is_struct(kind):
+            return pa.struct([field.with_type(converted(field.type)) for field in kind])
+        if pa.types.is_map(kind):
+            return pa.map_(converted(kind.key_type), converted(kind.item_type))
+        if pa.types.is_nested(kind) and (item := converted(kind.value_type)) != kind.value_type:
+            return pa.large_list(item)
+        return pa.string() if pa.types.is_temporal(kind) else kind
+
+    return column if (kind := converted(column.type)) == column.type else column.cast(kind)
 
 
 def nulls(size: int) -> Coded:
