@@ -12,7 +12,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
-from streamprf.inputs.files.copies import reading_order
+from streamprf.inputs.files.copies import Folders, reading_order
 from streamprf.inputs.files.streams import FileStream
 from tests.support import Folder, as_csv, cells, jsonl, make_rows, recount
 
@@ -428,3 +428,29 @@ def test_an_input_that_is_taken_for_a_copy_of_another_is_warned_of(folder):
     os.utime(folder / "log", (0, 0))
     result = folder.run(folder.write("log.1", make_rows(2)), "log")
     assert (result.last["n"], "log.1 is named as a copy" in result.said) == (3, True)
+
+
+def test_compressed_copies_are_still_found_after_one_with_an_infix(folder):
+    folder.read(make_rows(2), "a.log", **STATE)
+    (folder / "a.log").rename(folder / "a-20250301.log")
+    folder.read(make_rows(2, seed=1), "a.log", **STATE)
+    for day, rows in (2, make_rows(3, seed=1)), (3, make_rows(4, seed=2)):
+        folder.write(f"a.log-2025030{day}.gz", gzip.compress(jsonl(rows).encode()))
+    result = folder.read(make_rows(1, seed=3), "a.log", **STATE)
+    assert (result.last["n"], "warning:" in result.said) == (10, False)
+
+
+def test_a_rotation_in_the_middle_of_a_look_is_no_evidence_for_an_infix(folder, monkeypatch):
+    def listed_then_rotated(*arguments, real=Folders.copies_of, **options):
+        copies = real(*arguments, **options)
+        if not (folder / "a.log.1").exists():
+            (folder / "a.log").rename(folder / "a.log.1")
+            folder.write("a.log", make_rows(1, seed=1))
+        return copies
+
+    folder.read(make_rows(2), "a.log", **STATE)
+    folder.write("a.log", make_rows(3))
+    monkeypatch.setattr(Folders, "copies_of", listed_then_rotated)
+    assert folder.run("a.log", **STATE).last["n"] == 4
+    folder.write("a.7.log", make_rows(5, seed=2))  # another program's
+    assert folder.run("a.log", **STATE).last["n"] == 4

@@ -50,13 +50,14 @@ def parse_name(path: str, infix: bool = False) -> Name:
     """
     >>> [parse_name(name).base for name in ("app.log.2.gz", "app.log-20250301", "part-2", "app.1.log")]
     ['app.log', 'app.log', 'part-2', 'app.1.log']
-    >>> parse_name("app.1.log.gz", infix=True).base
-    'app.log'
+    >>> [parse_name(name, infix=True).base for name in ("app.1.log.gz", "app.log.2.gz")]
+    ['app.log', 'app.log']
     """
     folder, name = os.path.split(path)
-    match = (_INFIXED.fullmatch(name) if infix else None) or _SUFFIXED.fullmatch(name)
-    if match is None:
+    if (match := _SUFFIXED.fullmatch(name)) is None:
         return Name(path, None, None, None)
+    if infix and not (match["number"] or match["date"]):
+        match = _INFIXED.fullmatch(name) or match
     base = os.path.join(folder, match["stem"] + match["extension"])
     return Name(base, *match.group("number", "date", "packed"))
 
