@@ -126,6 +126,7 @@ class Tracker:
                 copy = rotation.renamed_beside(source.cursor)
             self._place(trail, source, copy)
         for copy in found.repeats:
+            self.warn(f"{copy.path} begins with rows that were read, and is left out as a backup")
             self._append(trail, self._queue(trail, copy, "repeat"), copy)
         for copy in found.before:
             self._append(trail, queued[copy], copy)

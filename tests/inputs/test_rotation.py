@@ -454,3 +454,28 @@ def test_a_rotation_in_the_middle_of_a_look_is_no_evidence_for_an_infix(folder, 
     assert folder.run("a.log", **STATE).last["n"] == 4
     folder.write("a.7.log", make_rows(5, seed=2))  # another program's
     assert folder.run("a.log", **STATE).last["n"] == 4
+
+
+@pytest.mark.parametrize("back_up", [shutil.copy, os.rename], ids=["cp", "sed -i.1"])
+def test_a_log_may_be_backed_up_and_mended(folder, back_up):
+    rows = make_rows(25)
+    folder.read(rows[:20], **STATE)
+    back_up(folder / folder.append("log", "oops\n" + jsonl(rows[20:])), folder / "log.1")
+    os.replace(folder / folder.write("mended", rows), folder / "log")
+    first, second = (folder.run("log", **STATE) for _ in range(2))
+    assert (first.last["n"], second.last["n"], second.last["rejected"]) == (25, 25, 0)
+    assert ("as a backup" in first.said, "warning:" in second.said) == (True, False)
+
+
+def test_a_backup_of_a_copy_that_was_read_is_not_counted(folder):
+    folder.read(make_rows(20), **STATE)
+    (folder / "log").rename(folder / "log.1")
+    folder.read(make_rows(1, seed=1), **STATE)
+    shutil.copy(folder / "log.1", folder / "log-20250301")
+    assert [folder.run("log*", **STATE).last["n"] for _ in range(2)] == [21, 21]
+
+
+def test_rows_that_are_all_alike_count_anew_after_a_rotation(folder):
+    folder.read("y_true,y_pred\n" + "1,1\n" * 30, **STATE)
+    (folder / "log").rename(folder / "log.1")
+    assert folder.read("y_true,y_pred\n" + "1,1\n" * 40, **STATE).last["n"] == 70

@@ -15,6 +15,9 @@ from streamprf.inputs.files.cursor import Cursor, Relation, tail_of
 from streamprf.inputs.files.streams import FileStream
 
 
+_VARIED_LINES = 16
+
+
 @dataclass
 class Scene:
     """What is known of a path, and what lies there now."""
@@ -31,7 +34,7 @@ class Whereabouts:
     known: dict[int, Copy] = field(default_factory=dict)  # the copy of each earlier file, by its number
     stays: bool = False  # the path still holds the file that was being read
     moved_to: Copy | None = None  # else the copy that does
-    repeats: list[Copy] = field(default_factory=list)  # copies of that file that add nothing
+    repeats: list[Copy] = field(default_factory=list)  # copies that begin with what was read elsewhere
     before: list[Copy] = field(default_factory=list)  # unread copies that are older than that file
     after: list[Copy] = field(default_factory=list)  # and newer
     untruncated: list[Copy] = field(default_factory=list)  # copies of the file that is still at the path
@@ -57,10 +60,11 @@ def _locate(scene: Scene, copies: Sequence[Copy]) -> Whereabouts:
                 free.remove(copy)
     untruncated = found.untruncated = _untruncated(scene, _fresh(scene, copies, found))
     if current.rows:
-        found.moved_to = _successor(
-            current, [each for each in _fresh(scene, copies, found) if each not in untruncated]
-        )
-        found.stays = found.moved_to is None and scene.live is not None and current.continues_in(scene.live)
+        live = scene.live if scene.live and current.continues_in(scene.live) else None
+        if not (live and _is_distinctive(current, live)):
+            fresh = [each for each in _fresh(scene, copies, found) if each not in untruncated]
+            found.moved_to = _successor(current, fresh)
+        found.stays = found.moved_to is None and live is not None
     older = copies[: copies.index(found.moved_to)] if found.moved_to else copies
     free = [copy for copy in free if copy in older and copy not in untruncated]
     for number, cursor in reversed(list(enumerate(scene.earlier))):
@@ -71,11 +75,26 @@ def _locate(scene: Scene, copies: Sequence[Copy]) -> Whereabouts:
     for copy in _fresh(scene, copies, found):
         if copy == found.moved_to or copy in untruncated:
             continue
-        if found.moved_to and copy in older:
-            (found.before if relation(current, copy) is Relation.OTHER else found.repeats).append(copy)
+        is_older = found.stays or (found.moved_to and copy in older)
+        if (is_older and relation(current, copy) is not Relation.OTHER) or _is_backup(copy, scene.earlier):
+            found.repeats.append(copy)
         else:
-            (found.before if found.stays else found.after).append(copy)
+            (found.before if is_older else found.after).append(copy)
     return found
+
+
+def _is_distinctive(cursor: Cursor, stream: FileStream) -> bool:
+    """Whether what was read is too varied to have been written again by chance, as a few bare labels may."""
+    return len(set(stream.read(0, min(cursor.offset, 1 << 16)).splitlines())) >= _VARIED_LINES
+
+
+def _is_backup(copy: Copy, earlier: Sequence[Cursor]) -> bool:
+    """Whether this is a second copy of a file that was read."""
+    with suppress(FileNotFoundError, UserError), closing(FileStream(copy.path)) as stream:
+        return any(
+            each.rows and each.continues_in(stream) and _is_distinctive(each, stream) for each in earlier
+        )
+    return False
 
 
 def _fresh(scene: Scene, copies: Sequence[Copy], found: Whereabouts) -> list[Copy]:
