@@ -37,6 +37,7 @@ class Trail:
         self.places: dict[Source, Stamp] = {}  # the sources whose file is known to be at their cursor's name
         self.sight: object = None  # how the folder looked when `places` was worked out
         self.drained = False
+        self.last_event = time.time()  # when one was last read here, in epoch seconds; at first, now
 
     def saved(self) -> SavedTrail:
         earlier = [source.cursor for source in self.earlier]

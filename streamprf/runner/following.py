@@ -3,12 +3,14 @@
 import time
 
 from streamprf.inputs.source import BLOCK
+from streamprf.inputs.trail import QUIET
 from streamprf.runner.accounts import shown
 from streamprf.runner.pacing import Throttle
 from streamprf.runner.pump import POLL, Pump
 from streamprf.runner.stopping import Stop
 
 _IDLE_SHARE = 0.003  # of a core, for each of polling the known files and looking for new ones
+_PAUSE = 2.0  # seconds
 
 
 class Follower:
@@ -16,6 +18,8 @@ class Follower:
         self._pump, self._intakes, self._terminal = pump, pump.session.intakes, pump.session.terminal
         self._pipes = [(intake, pipe) for intake in self._intakes for pipe in intake.logs.pipes]
         self._scans = Throttle(0.25, share=_IDLE_SHARE)
+        self._started = self._last_piped = time.monotonic()
+        self._paused = False
 
     def follow(self) -> None:
         pump = self._pump
@@ -48,13 +52,23 @@ class Follower:
         except PermissionError as error:  # a rotation makes a file first, and gives it its owner after
             self._terminal.warn_once(f"cannot read {error.filename}: permission denied; trying again")
             return False
-        rounds += [
-            pump.read(intake, None, pipe, pump.ending) for intake, pipe in self._pipes if not pipe.done
-        ]
-        if not pump.stop:
+        piped = [pump.read(intake, None, pipe, pump.ending) for intake, pipe in self._pipes if not pipe.done]
+        if self._in_backlog(any(piped)):
+            pump.checkpoint()
+        elif not pump.stop:
             pump.expire()
             pump.idle()
-        return any(rounds)
+        return any(rounds + piped)
+
+    def _in_backlog(self, has_piped: bool) -> bool:
+        """A join must wait for its sides' ends, and a pipe shows none. Its first pause stands in for it."""
+        now = time.monotonic()
+        if not self._pump.session.join or all(pipe.done for _, pipe in self._pipes):
+            return False
+        if has_piped:
+            self._last_piped = now
+        self._paused |= now - self._last_piped > _PAUSE or now - self._started > QUIET
+        return not self._paused
 
     def _scan(self) -> None:
         with self._scans.running():

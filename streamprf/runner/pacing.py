@@ -66,10 +66,9 @@ class Clock:
         """The stream's own time: the newest event's, running on at the clock's pace after a quiet minute."""
         if self.stamping:
             return timing.now()
-        if newest is None or not self._follow:
-            return newest
-        return self.capped(newest + self.ran_on)
+        return None if newest is None else self.capped(newest + self.ran_on)
 
 
 def _is_live(trail: Trail) -> bool:
-    return not trail.drained or time.time() - trail.last_written() < QUIET
+    """A file that gets only rows which do not count is as quiet as one that gets none."""
+    return not trail.drained or time.time() - min(trail.last_written(), trail.last_event) < QUIET

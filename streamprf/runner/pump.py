@@ -1,5 +1,6 @@
 """Move blocks from a source through the join and the engine to the outputs, and commit between blocks."""
 
+import time
 from collections.abc import Iterable
 
 import numpy as np
@@ -39,6 +40,7 @@ class Pump:
         self._backlog_commits = Throttle(0.25 if streaming else 1.0, share=0.2)
         self._settling = Throttle(0.5, share=0.25)
         self._changed = config.follow  # a follow's state exists from its start
+        self._ran_on = self.clock.ran_on  # as it was last committed
         self._block = 1 << 12 if config.plan.every_events or streaming else BLOCK
 
     def read_round(self, intake: Intake) -> bool | None:
@@ -84,6 +86,8 @@ class Pump:
         now = self.clock.now(self.engine.counts.newest)
         if now is not None and (self.config.follow or self.clock.stamping):
             self.stage(self.engine.until(self.capped(now) - self.config.plan.lateness))
+        if self.config.plan.needs_time and self.clock.ran_on > 1.1 * self._ran_on + timing.SECOND:
+            self._changed = True  # ever more seldom, so that a kill sets time back by a tenth at most
         if not self._changed and self._settling.ready:
             self.session.settle()
         self.checkpoint(force=self._commits.ready)
@@ -93,10 +97,10 @@ class Pump:
             self._changed = True
             self.stage(self.engine.feed(events))
 
-    def capped(self, time: int) -> int:
-        """`time`, or as far towards it as the clock and the other live files allow."""
+    def capped(self, instant: int) -> int:
+        """`instant`, or as far towards it as the clock and the other live files allow."""
         ceiling = self.clock.ceiling(self.session.timekeeper.logs.active)
-        return time if ceiling is None else min(time, ceiling)
+        return instant if ceiling is None else min(instant, ceiling)
 
     def stage(self, snapshots: Iterable[Snapshot], *, may_commit: bool = True) -> None:
         for snapshot in snapshots:
@@ -117,7 +121,7 @@ class Pump:
         if (self._changed or engine.alert_changes) and due and allowed:
             with self._commits.running(), self._backlog_commits.running(), self._settling.running():
                 session.commit()
-            self._changed = False
+            self._changed, self._ran_on = False, self.clock.ran_on
         if not self._changed:
             self.watchers.publish(self.clock.now(engine.counts.newest), self.clock.last_read)
         self.watchers.draw()
@@ -133,7 +137,7 @@ class Pump:
         if events.size and keeps_time:
             self._date(events, source, stream)
             if trail and events.time is not None:
-                trail.newest = later(trail.newest, int(events.time.max()))
+                trail.newest, trail.last_event = later(trail.newest, int(events.time.max())), time.time()
         if session.join and events.size:
             events = session.join.add(events, LABEL if intake.is_truth else PREDICTION, timing.now())
         if events.size:

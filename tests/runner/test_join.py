@@ -1,5 +1,6 @@
 """Truth that arrives in another log, before or after its prediction."""
 
+import os
 import random
 
 import numpy as np
@@ -8,7 +9,8 @@ import pytest
 
 from streamprf.errors import ConfigError, UserError
 from streamprf.inputs.truth import ids
-from tests.support import MARCH, cells, make_rows, recount
+from streamprf.runner import following
+from tests.support import MARCH, cells, jsonl, make_rows, recount
 
 TRUTH = {"paths": ["truth"]}
 TOTALS = ("n", "pending", "expired", "unmatched", "duplicates")
@@ -177,3 +179,19 @@ def test_predictions_without_a_time_do_not_expire_by_that_of_others(folder, orde
     folder.write("untimed", only(predictions(b=0, c=0), "id", "y_pred"))
     folder.write("truth", labels(a=60, b=60, c=60))
     assert totals(folder.run(*order, truth=TRUTH | {"time": "at", "wait": "1d"}).last) == {"n": 3}
+
+
+def test_a_backlog_of_labels_in_a_pipe_does_not_let_their_predictions_expire(folder, monkeypatch):
+    monkeypatch.setattr(following, "_PAUSE", 60)
+    os.mkfifo(folder / "truth")
+    folder.write("log", predictions(a=0, b=1, c=2, d=900))
+    with (
+        folder.stepping("log", truth=TRUTH | {"wait": "1m"}) as follow,
+        open(folder / "truth", "w", 1) as pipe,
+    ):
+        for name in "ab":
+            pipe.write(jsonl(labels(name)))
+            line = follow.poll()
+        assert totals(line) == {"n": 2, "pending": 2}
+        monkeypatch.setattr(following, "_PAUSE", -1)
+        assert totals(follow.poll()) == {"n": 2, "pending": 1, "expired": 1}

@@ -1,5 +1,6 @@
 """How time passes in a follow and in a pipe."""
 
+import os
 import time
 
 import pytest
@@ -41,6 +42,14 @@ def test_a_quiet_file_does_not_hold_boundaries_back(folder, monkeypatch):
         assert until(lambda: follow.poll() and counts(folder)) == [2]
 
 
+def test_a_busy_file_without_events_does_not_hold_boundaries_back(folder, monkeypatch):
+    with folder.stepping(folder.write("a", at(1, 70)), folder.write("b", at(2)), **JOB) as follow:
+        follow.poll()
+        monkeypatch.setattr(pacing, "QUIET", 0.01)
+        os.utime(folder / folder.append("b", [{"y_pred": 1}]), (time.time() + 3600,) * 2)  # ever fresh
+        assert until(lambda: follow.poll() and counts(folder)) == [2]
+
+
 def test_a_dead_producer_shows_as_an_empty_window(folder, monkeypatch):
     job = {**JOB, "every": "100ms", "windows": ["100ms"]}
     with folder.stepping(folder.write("log", at(0)), **job) as follow:
@@ -50,12 +59,16 @@ def test_a_dead_producer_shows_as_an_empty_window(folder, monkeypatch):
         assert follow.close() and folder.lines("out.jsonl")[-1]["n"] == 0
 
 
-def test_a_restart_does_not_bring_back_what_has_left_a_window(folder, monkeypatch):
+@pytest.mark.parametrize("killed", [False, True])
+def test_a_restart_does_not_bring_back_what_has_left_a_window(folder, monkeypatch, killed):
     job = {"windows": ["50ms"], "state": "state"}
     with folder.stepping(folder.write("log", at(0)), **job) as follow, monkeypatch.context() as patch:
-        patch.setattr(pacing, "QUIET", 0)
-        until(lambda: follow.poll()["n"] == 0)
-        follow.close()
+        assert follow.poll()["n"] == 1
+        patch.setattr(pacing, "QUIET", -5)  # as if the quiet minute had ended five seconds ago
+        assert follow.poll()["n"] == 0
+        if not killed:
+            follow.close()
+    assert folder.run("log", **job).last["n"] == 0
     with folder.stepping("log", **job) as follow:
         assert follow.poll()["n"] == 0
         folder.append("log", at(1))
