@@ -1,11 +1,19 @@
 """The `streamprf` command: arguments and messages only. Each command imports its work as it starts."""
 
+import signal
 import sys
 
 from streamprf.errors import UserError
 
 
 def main() -> None:
+    try:
+        _run()
+    except KeyboardInterrupt:  # while the commands were still loading
+        sys.exit(128 + signal.SIGINT)
+
+
+def _run() -> None:
     from streamprf.cli.commands import cli
     from streamprf.outputs.terminal import Terminal
 

@@ -81,10 +81,10 @@ class Tracker:
         found = rotation.locate(scene, copies)
         lost = cursor.rows and not found.stays and found.moved_to is None
         if lost and not trail.infix:  # to find it under a name such as app.1.log is the evidence for those
-            if copy := rotation.locate(scene, Folders().copies_of(trail.path, infix=True)).moved_to:
-                trail.infix = parse_name(copy.path) != parse_name(copy.path, True)
-                if trail.infix or copy not in copies:  # the latter: it was rotated since the listing
-                    raise _LookAgain
+            copy = rotation.locate(scene, Folders().copies_of(trail.path, infix=True)).moved_to
+            if copy and parse_name(copy.path) != parse_name(copy.path, True):
+                trail.infix = True
+                raise _LookAgain
         return found
 
     def _begin(self, trail: Trail, copies: list[Copy], stamp: Stamp | None) -> None:

@@ -1,5 +1,6 @@
 """Where parallel work runs: in local processes, or on a Dask cluster."""
 
+import logging
 import multiprocessing
 import os
 import signal
@@ -59,6 +60,8 @@ def cluster(address: str, terminal: Terminal) -> Iterator[Workers]:
         raise ConfigError(
             '--scheduler needs Dask; in a checkout of streamprf, run: pip install ".[dask]"'
         ) from None
+    # Dask logs a lost connection with its tracebacks; the run tells of it in one line.
+    logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)
     try:
         client = Client(address, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:

@@ -160,7 +160,7 @@ def _result(future: Future[Part | None], task: Task) -> Part | None:
     except Exception as error:  # a dead process, or whatever a cluster reports
         raise UserError(
             f"a worker failed on {task.cursor.name} ({type(error).__name__}: {error}); "
-            "check that the workers are up, with enough memory and this version of streamprf"
+            "check that workers and any scheduler are up, with enough memory and this streamprf release"
         ) from None
 
 

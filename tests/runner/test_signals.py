@@ -23,6 +23,9 @@ def options(*, invalid_row_handler, real=csv.ParseOptions, **others):
 
 csv.ParseOptions = options
 """
+WHILE_LOADING = """
+sys.addaudithook(lambda event, what: event == "import" and what[0] == "click" and signal.raise_signal(NUMBER))
+"""
 # Python drops its own signal handlers before it frees the modules.
 WHILE_PYTHON_EXITS = """
 class Late:
@@ -78,6 +81,12 @@ def test_a_signal_does_not_cancel_the_block_that_arrow_is_reading(folder, number
         assert process.wait(30) == (0 if follow else 128 + number)
     assert [line["events"] for line in folder.lines("out.jsonl")] == ([5, 6] if follow else [5])
     assert folder.call("merge", "state").last["n"] == 6
+
+
+def test_ctrl_c_while_the_command_loads_shows_no_traceback(folder):
+    command = signalled(WHILE_LOADING, signal.SIGINT)
+    with folder.process("run", "log", command=command, stderr=subprocess.PIPE) as process:
+        assert (process.communicate(timeout=30)[1], process.returncode) == (b"", 130)
 
 
 @each_signal

@@ -14,7 +14,6 @@ from streamprf.inputs.files.copies import Copy, stamp_of
 from streamprf.inputs.files.cursor import Cursor, Relation, tail_of
 from streamprf.inputs.files.streams import FileStream
 
-
 _VARIED_LINES = 16
 
 
