@@ -60,8 +60,7 @@ def cluster(address: str, terminal: Terminal) -> Iterator[Workers]:
         raise ConfigError(
             '--scheduler needs Dask; in a checkout of streamprf, run: pip install ".[dask]"'
         ) from None
-    # Dask logs a lost connection with its tracebacks; the run tells of it in one line.
-    logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)
+    logging.disable()  # Dask logs a lost connection with its tracebacks; the run tells of it in one line
     try:
         client = Client(address, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:

@@ -66,22 +66,39 @@ def test_what_depends_on_order_says_that_it_runs_serially(folder):
     assert (result.last["n"], "running serially" in result.said) == (5, True)
 
 
+def dask(folder, *arguments):
+    options = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    command = [sys.executable, "-m", "dask"]
+    return folder.process(*arguments, *options, command=command, stderr=subprocess.DEVNULL)
+
+
+def test_a_lost_scheduler_is_told_in_one_line(folder):
+    log, address = folder.write("log", make_rows(3)), f"tcp://127.0.0.1:{free_port()}"
+    with (
+        dask(folder, "scheduler", "--port", address.rpartition(":")[2]) as scheduler,
+        Client(address, timeout=60, set_as_default=False) as client,
+        folder.process("run", log, "--scheduler", address, stderr=subprocess.PIPE) as run,
+    ):
+        until(lambda: client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)))
+        client.close()
+        scheduler.kill()
+        said = run.communicate(timeout=100)[1].decode()
+    assert (run.returncode, "scheduler are up" in said, "Traceback" in said) == (1, True, False), said
+
+
 def test_a_dask_worker_may_die_in_mid_run(folder):
     for number in range(24):
         folder.write(f"{number}.csv", spoilt(400, number))
     config, address = folder.configure("*.csv", **JOB), f"tcp://127.0.0.1:{free_port()}"
     serial, rejects = folder.call("run", config).out, folder.lines("bad")
     with ExitStack() as stack:
-
-        def dask(*arguments):
-            options = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-            command = [sys.executable, "-m", "dask"]
-            return stack.enter_context(
-                folder.process(*arguments, *options, command=command, stderr=subprocess.DEVNULL)
+        stack.enter_context(dask(folder, "scheduler", "--port", address.rpartition(":")[2]))
+        workers = [
+            stack.enter_context(
+                dask(folder, "worker", address, "--nthreads", 1, "--no-nanny", "--name", name)
             )
-
-        dask("scheduler", "--port", address.rpartition(":")[2])
-        workers = [dask("worker", address, "--nthreads", 1, "--no-nanny", "--name", name) for name in "ab"]
+            for name in "ab"
+        ]
         client = stack.enter_context(Client(address, timeout=60, set_as_default=False))
         client.wait_for_workers(2, timeout=60)
         os.kill(workers[0].pid, signal.SIGSTOP)  # it is given tasks, and can finish none before it is killed
