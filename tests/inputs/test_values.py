@@ -1,11 +1,14 @@
 """Labels, numbers and times mean the same however they are spelled."""
 
 import json
+import random
 
 import numpy as np
 import pytest
 
 from streamprf.errors import UserError
+from streamprf.inputs.values.column import Bad
+from streamprf.inputs.values.labels import LabelRules
 from tests.support import MARCH, cells
 
 TEN = "2025-03-01T10:00:00Z"
@@ -262,3 +265,14 @@ def test_minutes_after_a_dash_are_not_taken_for_an_offset(folder, text):
 def test_a_likely_misreading_under_other_settings_is_warned_of(folder, log, job, warning):
     folder.write("truth", "id,label\n7.0,1\n")
     assert warning in folder.read(log, **job).said
+
+
+def test_any_text_is_a_set_of_labels_or_is_refused_and_printed_lists_read_back():
+    rng, rules = random.Random(0), LabelRules("multilabel")
+    pieces = [*"[]{}(),:|'\" \\01a.-", "set", "np.str_(", "True", "..."]
+    for _ in range(5000):
+        text = rng.choice("[{(") + "".join(rng.choices(pieces, k=rng.randrange(9))) + rng.choice("]})")
+        assert isinstance(rules.read(text), tuple | Bad), text
+        labels = sorted({"x" + "".join(rng.choices(pieces, k=3)) + "y" for _ in range(2)})
+        for printed in labels, tuple(labels), set(labels), np.array(labels), list(np.array(labels)):
+            assert rules.read(str(printed)) == tuple(labels), printed

@@ -16,9 +16,8 @@ _CLOSERS = {"[": "]", "{": "}", "(": ")"}
 
 def is_list(text: str) -> bool:
     """Parentheses alone make no tuple: `(other)` is a label."""
-    return (
-        text.startswith(("[", "{")) or text in ("()", "set()") or bool(re.fullmatch(r"(?s)\(.*,.*\)", text))
-    )
+    is_tuple = text.startswith("(") and text.endswith(")") and "," in text
+    return is_tuple or text.startswith(("[", "{")) or text in ("()", "set()")
 
 
 def parse_list(text: str) -> Any:
