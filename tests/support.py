@@ -39,6 +39,10 @@ def make_rows(count, seed=0, classes=(0, 1)):
     return rows
 
 
+def pairs(*both):
+    return [{"y_true": truth, "y_pred": guess} for truth, guess in both]
+
+
 def jsonl(rows):
     return "".join(json.dumps(row) + "\n" for row in rows)
 

@@ -82,10 +82,7 @@ class Engine:
                 (time // counts.boundaries.step + 1) * counts.boundaries.step, counts.boundaries.emitted
             )
         counters = counts.preview(time)
-        lines = self._scorer.snapshot(
-            counters, counts.newest, counts.totals, final=False, scored=counts.scored
-        )
-        return lines, counters
+        return self._lines(counters, counts.newest), counters
 
     def _cuts(self, keyed: Keyed, stream: bool, ceiling: int | None) -> Iterator[int]:
         """The rows before which a snapshot is due. Each is found after the last one's has been taken."""
@@ -105,10 +102,12 @@ class Engine:
         for name, changes in events.totals.items():
             self.counts.totals[name] += changes.between(start, stop)
 
+    def _lines(self, counters: Counters, time: int | None, *, final: bool = False) -> Snapshot:
+        counts = self.counts
+        return self._scorer.snapshot(counters, time, counts.totals, final=final, scored=counts.scored)
+
     def _take(self, counters: Counters, time: int | None, *, final: bool = False) -> Snapshot:
-        snapshot = self._scorer.snapshot(
-            counters, time, self.counts.totals, final=final, scored=self.counts.scored
-        )
+        snapshot = self._lines(counters, time, final=final)
         self.alert_changes += self.alerts.changes(snapshot, time if self.counts.boundaries else None)
         if self.counts.scored and doubts.SOME_SCORES not in self.warnings and not sweep_is_whole(counters):
             self.warnings.append(doubts.SOME_SCORES)

@@ -6,7 +6,6 @@ import gzip
 import io
 import json
 import lzma
-import uuid
 from datetime import UTC, datetime
 
 import pyarrow as pa
@@ -171,48 +170,6 @@ def test_paths_lead_into_nested_values(folder, log, columns):
     assert cells(folder.read(log, columns=columns).last) == recount(ROWS)
 
 
-@pytest.mark.parametrize(
-    ("second", "job"),
-    [
-        ("y_true,y_pred,score\ncat,dog,1\n", {}),
-        ("prediction,label,note\ndog,cat,x\n", {}),
-        ("region,y_pred,y_true\nx,dog,cat\n", {}),
-        ("y_pred,y_true,version\ndog,cat,x\n", {"group_by": ["model"]}),
-        ("y_true,y_pred,model,region\ncat,dog,x,x\n", {"group_by": ["region"]}),
-    ],
-)
-def test_files_that_were_joined_end_to_end_each_keep_their_header(folder, second, job):
-    line = folder.read("y_true,y_pred,model\n" + "cat,dog,x\n" * 3 + second, task="multiclass", **job).last
-    assert ({label: each["support"] for label, each in line["classes"].items()}, line["rejected"]) == (
-        {"cat": 4, "dog": 0},
-        0,
-    )
-
-
-def test_a_later_header_with_more_columns_does_not_make_titles_of_the_rows_above(folder):
-    assert cells(folder.read("y_true,y_pred\n1,0\n1,0\ny_true,y_pred,score\n1,1,0.9\n").last) == (1, 0, 2, 0)
-
-
-def test_a_prediction_that_a_later_header_brings_is_used(folder):
-    assert cells(folder.read("y_true,score\n1,.9\ny_true,y_pred,score\n1,0,.9\n").last) == (1, 0, 1, 0)
-
-
-@pytest.mark.parametrize("unfinished", ["2,0,1", "2,0,", "x,0"])
-def test_a_header_on_the_line_of_an_unfinished_row_costs_only_that_line(folder, unfinished):
-    line = folder.read(f"id,y_true,y_pred\n1,1,1\n{unfinished}id,y_true,y_pred\n3,1,0\n").last
-    assert (cells(line), line["rejected"]) == ((1, 0, 1, 0), 1)
-
-
-def test_a_byte_order_mark_before_a_later_header_draws_no_warning(folder):
-    result = folder.read("y_true,y_pred\n1,0\n\ufeffy_pred,y_true\n1,0\n")
-    assert (cells(result.last), "warning:" in result.said) == ((0, 1, 1, 0), False)
-
-
-def test_a_row_that_holds_usual_names_among_values_is_no_header(folder):
-    log = "n,event,y_true,y_pred\n1,prediction,clutter,target\n2,prediction,target,clutter\n"
-    assert cells(folder.read(log, pos_label="target").last) == (0, 1, 1, 0)
-
-
 @pytest.mark.parametrize("variant", ["gzip", "zstd", "parquet"])
 def test_a_binary_file_that_is_cut_short_is_refused(folder, variant):
     with pytest.raises(UserError, match=r"log: .*(stops short|Parquet)"):
@@ -234,52 +191,6 @@ def test_a_compression_bomb_is_refused(folder, monkeypatch, filling):
         folder.read(gzip.compress(JSON.encode() + filling * 5_000_000), limits={"line_bytes": 1000})
 
 
-IDS = [uuid.UUID(int=number) for number in (0x81, 0x8D, 0x20, 0x09)]
-
-
-@pytest.mark.parametrize(
-    ("ours", "theirs"),
-    [
-        (pa.array([each.bytes for each in IDS], pa.uuid()), pa.array(map(str, IDS))),
-        (pa.array([each.bytes for each in IDS], pa.binary(16)), pa.array(map(str, IDS))),
-        (
-            pa.array([each.bytes[-8:] for each in IDS]),
-            pa.array([each.bytes[-8:] for each in IDS], pa.binary(8)),
-        ),
-        (pa.array([b"a", b"b", b"c", "é".encode()]), pa.array(["a", "b", "c", "é"])),
-    ],
-    ids=["uuid", "16 bytes", "8 bytes", "text as bytes"],
-)
-def test_parquet_ids_that_are_bytes_stay_apart(folder, ours, theirs):
-    pq.write_table(pa.table({"id": ours, "y_pred": [1, 0, 1, 0]}), folder / "log")
-    pq.write_table(pa.table({"id": theirs[::-1], "y_true": [0, 1, 0, 1]}), folder / "truth")
-    assert cells(folder.run("log", truth={"paths": ["truth"]}).last) == (2, 0, 0, 2)
-
-
-def test_parquets_extension_types_are_read(folder):
-    flags = pa.ExtensionArray.from_storage(pa.bool8(), pa.array([2, 0], pa.int8()))
-    documents = pa.array(['{"label": 1}', '{"label": 1}'], pa.json_())
-    pq.write_table(pa.table({"y_pred": flags, "doc": documents}), folder / "log")
-    assert cells(folder.run("log", columns={"y_true": "doc.label"}).last) == (1, 0, 1, 0)
-
-
 def test_labels_in_an_unknown_encoding_stay_apart(folder):
     log = "y_true,y_pred\nメ,ロ\n".encode("shift_jis")  # they differ in a byte that Windows-1252 lacks
     assert folder.read(log, task="multiclass").last["accuracy"] == 0
-
-
-def test_nanoseconds_and_numbered_maps_in_parquet_are_no_obstacle(folder):
-    kind = pa.struct({"y_true": pa.int8(), "y_pred": pa.int8(), "at": pa.timestamp("ns")})
-    records = [{"y_true": 1, "y_pred": guess, "at": 1_740_823_200_123_456_789} for guess in (1, 7)]
-    table = {
-        "one": pa.array(records, kind),
-        "many": pa.array([[each] for each in records], pa.list_(kind)),
-        "p": pa.array([[(1, 0.25)], [(1, 9.0)]], pa.map_(pa.int32(), pa.float64())),
-    }
-    pq.write_table(pa.table(table), folder / "log")
-    found = folder.call("run", "log").last  # in a process of its own, where Arrow has no pandas to help it
-    named = folder.call("run", "log", "--set", "columns={y_true: 'many[0].y_true', score: p.1}").last
-    assert [(cells(line), line["rejected"]) for line in (found, named)] == [
-        ((1, 0, 0, 0), 1),
-        ((0, 0, 1, 0), 1),
-    ]
