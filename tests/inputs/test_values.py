@@ -1,4 +1,4 @@
-"""Labels, numbers and times mean the same however they are spelled."""
+"""Labels and numbers mean the same however they are spelled."""
 
 import json
 
