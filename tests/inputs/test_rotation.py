@@ -351,3 +351,9 @@ def test_rows_that_are_all_alike_count_anew_after_a_rotation(folder):
     folder.read("y_true,y_pred\n" + "1,1\n" * 30, **STATE)
     (folder / "log").rename(folder / "log.1")
     assert folder.read("y_true,y_pred\n" + "1,1\n" * 40, **STATE).last["n"] == 70
+
+
+def test_a_copy_with_one_short_row_is_not_known_by_its_header_alone(folder):
+    folder.read("id,y_true,y_pred\n1000,1,1\n", **STATE)
+    folder.write("log.1", "id,y_true,y_pred\n999,1,0\n")
+    assert cells(folder.run("log*", **STATE).last) == (1, 0, 1, 0)

@@ -64,13 +64,15 @@ class Cursor(Struct, omit_defaults=True):
 
     def mark(self, head: bytes) -> None:
         """Remember the file's first bytes. The short prefixes let a shorter copy be recognised."""
-        ends = [match.end() for match in islice(re.finditer(b"\n", head), 8)]
-        self.head = [(end, crc32(head[:end])) for end in dict.fromkeys([*ends, len(head)]) if end]
+        ends = dict.fromkeys([*_first_line_ends(head), len(head)])
+        self.head = [(end, crc32(head[:end])) for end in ends if end]
 
     def relation(self, stream: FileStream) -> Relation:
         head = stream.read(0, KEPT)
         marks = [crc32(head[:length]) == checksum for length, checksum in self.head if length <= len(head)]
-        if not all(marks):
+        # No checksum covers a shorter file's last line, but it must end where one of ours did.
+        lengths = [length for length, _ in self.head]
+        if not all(marks) or not set(_first_line_ends(head[: max(lengths, default=0)])).issubset(lengths):
             return Relation.OTHER
         tail = tail_of(stream, self.offset)
         if len(marks) == len(self.head) and len(tail) == min(self.offset, KEPT):
@@ -79,6 +81,10 @@ class Cursor(Struct, omit_defaults=True):
 
     def continues_in(self, stream: FileStream) -> bool:
         return self.relation(stream) is Relation.CONTINUES
+
+
+def _first_line_ends(head: bytes) -> list[int]:
+    return [match.end() for match in islice(re.finditer(b"\n", head), 8)]
 
 
 def tail_of(stream: FileStream, offset: int) -> bytes:
