@@ -1,4 +1,4 @@
-"""Load NumPy and Arrow without what a run has no use for. Only for a process that the command owns."""
+"""Load NumPy and Arrow, and tune the process for a run. Only for a process that the command owns."""
 
 import atexit
 import gc
@@ -15,6 +15,9 @@ class _NoPandas:
 
 def load_quickly() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # nothing here multiplies matrices
+    # glibc would hand each block's buffers back to the system, and fault them in again for the next block.
+    # Once it has freed a larger one, it keeps them.
+    bytes(16 << 20)
     gc.disable()
     import pyarrow as pa
 

@@ -21,7 +21,7 @@ from streamprf.inputs.rules import Rules
 from streamprf.inputs.values.column import Column
 from streamprf.inputs.values.times import date_order
 
-BLOCK = 1 << 20
+BLOCK = 1 << 21
 SAMPLE = 1 << 16  # the layout is judged from this much, whatever the size of blocks
 _MOST_BARREN = 1 << 28  # unpacked bytes without a record, before a file is taken for a compression bomb
 
