@@ -17,7 +17,7 @@ from streamprf.inputs.files.patterns import resolve
 from streamprf.inputs.files.unpacking import wide_encoding_of
 from streamprf.inputs.values.column import decode_text
 from streamprf.inputs.values.numbers import read_number
-from streamprf.text import quote, suggest
+from streamprf.text import encodable, quote, suggest
 from streamprf.timing import parse_duration
 
 T = TypeVar("T")
@@ -105,7 +105,7 @@ class Setting:
             self.fail("expected one value; put text that holds brackets, braces or ': ' in quotes")
         if not (text := str(self.node.value).strip()) or "\0" in text:
             self.fail("it is empty; give a value, or leave it out")
-        return text.encode(errors="backslashreplace").decode() if self.in_file else text
+        return encodable(text) if self.in_file else text
 
     def path(self) -> str:
         return resolve(self.text(), self.folder)

@@ -10,6 +10,7 @@ from streamprf.outputs.formats import as_csv, as_json_lines, flatten
 from streamprf.outputs.terminal import Terminal
 from streamprf.runner.guards import check_writable
 from streamprf.runner.outlets import Outlet, SavedOutlet
+from streamprf.text import encodable
 
 
 class Delivery:
@@ -51,7 +52,7 @@ class Delivery:
 
     def stage_rejects(self, file: str, rejects: list[Rejected]) -> None:
         if self._rejects and rejects:
-            file = file.encode(errors="backslashreplace").decode()
+            file = encodable(file)
             rows = [
                 {"file": file, "line": each.line, "reason": each.reason, "row": decode_text(each.text)}
                 for each in rejects

@@ -13,7 +13,7 @@ from streamprf.plot import history
 from streamprf.plot.figures import overview
 from streamprf.plot.files import picture_format, read_snapshots, write_picture
 from streamprf.runner import guards, merging
-from streamprf.state import saving
+from streamprf.state import document, saving
 
 
 def draw(file: str, picture: str, terminal: Terminal) -> None:
@@ -32,7 +32,9 @@ def draw(file: str, picture: str, terminal: Terminal) -> None:
 def _draw_state(file: str, terminal: Terminal) -> Any:
     saves = merging.choose([file], terminal)
     if all(found.shard.run is None for found in saves):
-        return overview(saving.load(file))
+        with document.blaming(file):  # the shards of one file added up when it was written
+            total = saving.add_up(saves)
+        return overview(total)
     counts = merging.add_up(saves, terminal)
     plan, counters, sweep = counts.plan, counts.preview(None), None
     if counts.scored and sweep_is_whole(counters):

@@ -23,7 +23,7 @@ from streamprf.state import document, saving, shards
 from streamprf.state.atomic import replace_file
 from streamprf.state.document import Document
 from streamprf.state.shards import Found
-from streamprf.text import quote
+from streamprf.text import encodable, quote
 from streamprf.timing import format_instant
 from streamprf.windows.base import Window
 
@@ -52,10 +52,7 @@ def merge(paths: Sequence[str], target: str | None, terminal: Terminal) -> None:
 
 def _as_keys(labels: Collection[Label]) -> list[str]:
     """A library counter's labels as JSON keys. Where text and a number would look alike, text is quoted."""
-    plain = [
-        label.encode(errors="backslashreplace").decode() if isinstance(label, str) else json.dumps(label)
-        for label in labels
-    ]
+    plain = [encodable(label) if isinstance(label, str) else json.dumps(label) for label in labels]
     return plain if len(set(plain)) == len(plain) else list(map(json.dumps, labels))
 
 
@@ -138,7 +135,7 @@ def _of_counters(saves: Sequence[Found], terminal: Terminal) -> Counts:
     except (TypeError, ValueError) as error:
         raise UserError(str(error)) from None
     counter = total.counter if isinstance(total, Window) else total
-    sweep, threshold = None, 0.5
+    sweep = None
     if isinstance(counter, ThresholdCounter):
         sweep, threshold = counter, min(counter._grid, key=lambda each: abs(each - 0.5))
         counter = sweep.at(threshold)
@@ -146,7 +143,7 @@ def _of_counters(saves: Sequence[Found], terminal: Terminal) -> Counts:
     # A saved window holds nothing older, so to the engine it is all there is. Its line bears its own name.
     window = WindowSpec(total._name(), "all") if isinstance(total, Window) else ALL
     task = type(counter).__name__.removesuffix("Counter").lower()
-    counts = Counts(Plan(task=task, threshold=threshold, windows=(window,)))
+    counts = Counts(Plan(task=task, windows=(window,)))
     for lane in ALL, window:
         counts.lanes[lane.name].groups[WHOLE] = counter
     if sweep:

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from streamprf.inputs.values.column import Bad, decode_text, describe
 from streamprf.inputs.values.lists import is_list, parse_list
-from streamprf.text import quote
+from streamprf.text import encodable, quote
 
 POSITIVE = frozenset({"1", "true", "t", "yes", "y"})
 NEGATIVE = frozenset({"0", "-1", "false", "f", "no", "n"})
@@ -43,7 +43,7 @@ def plain_text(value: Any) -> str | None:
         return Bad(f"{describe(value)} is not a single value; name a path into it")
     text = (decode_text(value) if isinstance(value, bytes) else str(value)).strip()
     if not text.isascii():
-        text = unicodedata.normalize("NFC", text.encode(errors="backslashreplace").decode())
+        text = unicodedata.normalize("NFC", encodable(text))
     return text.lower() if text.lower() in ("true", "false") else text or None
 
 
