@@ -15,10 +15,10 @@ from typing import NamedTuple
 import yaml
 
 from streamprf.config import config as configs
-from streamprf.outputs.terminal import Terminal
 from streamprf.runner import run as runs
-from streamprf.runner.following import Follower
-from streamprf.runner.stopping import Stop
+from streamprf.runner.follow import Follower
+from streamprf.runner.signals import Stop
+from streamprf.sinks.terminal import Terminal
 
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-m", "streamprf"]

@@ -11,7 +11,7 @@ import sys
 import pytest
 
 from streamprf.config import config
-from streamprf.outputs.table import Table
+from streamprf.sinks.table import Table
 from tests.support import ROOT, free_port, jsonl, make_rows, until
 
 PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -15,7 +15,7 @@ def main() -> None:
 
 def _run() -> None:
     from streamprf.cli.commands import cli
-    from streamprf.outputs.terminal import Terminal
+    from streamprf.sinks.terminal import Terminal
 
     terminal = Terminal()
     try:

@@ -10,8 +10,8 @@ import click
 
 from streamprf.cli.startup import load_quickly
 from streamprf.errors import ConfigError, UserError
-from streamprf.outputs.terminal import Terminal
-from streamprf.runner.stopping import Stop
+from streamprf.runner.signals import Stop
+from streamprf.sinks.terminal import Terminal
 
 if TYPE_CHECKING:
     from streamprf.config.config import Config
@@ -89,9 +89,9 @@ def run(
 def merge(terminal: Terminal, states: tuple[str, ...], target: str | None) -> None:
     """Print the closing snapshot of all the STATEs together. Each shard counts once, by its latest save."""
     load_quickly()
-    from streamprf.runner import merging
+    from streamprf.cli.merge import merge
 
-    merging.merge(states, target, terminal)
+    merge(states, target, terminal)
 
 
 @cli.command(short_help="Print a config for a log.")
@@ -100,7 +100,7 @@ def merge(terminal: Terminal, states: tuple[str, ...], target: str | None) -> No
 def init(terminal: Terminal, log: str) -> None:
     """Look at LOG and print a commented config that runs as it is."""
     load_quickly()
-    from streamprf.runner.guessing import guess_config
+    from streamprf.cli.init import guess_config
 
     terminal.write(guess_config(log).encode())
 
@@ -112,7 +112,7 @@ def init(terminal: Terminal, log: str) -> None:
 def check(terminal: Terminal, files: tuple[str, ...], assignments: tuple[str, ...]) -> None:
     """Validate a config, and show how the first rows are understood. Nothing is written."""
     config = _load_config(files, assignments=assignments)
-    from streamprf.runner.inspecting import check
+    from streamprf.cli.check import check
 
     for number, paragraph in enumerate(check(config, terminal)):
         terminal.write(("\n" * bool(number) + paragraph + "\n").encode())
@@ -127,7 +127,7 @@ def check(terminal: Terminal, files: tuple[str, ...], assignments: tuple[str, ..
 def plot(terminal: Terminal, file: str, picture: str) -> None:
     """Draw FILE: scores over time for a snapshot file; the confusion matrix and the sweep for a state."""
     try:
-        from streamprf.runner.drawing import draw
+        from streamprf.cli.plot import draw
     except ImportError as error:
         raise UserError(str(error)) from None
     draw(file, picture, terminal)

@@ -9,15 +9,15 @@ from typing import Any
 from streamprf.config import nodes
 from streamprf.config.nodes import Setting
 from streamprf.config.planning import label, read_plan
-from streamprf.engine.lines import SWEEP_KEYS
-from streamprf.engine.plan import Limits, Plan
+from streamprf.decode.roles import GROUP, Wanted
+from streamprf.decode.rules import Rules
+from streamprf.decode.values.dates import parse_zone
+from streamprf.decode.values.labels import LabelRules
+from streamprf.decode.values.times import TimeRules
 from streamprf.errors import ConfigError
-from streamprf.inputs.files.patterns import Pattern
-from streamprf.inputs.names import GROUP, Wanted
-from streamprf.inputs.rules import Rules
-from streamprf.inputs.values.dates import parse_zone
-from streamprf.inputs.values.labels import LabelRules
-from streamprf.inputs.values.times import TimeRules
+from streamprf.monitor.lines import SWEEP_KEYS
+from streamprf.monitor.plan import Limits, Plan
+from streamprf.sources.files.patterns import Pattern
 from streamprf.timing import format_duration
 
 SECTIONS = {

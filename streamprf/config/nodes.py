@@ -12,11 +12,11 @@ from typing import NoReturn, TypeVar
 
 import yaml
 
+from streamprf.decode.compression import wide_encoding_of
+from streamprf.decode.values.column import decode_text
+from streamprf.decode.values.numbers import read_number
 from streamprf.errors import ConfigError
-from streamprf.inputs.files.patterns import resolve
-from streamprf.inputs.files.unpacking import wide_encoding_of
-from streamprf.inputs.values.column import decode_text
-from streamprf.inputs.values.numbers import read_number
+from streamprf.sources.files.patterns import resolve
 from streamprf.text import encodable, quote, suggest
 from streamprf.timing import parse_duration
 

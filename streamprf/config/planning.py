@@ -11,9 +11,10 @@ from msgspec import structs
 from streamprf.config.nodes import Setting
 from streamprf.counters.binary import INTERVAL_METRICS
 from streamprf.counters.threshold import as_grid
-from streamprf.engine.plan import ALL, Alert, Plan, WindowSpec
+from streamprf.decode.values.labels import label_text, plain_text
 from streamprf.errors import ConfigError
-from streamprf.inputs.values.labels import label_text, plain_text
+from streamprf.monitor.plan import ALL, Plan, WindowSpec
+from streamprf.state.format import SavedRule
 from streamprf.text import quote, suggest
 
 T = TypeVar("T")
@@ -54,7 +55,7 @@ def read_plan(top: dict[str, Setting], *, may_have_scores: bool) -> Plan:
         or ("1",),
         zero_division=top["zero_division"].get(_zero_division),
     )
-    alerts: dict[str, Alert] = {}
+    alerts: dict[str, SavedRule] = {}
     for item in top["alerts"].items():
         rule = _alert(item, plan, may_have_scores)
         if alerts.setdefault(rule.name, rule) is not rule:
@@ -111,7 +112,7 @@ def _window(setting: Setting) -> WindowSpec:
     return WindowSpec(name, "decay" if decays else "time", setting.duration())
 
 
-def _alert(setting: Setting, plan: Plan, may_have_scores: bool) -> Alert:
+def _alert(setting: Setting, plan: Plan, may_have_scores: bool) -> SavedRule:
     keys = setting.section(ALERT_KEYS)
     for key in "metric", "below":
         if not keys[key].is_set:
@@ -137,7 +138,7 @@ def _alert(setting: Setting, plan: Plan, may_have_scores: bool) -> Alert:
     below = _share(keys["below"], "scores run from 0 to 1")
     min_events = keys["min_events"].get(lambda it: it.count(0))
     name = keys["name"].get(Setting.text) or f"{metric}_{window}"
-    return Alert(name, metric, window, below, 1 if min_events is None else min_events, confidence)
+    return SavedRule(name, metric, window, below, 1 if min_events is None else min_events, confidence)
 
 
 def _alert_window(setting: Setting, rule: Setting, names: list[str]) -> str:

@@ -3,35 +3,36 @@
 import os
 
 from streamprf.config.config import Config
-from streamprf.engine.lines import Snapshot
-from streamprf.inputs.rows import Rejected
-from streamprf.inputs.values.column import decode_text
-from streamprf.outputs.formats import as_csv, as_json_lines, flatten
-from streamprf.outputs.terminal import Terminal
+from streamprf.decode.rows import Rejected
+from streamprf.decode.values.column import decode_text
+from streamprf.monitor.lines import Snapshot
 from streamprf.runner.guards import check_writable
-from streamprf.runner.outlets import Outlet, SavedOutlet
+from streamprf.sinks.appender import Appender
+from streamprf.sinks.formats import as_csv, as_json_lines, flatten
+from streamprf.sinks.terminal import Terminal
+from streamprf.state.format import SavedOutput
 from streamprf.text import encodable
 
 
 class Delivery:
-    def __init__(self, config: Config, saved: dict[str, SavedOutlet] | None, terminal: Terminal) -> None:
+    def __init__(self, config: Config, saved: dict[str, SavedOutput] | None, terminal: Terminal) -> None:
         """`saved` is None for a new run, whose outputs replace any old ones."""
         self._config, self._terminal = config, terminal
         self._folder = os.path.dirname(config.state or "")
 
-        def outlet(path: str) -> Outlet:
+        def outlet(path: str) -> Appender:
             check_writable(path)
-            was = SavedOutlet() if saved is None else saved.get(self._name(path), SavedOutlet(started=True))
-            return Outlet(path, was, durable=config.state is not None)
+            was = SavedOutput() if saved is None else saved.get(self._name(path), SavedOutput(started=True))
+            return Appender(path, was, durable=config.state is not None)
 
         self._files = [outlet(path) for path in config.outputs if path != "-"]
         self._rejects = outlet(config.rejects) if config.rejects else None
         self._outlets = [*self._files, *filter(None, [self._rejects])]
-        self._columns: dict[Outlet, list[str]] = {}
+        self._columns: dict[Appender, list[str]] = {}
         self._printed: list[bytes] = []
         self._table = None
         if "-" in config.outputs and terminal.interactive:
-            from streamprf.outputs.table import Table
+            from streamprf.sinks.table import Table
 
             self._table = Table(list(config.plan.f_keys), by_time=config.plan.every_time is not None)
         self.staged = 0  # bytes
@@ -60,7 +61,7 @@ class Delivery:
             self._rejects.staged.append(data := as_json_lines(rows))
             self.staged += len(data)
 
-    def prepare(self) -> dict[str, SavedOutlet]:
+    def prepare(self) -> dict[str, SavedOutput]:
         """Fix what is due in each file, for the state to hold."""
         for outlet in self._outlets:
             outlet.prepare()
@@ -89,7 +90,7 @@ class Delivery:
     def _name(self, path: str) -> str:
         return os.path.relpath(path, self._folder or os.sep)
 
-    def _csv(self, outlet: Outlet, snapshot: Snapshot) -> bytes:
+    def _csv(self, outlet: Appender, snapshot: Snapshot) -> bytes:
         rows = [flatten(line, self._config.plan.group_by) for line in snapshot]
         keys = max(map(list, rows), key=len)
         if outlet not in self._columns:

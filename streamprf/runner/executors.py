@@ -14,8 +14,8 @@ from contextlib import contextmanager
 
 from streamprf.config.config import Config
 from streamprf.errors import ConfigError, UserError
-from streamprf.outputs.terminal import Terminal
 from streamprf.runner.parallel import Workers
+from streamprf.sinks.terminal import Terminal
 
 
 def why_serial(config: Config) -> str | None:

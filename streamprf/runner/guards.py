@@ -7,7 +7,7 @@ from itertools import combinations
 
 from streamprf.config.config import Config
 from streamprf.errors import ConfigError, UserError
-from streamprf.inputs.files.copies import parse_name, stamp_of
+from streamprf.sources.files.copies import parse_name, stamp_of
 
 
 def lock_path(state: str) -> str:

@@ -16,17 +16,17 @@ from zlib import crc32
 
 from msgspec.structs import replace
 
-from streamprf.engine.digest import Digest, Reducer, later
-from streamprf.engine.plan import Plan
+from streamprf.decode.parser import Ending
+from streamprf.decode.rows import Reading
+from streamprf.decode.rules import Rules
 from streamprf.errors import UserError
-from streamprf.inputs.files.cursor import Cursor, tail_of
-from streamprf.inputs.parsing import Ending
-from streamprf.inputs.rows import Reading
-from streamprf.inputs.rules import Rules
-from streamprf.inputs.source import SAMPLE, Replaced, Source
-from streamprf.inputs.trail import Trail
-from streamprf.runner.pump import Pump
-from streamprf.runner.session import Intake
+from streamprf.monitor.digest import Digest, Reducer, later
+from streamprf.monitor.plan import Plan
+from streamprf.runner.commit import Intake
+from streamprf.runner.loop import Loop
+from streamprf.sources.files.cursor import Cursor, tail_of
+from streamprf.sources.files.reader import SAMPLE, FileReader, Replaced
+from streamprf.sources.files.rotating_log import RotatingLog
 
 _LARGEST_RANGE, _SMALLEST_RANGE = 1 << 24, 1 << 18
 _REJECTS_SHOWN = 10
@@ -54,7 +54,7 @@ class Part:
 
 def work(task: Task) -> Part | None:
     """Runs in a worker. None where the range must be read in order, which then also reports any error."""
-    source, reducer = Source(copy(task.cursor), task.rules, task.peers or ()), Reducer(task.plan)
+    source, reducer = FileReader(copy(task.cursor), task.rules, task.peers or ()), Reducer(task.plan)
     source.look_ahead = task.peers is not None
     part = Part(source.cursor)
     summary = part.summary
@@ -82,9 +82,9 @@ class Workers:
     def __init__(self, executor: Executor, count: int) -> None:
         self._executor, self._count = executor, count
 
-    def read(self, pump: Pump, intake: Intake) -> None:
+    def read(self, pump: Loop, intake: Intake) -> None:
         """Read all that is due. What cannot be read this way is left for the run's own round."""
-        waiting: deque[tuple[Trail, Source, Task, Future[Part | None]]] = deque()
+        waiting: deque[tuple[RotatingLog, FileReader, Task, Future[Part | None]]] = deque()
         tasks = (
             (trail, source, task)
             for trail, source, ending in list(intake.logs.due(pump.ending))
@@ -115,19 +115,19 @@ class Workers:
             refused.set_exception(error)
             return refused
 
-    def _tasks(self, source: Source, ending: Ending, pump: Pump) -> Iterator[Task]:
+    def _tasks(self, source: FileReader, ending: Ending, pump: Loop) -> Iterator[Task]:
         keep = pump.config.rejects is not None
         task = Task(
             copy(source.cursor), None, ending, source.rules, list(source.peers), pump.config.plan, keep
         )
-        probe = Source(copy(source.cursor), source.rules, source.peers)
+        probe = FileReader(copy(source.cursor), source.rules, source.peers)
         with closing(probe), suppress(UserError, Replaced, OSError):
             for cursor in self._later_ranges(probe):
                 yield task._replace(stop=cursor.offset)
                 task = task._replace(cursor=cursor, peers=None)
         yield task
 
-    def _later_ranges(self, probe: Source) -> Iterator[Cursor]:
+    def _later_ranges(self, probe: FileReader) -> Iterator[Cursor]:
         """A cursor at the start of each range but the first; none for a file that cannot be split."""
         stream, cursor = probe.open(), probe.cursor
         size = stream.stamp().size
@@ -164,7 +164,9 @@ def _result(future: Future[Part | None], task: Task) -> Part | None:
         ) from None
 
 
-def _take(pump: Pump, intake: Intake, trail: Trail, source: Source, task: Task, part: Part | None) -> None:
+def _take(
+    pump: Loop, intake: Intake, trail: RotatingLog, source: FileReader, task: Task, part: Part | None
+) -> None:
     here, start = source.cursor, task.cursor
     joins_up = (here.offset, here.layout, here.skipping) == (start.offset, start.layout, start.skipping)
     if part is None or not joins_up:

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 from streamprf.config.config import Config
 from streamprf.errors import UserError
-from streamprf.outputs.terminal import Terminal
-from streamprf.runner.accounts import shown
-from streamprf.runner.following import Follower
-from streamprf.runner.pump import POLL, Pump
-from streamprf.runner.session import Session
-from streamprf.runner.stopping import Stop
+from streamprf.runner.commit import Session
+from streamprf.runner.diagnostics import shown
+from streamprf.runner.follow import Follower
+from streamprf.runner.loop import POLL, Loop
+from streamprf.runner.signals import Stop
+from streamprf.sinks.terminal import Terminal
 
 if TYPE_CHECKING:
     from streamprf.runner.parallel import Workers
@@ -40,14 +40,14 @@ def run(config: Config, terminal: Terminal, stop: Stop, workers: "Workers | None
 
 
 @contextmanager
-def started(config: Config, terminal: Terminal, stop: Stop) -> Iterator[Pump]:
+def started(config: Config, terminal: Terminal, stop: Stop) -> Iterator[Loop]:
     with ExitStack() as stack:
-        pump = Pump(Session(config, terminal, stack), stop)
+        pump = Loop(Session(config, terminal, stack), stop)
         stack.enter_context(closing(pump.watchers))
         yield pump
 
 
-def close(pump: Pump) -> bool:
+def close(pump: Loop) -> bool:
     """Emit the boundaries that are left, then the closing snapshot. False if a signal came first."""
     config, session, engine = pump.config, pump.session, pump.engine
     in_backlog = config.follow and config.state and session.by_label_time and session.unread()
@@ -68,7 +68,7 @@ def close(pump: Pump) -> bool:
     return True
 
 
-def _read_everything(pump: Pump, workers: "Workers | None") -> None:
+def _read_everything(pump: Loop, workers: "Workers | None") -> None:
     """The truth comes first, so that pairs complete in the predictions' order."""
     for intake in pump.session.intakes:
         absent = intake.logs.absent()

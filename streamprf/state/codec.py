@@ -1,14 +1,9 @@
-"""Counters and windows to and from their saved form, without loss.
-
-The structs here are format version 1. A field may be added with a default; none may change its meaning.
-"""
+"""Counters and windows to and from their saved form, without loss."""
 
 import re
 from collections import deque
 from itertools import repeat
-from typing import Annotated, Any
-
-from msgspec import Meta, Struct
+from typing import Any
 
 from streamprf.counters.base import Counter
 from streamprf.counters.binary import BinaryCounter
@@ -17,15 +12,19 @@ from streamprf.counters.multiclass import MulticlassCounter
 from streamprf.counters.multilabel import MultilabelCounter
 from streamprf.counters.tally import SCALE, Cells, Tally, add_into, as_weight, from_sums, sums, weigh
 from streamprf.counters.threshold import ThresholdCounter
+from streamprf.state.format import (
+    Saved,
+    SavedCells,
+    SavedCounter,
+    SavedCountWindow,
+    SavedDecayWindow,
+    SavedTimeWindow,
+)
 from streamprf.text import quote
 from streamprf.timing import format_duration
 from streamprf.windows.count import CountWindow
 from streamprf.windows.decay import _REBASE_AFTER, DecayWindow
 from streamprf.windows.time import TimeWindow
-
-Positive = Annotated[int, Meta(gt=0)]
-Position = Annotated[int, Meta(gt=-(2**62), lt=2**62)]  # microseconds, ticks or events
-SavedCells = list[tuple[Any, int | list[str]]]
 
 _COUNTERS: dict[str, type[Counter]] = {
     "binary": BinaryCounter,
@@ -36,39 +35,6 @@ _COUNTERS: dict[str, type[Counter]] = {
 _TASKS = {kind: name for name, kind in _COUNTERS.items()}
 _SCALES = (SCALE, SCALE, 2 * SCALE)
 _MOST_BITS = 200  # of a number of events: beyond any stream, and far from overflowing a float
-
-
-class SavedCounter(Struct, tag_field="kind", tag="counter"):
-    task: str
-    settings: dict[str, Any]
-    cells: SavedCells
-
-
-class SavedCountWindow(Struct, tag_field="kind", tag="count_window"):
-    counter: SavedCounter  # empty: it gives the settings
-    size: Positive
-    keys: list[Any]
-    events: list[Annotated[int, Meta(ge=0)]]  # indexes into `keys`, oldest first
-    weights: list[int | float] | None
-
-
-class SavedTimeWindow(Struct, tag_field="kind", tag="time_window"):
-    counter: SavedCounter  # empty
-    period: Positive
-    span: Positive
-    newest: Position | None
-    ticks: list[tuple[int, SavedCells]]
-
-
-class SavedDecayWindow(Struct, tag_field="kind", tag="decay_window"):
-    counter: SavedCounter  # as of `base`
-    half_life: Positive
-    by_events: bool
-    base: Position
-    newest: Position | None
-
-
-Saved = SavedCounter | SavedCountWindow | SavedTimeWindow | SavedDecayWindow
 
 
 def encode(obj: Mergeable) -> Saved:

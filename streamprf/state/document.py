@@ -11,27 +11,10 @@ from typing import Any
 import msgspec
 
 from streamprf.errors import UserError
-from streamprf.state.codec import Saved
-
-FORMAT = "streamprf"
-VERSION = 1
+from streamprf.state.format import FORMAT, VERSION, Document
+from streamprf.state.format import Shard as Shard  # released pickles of merged counters name it here
 
 StrPath = str | os.PathLike[str]
-
-
-class Shard(msgspec.Struct, omit_defaults=True):
-    """One save of one worker's counts."""
-
-    name: str
-    saved: int  # microseconds, by the saver's clock
-    content: Saved
-    includes: dict[str, int] = {}  # saves of other shards that `content` holds and cannot give back
-    run: Any = None  # a run's windows, groups and settings; `content` is then its lifetime counter
-
-
-class Document(msgspec.Struct, omit_defaults=True):
-    shards: list[Shard]
-    checkpoint: Any = None  # where a run stands in its inputs and outputs; a merge has none
 
 
 def to_text(document: Document) -> str:

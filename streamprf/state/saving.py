@@ -15,7 +15,8 @@ from typing import Any, NamedTuple
 from streamprf.counters.mergeable import Mergeable
 from streamprf.state import codec, document, shards
 from streamprf.state.atomic import replace_file
-from streamprf.state.document import Document, Shard, StrPath
+from streamprf.state.document import StrPath
+from streamprf.state.format import Document, Shard
 from streamprf.state.shards import Found
 from streamprf.text import quote
 

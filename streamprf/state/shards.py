@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from streamprf import timing
 from streamprf.errors import UserError
-from streamprf.state.document import Shard
+from streamprf.state.format import Shard
 from streamprf.text import quote
 
 _last_stamp = 0

@@ -13,14 +13,14 @@ from itertools import count
 import pytest
 
 from streamprf.errors import UserError
-from streamprf.inputs.truth.journal import Journal
+from streamprf.runner.join_file import JoinFile
 from tests.support import Folder, cells, jsonl, make_rows, recount, until
 
 JOB = {"every": 5, "windows": ["all", 7], "state": "state", "outputs": ["out.jsonl", "out.csv"]}
 OPERATIONS = [
     *((os, name) for name in ("open", "write", "fsync", "replace", "ftruncate")),
-    (Journal, "write"),
-    (Journal, "prune"),
+    (JoinFile, "write"),
+    (JoinFile, "prune"),
 ]
 
 

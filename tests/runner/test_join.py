@@ -8,8 +8,8 @@ import pyarrow as pa
 import pytest
 
 from streamprf.errors import ConfigError, UserError
-from streamprf.inputs.truth import ids
-from streamprf.runner import following
+from streamprf.monitor.join import ids
+from streamprf.runner import follow as following
 from tests.support import MARCH, cells, jsonl, make_rows, recount
 
 TRUTH = {"paths": ["truth"]}

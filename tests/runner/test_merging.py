@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 import streamprf
+from streamprf.cli import merge as merging
 from streamprf.errors import ConfigError, UserError
-from streamprf.runner import merging
 from tests.support import Recorder, Result, cells, make_rows
 
 

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from streamprf import timing
-from streamprf.runner import pacing
+from streamprf.runner import throttle
 from tests.support import MARCH, jsonl, parse, until
 
 JOB = {"every": "1m", "outputs": ["out.jsonl"]}
@@ -38,14 +38,14 @@ def test_a_boundary_waits_for_every_live_file(folder):
 def test_a_quiet_file_does_not_hold_boundaries_back(folder, monkeypatch):
     with folder.stepping(folder.write("a", at(1, 70)), folder.write("b", at(2)), **JOB) as follow:
         follow.poll()
-        monkeypatch.setattr(pacing, "QUIET", 0.01)
+        monkeypatch.setattr(throttle, "QUIET", 0.01)
         assert until(lambda: follow.poll() and counts(folder)) == [2]
 
 
 def test_a_busy_file_without_events_does_not_hold_boundaries_back(folder, monkeypatch):
     with folder.stepping(folder.write("a", at(1, 70)), folder.write("b", at(2)), **JOB) as follow:
         follow.poll()
-        monkeypatch.setattr(pacing, "QUIET", 0.01)
+        monkeypatch.setattr(throttle, "QUIET", 0.01)
         os.utime(folder / folder.append("b", [{"y_pred": 1}]), (time.time() + 3600,) * 2)  # ever fresh
         assert until(lambda: follow.poll() and counts(folder)) == [2]
 
@@ -54,7 +54,7 @@ def test_a_dead_producer_shows_as_an_empty_window(folder, monkeypatch):
     job = {**JOB, "every": "100ms", "windows": ["100ms"]}
     with folder.stepping(folder.write("log", at(0)), **job) as follow:
         follow.poll()
-        monkeypatch.setattr(pacing, "QUIET", 0)
+        monkeypatch.setattr(throttle, "QUIET", 0)
         assert until(lambda: follow.poll() and counts(folder)[1:]) == [0]
         assert follow.close() and folder.lines("out.jsonl")[-1]["n"] == 0
 
@@ -64,7 +64,7 @@ def test_a_restart_does_not_bring_back_what_has_left_a_window(folder, monkeypatc
     job = {"windows": ["50ms"], "state": "state"}
     with folder.stepping(folder.write("log", at(0)), **job) as follow, monkeypatch.context() as patch:
         assert follow.poll()["n"] == 1
-        patch.setattr(pacing, "QUIET", -5)  # as if the quiet minute had ended five seconds ago
+        patch.setattr(throttle, "QUIET", -5)  # as if the quiet minute had ended five seconds ago
         assert follow.poll()["n"] == 0
         if not killed:
             follow.close()

@@ -1,0 +1,85 @@
+"""Cut bytes into whole records."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from streamprf.counters.batch import Array
+from streamprf.decode.values.column import Faults
+
+LF, CR = ord("\n"), ord("\r")
+
+
+@dataclass
+class Block:
+    """Whole records, each followed by a line feed."""
+
+    data: bytes
+    used: int  # the bytes of input that it stands for
+    lines: int  # the line ends among them
+    ends: Array  # where in `data` each record's line feed is
+    starts: Array | None = None  # the line on which each record starts, from 0, unless each is one line
+    faults: Faults = field(default_factory=dict)
+    hidden: dict[int, bytes] = field(default_factory=dict)  # records that `data` leaves empty
+    notices: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(
+        cls, records: list[bytes], starts: list[int] | Array, used: int, lines: int, faults: Faults
+    ) -> "Block":
+        hidden = {row: records[row] for row in faults}
+        for row in faults:
+            records[row] = b""
+        ends = np.cumsum(np.fromiter(map(len, records), np.int64, len(records)) + 1) - 1
+        return cls(b"\n".join([*records, b""]), used, lines, ends, np.array(starts, np.int64), faults, hidden)
+
+    def __len__(self) -> int:
+        return len(self.ends)
+
+    @cached_property
+    def lengths(self) -> Array:
+        """Each record's size without its line end."""
+        sizes = np.diff(self.ends, prepend=-1) - 1
+        lengths: Array = sizes - ((sizes > 0) & (as_bytes(self.data)[self.ends - 1] == CR))
+        return lengths
+
+    def text(self, record: int) -> bytes:
+        if record in self.hidden:
+            return self.hidden[record]
+        return self.data[
+            self.ends.item(record - 1) + 1 if record else 0 : self.ends.item(record)
+        ].removesuffix(b"\r")
+
+    def line(self, record: int) -> int:
+        return record if self.starts is None else int(self.starts[record])
+
+
+def as_bytes(data: bytes) -> Array:
+    return np.frombuffer(data, np.uint8)
+
+
+def with_line_feeds(data: bytes, *, whole: bool) -> bytes:
+    """Turn each bare CR into LF. Unless `data` is `whole`, a last CR may be half of CRLF, and stays."""
+    if b"\r" not in data:
+        return data
+    array = as_bytes(data)
+    bare = np.flatnonzero((array[:-1] == CR) & (array[1:] != LF))
+    if whole and data.endswith(b"\r"):
+        bare = np.append(bare, len(data) - 1)
+    if not len(bare):
+        return data
+    array = array.copy()
+    array[bare] = LF
+    return array.tobytes()
+
+
+def cut_lines(data: bytes) -> Block:
+    """The complete lines of `data`, less the NULs that a truncation or a crash leaves before a line."""
+    used = data.rfind(b"\n") + 1
+    data = data[:used]
+    if b"\0" in data:
+        data = re.sub(rb"(?m)^\0+", b"", data)
+    ends = np.flatnonzero(as_bytes(data) == LF)
+    return Block(data, used, len(ends), ends)

@@ -1,0 +1,204 @@
+"""CSV and its kin. Arrow decodes a block; the `csv` module takes the records that Arrow refuses."""
+
+import csv
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+
+from streamprf.counters.batch import Array
+from streamprf.decode.formats.blocks import Block
+from streamprf.decode.formats.paths import descend_column
+from streamprf.decode.formats.table import Table
+from streamprf.decode.roles import (
+    USUAL_NAMES,
+    Steps,
+    Wanted,
+    fold,
+    has_few_values,
+    is_like_a_value,
+    parse_path,
+    spelled,
+)
+from streamprf.decode.values.column import Faults, decode_text, distinct
+from streamprf.errors import UserError
+from streamprf.state.format import Layout
+from streamprf.text import quote
+
+_FEW_VALUES = pa.dictionary(pa.int32(), pa.binary())
+csv.field_size_limit(1 << 30)
+
+
+class NewHeader(Exception):
+    """A header in mid-file changes the columns: the block has to be cut before this record."""
+
+    def __init__(self, record: int, header: tuple[str, ...]) -> None:
+        self.record, self.header = record, header
+
+
+def split_record(lines: Iterable[str], delimiter: str) -> list[str]:
+    try:
+        return next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True), [])
+    except csv.Error:
+        return []
+
+
+def locate(name: str, header: Sequence[str]) -> tuple[int, Steps] | None:
+    """The position of a name's column, and the path that leads on into its cells."""
+    head, *steps = parse_path(name)
+    for key, rest in (name, ()), (str(head), tuple(steps)):
+        if (found := spelled(key, header)) is not None:
+            if header.count(found) > 1:
+                raise UserError(f"the header has two columns called {quote(found)}; rename one of them")
+            return header.index(found), rest
+    return None
+
+
+def decode_csv(block: Block, layout: Layout, wanted: Wanted) -> Table:
+    places = {role: place for role, name in layout.columns.items() if (place := locate(name, layout.header))}
+    kinds = {0: pa.binary()} if not places else {}
+    for role, (index, _) in places.items():
+        kinds[index] = _FEW_VALUES if has_few_values(role) else pa.binary()
+    needed = {fold(layout.header[index]) for index, _ in places.values()}
+    decoder = _Decoder(block, layout, wanted, kinds, needed)
+    cells, records = decoder.by_arrow() or decoder.one_by_one()
+    columns = {role: descend_column(cells[index], steps) for role, (index, steps) in places.items()}
+    found = {role: column for role, column in columns.items() if column is not None}
+    return Table(len(block) if records is None else len(records), found, records, decoder.faults)
+
+
+class _Decoder:
+    def __init__(
+        self, block: Block, layout: Layout, wanted: Wanted, kinds: dict[int, Any], needed: set[str]
+    ) -> None:
+        self.block, self.layout, self.wanted, self.kinds, self.needed = block, layout, wanted, kinds, needed
+        self.faults: Faults = {}
+
+    def by_arrow(self) -> tuple[dict[int, Any], Array | None] | None:
+        """None where Arrow would read the block otherwise than the `csv` module."""
+        block, layout, data = self.block, self.layout, self.block.data
+        quoted = b'"' in data
+        if quoted and (
+            data.startswith(b' "') or layout.delimiter.encode() + b' "' in data or b'\n "' in data
+        ):
+            return None
+        table, refused = self._parse(quoted)
+        if table is None or table.num_rows + len(refused) != len(block):
+            return None
+        cells = {index: _whole(table[str(index)]) for index in self.kinds}
+        doubtful = self._doubtful(cells)
+        if not refused and all(map(self._cells, doubtful.tolist())):
+            return cells, None
+        records = np.delete(np.arange(len(block)), sorted(refused))
+        kept = np.ones(len(block), bool)
+        kept[block.lengths == 0] = False
+        for record in sorted(refused.union(records[doubtful].tolist())):
+            if kept[record] and self._cells(record) is None:
+                kept[record] = False
+            elif kept[record] and record in refused:
+                return None
+        return {index: column.filter(kept[records]) for index, column in cells.items()}, np.flatnonzero(kept)
+
+    def one_by_one(self) -> tuple[dict[int, Any], Array]:
+        rows = {record: cells for record in range(len(self.block)) if (cells := self._cells(record))}
+        columns = {
+            index: pa.array([row[index] for row in rows.values()], pa.string()) for index in self.kinds
+        }
+        return columns, np.array(list(rows), np.int64)
+
+    def _parse(self, quoted: bool) -> tuple[Any, set[int]]:
+        """Arrow's table, or None; and the records that it left out for their number of cells."""
+        refused: set[int] = set()
+
+        def skip(row: Any) -> str:
+            refused.add(row.number - 1)
+            return "skip"
+
+        data = self.block.data
+        with suppress(pa.ArrowInvalid):
+            return self._read(data, quoted, None), refused
+        with suppress(pa.ArrowInvalid):
+            return self._read(data if data.isascii() else _as_utf8(data), quoted, skip), refused
+        return None, refused
+
+    def _read(self, data: bytes, quoted: bool, handler: Any) -> Any:
+        names = list(map(str, range(len(self.layout.header))))
+        return arrow_csv.read_csv(
+            pa.BufferReader(data),
+            arrow_csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
+            arrow_csv.ParseOptions(
+                delimiter=self.layout.delimiter,
+                quote_char='"' if quoted else False,
+                newlines_in_values=quoted,
+                ignore_empty_lines=False,
+                invalid_row_handler=handler,
+            ),
+            arrow_csv.ConvertOptions(
+                column_types={str(index): kind for index, kind in self.kinds.items()},
+                include_columns=list(map(str, self.kinds)),
+            ),
+        )
+
+    def _doubtful(self, cells: dict[int, Any]) -> Array:
+        """The rows that may be blank or a header, judged by as little as can tell."""
+        header = set(map(fold, self.layout.header))
+        few = [distinct(column) for column in cells.values() if pa.types.is_dictionary(column.type)]
+        if not few:
+            names = {form for name in self.layout.header for form in (name, name.upper())}
+            names |= {*header, *chain.from_iterable(USUAL_NAMES.values()), "", " "}
+            found = pc.is_in(next(iter(cells.values())), pa.array(sorted(names), pa.binary()))
+            return np.flatnonzero(found.to_numpy(zero_copy_only=False))
+        empty = np.logical_and.reduce([column.where(lambda text: not text.strip()) for column in few])
+        doubtful = empty | few[0].where(lambda text: text and fold(text) in header)
+        # A new header's cell is a value that the column has not had. Arrow numbers values as they first come.
+        fewest = min(few, key=lambda column: len(column.values))
+        if words := [code for code, text in enumerate(fewest.values) if not is_like_a_value(text)]:
+            doubtful[np.maximum.accumulate(fewest.codes).searchsorted(words)] = True
+        return np.flatnonzero(doubtful)
+
+    def _cells(self, record: int) -> list[str] | None:
+        """A record's cells; None if it is blank, a ruled line, the header again, or a fault."""
+        header = self.layout.header
+        text, delimiter = decode_text(self.block.text(record)).lstrip("\ufeff"), self.layout.delimiter
+        cells = split_record([text], delimiter) if '"' in text else text.split(delimiter)
+        content = "".join(cells).strip()
+        if not content or ("---" in content and not content.strip("-+:= ")):
+            return None
+        names = list(map(fold, cells))
+        named = (self.needed and self.needed.issubset(names)) or self.wanted.is_header(cells)
+        if named and not _ends_in_header(names, header):
+            if names != list(map(fold, header)):
+                raise NewHeader(record, tuple(cells))
+            return None
+        if len(cells) < len(header) and not "".join(header[len(cells) :]).strip():
+            return cells + [""] * (len(header) - len(cells))  # only the header ends in a delimiter
+        if len(cells) < len(header) or "".join(cells[len(header) :]).strip():
+            self.faults[record] = (
+                f"it has {len(cells)} cells and the header has {len(header)}; "
+                f"it may be cut short, or need quotes around a cell that holds {quote(delimiter)}"
+            )
+            return None
+        return cells
+
+
+def _ends_in_header(names: list[str], header: Sequence[str]) -> bool:
+    """Whether the header follows an unfinished row on one line, as where a writer crashed and began again."""
+    first, *others = map(fold, header)
+    cut = len(names) - len(header)
+    if cut < 1 or names[cut + 1 :] != others or not names[cut].endswith(first):
+        return False
+    return names[cut] != first or any(map(is_like_a_value, names[:cut]))
+
+
+def _as_utf8(data: bytes) -> bytes:
+    """Arrow hands a refused row over as UTF-8 text, and fails on any other."""
+    return b"\n".join(decode_text(line).encode() for line in data.split(b"\n"))
+
+
+def _whole(column: Any) -> Any:
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()

@@ -1,0 +1,55 @@
+"""Cut a JSON array, or objects written over several lines, into one record for each object."""
+
+import re
+
+import numpy as np
+
+from streamprf.counters.batch import Array
+from streamprf.decode.formats.blocks import LF, Block, as_bytes
+from streamprf.errors import UserError
+
+_BETWEEN = b" \t\r\n,[]"
+_OTHER_ELEMENT = re.compile(rb'\[[^\[\]]*\]|"(?:[^"\\]|\\.)*+"|[^\s,\[\]]+')
+
+
+def cut_objects(data: bytes, *, at_rest: bool = False, final: bool = False) -> Block:
+    """`data` must start between two objects. What else stands between them becomes records too.
+
+    `at_rest`: the file is not being written just now. `final`: it never will be again.
+    """
+    starts, stops = _outermost(data)
+    used = int(stops[-1]) if len(stops) else 0
+    flat = data.replace(b"\n", b" ")
+    spans = list(zip(starts.tolist(), stops.tolist(), strict=True))
+    gaps = list(zip([0, *stops.tolist()], starts.tolist(), strict=False))
+    if (final or (at_rest and not used)) and data.count(b"}", used) > 1 and data.rstrip().endswith(b"]"):
+        raise UserError("an object in its JSON is never closed, so all after it is unread; add the missing }")
+    if not data[used:].strip(_BETWEEN):
+        used = len(data) if final or not len(stops) else used
+    elif final:
+        broken = data.find(b"{", used)
+        gaps.append((used, len(data) if broken < 0 else broken))
+        spans += [] if broken < 0 else [(broken, len(data))]
+        used = len(data)
+    for start, stop in gaps:
+        if gap := flat[start:stop].strip(_BETWEEN):
+            at = flat.index(gap, start)
+            spans += (element.span() for element in _OTHER_ELEMENT.finditer(flat, at, at + len(gap)))
+    spans.sort()
+    newlines = np.flatnonzero(as_bytes(data)[:used] == LF)
+    lines = newlines.searchsorted([start for start, _ in spans])
+    return Block.of([flat[start:stop] for start, stop in spans], lines, used, len(newlines), {})
+
+
+def _outermost(data: bytes) -> tuple[Array, Array]:
+    """Where each complete top-level object starts and stops."""
+    array = as_bytes(re.sub(rb'\\[\\"]', b"__", data))
+    quotes, newlines = np.flatnonzero(array == ord('"')), np.flatnonzero(array == LF)
+    braces = np.flatnonzero((array == ord("{")) | (array == ord("}")))
+    line_starts = np.append(0, newlines)[newlines.searchsorted(braces)]  # no string goes past its line
+    braces = braces[(quotes.searchsorted(braces) - quotes.searchsorted(line_starts)) % 2 == 0]
+    opens = array[braces] == ord("{")
+    depth = np.cumsum(np.where(opens, 1, -1))
+    depth -= np.minimum.accumulate(np.minimum(depth, 0))  # a stray } closes nothing
+    stops = braces[~opens & (depth == 0) & (np.append(0, depth[:-1]) == 1)] + 1
+    return braces[opens & (depth == 1)][: len(stops)], stops

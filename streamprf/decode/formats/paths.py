@@ -1,0 +1,95 @@
+"""Descend into nested objects and lists, and through JSON held in a string."""
+
+import json
+import re
+from collections.abc import Iterator
+from operator import itemgetter
+from typing import Any
+
+import msgspec
+from msgspec import UNSET
+
+from streamprf.decode.roles import Steps, fold, parse_path
+from streamprf.decode.values.column import Bad, Column, distinct, from_values
+
+_OBJECT = re.compile(r'\{\s*["}]')
+_DEEPEST = 6
+
+
+def parse_embedded(text: str) -> Any:
+    """The JSON in a text, ignoring whatever comes before its first object. Raises ValueError."""
+    start = None if text.lstrip().startswith(("[{", '["')) else _OBJECT.search(text)
+    try:
+        return json.loads(text[start.start() if start else 0 :].rstrip().removesuffix(","))
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+
+
+def step_into(value: Any, step: str | int) -> Any:
+    """One step down from one value; UNSET if there is nothing there."""
+    if isinstance(value, Bad):
+        return value
+    if isinstance(value, str):
+        try:
+            value = parse_embedded(value)
+        except ValueError:
+            return Bad("the JSON in its text is cut short or malformed") if _OBJECT.search(value) else UNSET
+    if isinstance(value, list):
+        index = int(step) if isinstance(step, int) or (step.isdecimal() and len(step) < 9) else len(value)
+        return value[index] if -len(value) <= index < len(value) else UNSET
+    if not isinstance(value, dict):
+        return UNSET
+    if (key := str(step)) in value:
+        return value[key]
+    return next((value[name] for name in value if fold(str(name)) == fold(key)), UNSET)
+
+
+def look_up(record: dict[str, Any], name: str) -> Any:
+    """A record's value for a name: a key of that very name first, else a path."""
+    value = step_into(record, name)
+    if value is UNSET:
+        value = record
+        for step in parse_path(name):
+            value = step_into(value, step)
+    return value
+
+
+def descend(values: list[Any], steps: Steps) -> list[Any]:
+    """Follow a path in every row; at C speed for as long as all rows have the same shape."""
+    for step in steps:
+        try:
+            inner = (
+                list(map(msgspec.json.decode, values)) if values and isinstance(values[0], str) else values
+            )
+            if set(map(type, inner)) != {list if isinstance(step, int) else dict}:
+                raise TypeError
+            values = list(map(itemgetter(step), inner))
+        except (LookupError, TypeError, ValueError, RecursionError, msgspec.DecodeError):
+            values = [step_into(value, step) for value in values]
+    return values
+
+
+def without_gaps(values: list[Any]) -> Column | None:
+    """The column, null where a row has nothing; None if no row has anything."""
+    gaps = values.count(UNSET)
+    if gaps == len(values):
+        return None
+    return from_values([None if value is UNSET else value for value in values] if gaps else values)
+
+
+def descend_column(column: Column, steps: Steps) -> Column | None:
+    return without_gaps(descend(distinct(column).tolist(), steps)) if steps else column
+
+
+def nested_paths(value: Any, prefix: str = "", depth: int = 0) -> Iterator[str]:
+    """The paths into a record's objects. A list may hold many rows, so no path leads into one."""
+    if isinstance(value, str) and "{" in value:
+        try:
+            value = parse_embedded(value)
+        except ValueError:
+            return
+    if depth < _DEEPEST and isinstance(value, dict):
+        for key, inner in value.items():
+            yield from nested_paths(inner, f"{prefix}.{key}" if prefix else key, depth + 1)
+    elif depth > 1:
+        yield prefix

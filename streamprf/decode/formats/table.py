@@ -1,0 +1,17 @@
+"""What a decoder makes of a block."""
+
+from dataclasses import dataclass, field
+
+from streamprf.counters.batch import Array
+from streamprf.decode.values.column import Column, Faults
+
+
+@dataclass
+class Table:
+    """The wanted columns by role. A record that is neither a row here nor a fault was blank or a header."""
+
+    size: int
+    columns: dict[str, Column]  # a role that no row has is left out
+    records: Array | None = None  # the number of each row's record in the block, unless they are the same
+    faults: Faults = field(default_factory=dict)  # by record
+    notices: list[str] = field(default_factory=list)

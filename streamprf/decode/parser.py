@@ -1,0 +1,223 @@
+"""From the bytes at a cursor to a reading: find the layout, cut whole records, decode and interpret them."""
+
+from codecs import BOM_UTF8
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Protocol
+
+import numpy as np
+from msgspec.structs import replace
+
+from streamprf.decode.formats import sniff
+from streamprf.decode.formats.blocks import LF, Block, as_bytes, cut_lines, with_line_feeds
+from streamprf.decode.formats.delimited import NewHeader, decode_csv, split_record
+from streamprf.decode.formats.jsonl import decode_jsonl
+from streamprf.decode.formats.logfmt import decode_logfmt
+from streamprf.decode.formats.objects import cut_objects
+from streamprf.decode.formats.quoting import cut_csv
+from streamprf.decode.formats.table import Table
+from streamprf.decode.roles import fold
+from streamprf.decode.rows import Reading, interpret
+from streamprf.decode.rules import Rules
+from streamprf.decode.values.column import Column, decode_text
+from streamprf.decode.values.times import has_day_and_month
+from streamprf.errors import UserError
+from streamprf.state.format import Layout
+
+_DECODERS = {"jsonl": decode_jsonl, "json": decode_jsonl, "csv": decode_csv, "logfmt": decode_logfmt}
+_FEW_LINES = 20
+
+
+class Ending(Enum):
+    """What to do with a last line that has no line end."""
+
+    WAIT = "leave it"
+    WHOLE = "take it if it is a whole record"
+    FINAL = "take it, and reject it if it is cut short"
+
+
+class Context(Protocol):
+    """What is known of a log from the bytes before those at hand."""
+
+    name: str
+    lines: int
+    layout: Layout | None
+    earlier_layout: Layout | None  # of the file that it replaced
+    skipping: bool  # the bytes at hand begin inside an overlong line
+
+
+@dataclass
+class Step:
+    """A move of the cursor, and what was read on the way."""
+
+    used: int
+    lines: int
+    layout: Layout | None
+    reading: Reading = field(default_factory=Reading)
+    skipping: bool = False
+
+
+@dataclass
+class Parser:
+    rules: Rules
+    date_order: Callable[[Column], bool | None]  # asked when dates may be day-first or month-first
+
+    def step(self, cursor: Context, data: bytes, ending: Ending | None) -> Step | None:
+        """The next step, or None if it takes more bytes. `ending` is given where `data` is all there is."""
+        layout, closed = cursor.layout, ending in (Ending.WHOLE, Ending.FINAL)
+        bare_cr = layout.cr if layout else b"\n" not in data and data.count(b"\r") > 1 - closed
+        data = with_line_feeds(data, whole=bare_cr or closed)
+        if cursor.skipping:
+            end = data.find(b"\n") + 1
+            return Step(end or len(data), bool(end), layout, skipping=not end)
+        if padding := len(data) - len(data.lstrip(b"\0").removeprefix(BOM_UTF8)):
+            return Step(padding, 0, layout)
+        if layout is None:
+            step = self._begin(cursor, data, ending, bare_cr)
+        else:
+            step = self._records(cursor, layout, data, ending)
+        if step is None and len(data) > self.rules.line_bytes + 1:
+            return self._overlong(cursor, data)
+        return step
+
+    def _begin(self, cursor: Context, data: bytes, ending: Ending | None, bare_cr: bool) -> Step | None:
+        if data.startswith(b"PK\x03\x04"):
+            raise UserError("it is a zip archive or a workbook; unpack it, or save the sheet as CSV")
+        closed = ending in (Ending.WHOLE, Ending.FINAL)
+        head = data + b"\n" if closed and not data.endswith(b"\n") else data
+        named_csv = any(suffix in cursor.name.lower().split(".")[-3:] for suffix in ("csv", "tsv"))
+        found = sniff.sniff(
+            head, self.rules.wanted, self.rules.format, named_csv=named_csv and ending is not Ending.WAIT
+        )
+        earlier, first = cursor.earlier_layout, decode_text(data[: data.find(b"\n") + 1])
+        headed = found and found.evidence and (found.layout.format != "csv" or not found.titles)
+        if earlier and earlier.format == "csv" and not headed:
+            cells = split_record([first], earlier.delimiter)
+            if len(cells) == len(earlier.header) and sum(map(bool, cells)) > 1:
+                return Step(0, 0, earlier, Reading(notices=["it has no header, so its earlier one is used"]))
+        if found is None:
+            return self._unrecognised(cursor, head[: len(data) + (ending is Ending.FINAL)], len(data), ending)
+        used = int(np.flatnonzero(as_bytes(head) == LF)[found.skip - 1]) + 1 if found.skip else 0
+        if used > len(data) and ending is Ending.WHOLE:
+            return None  # the header may be cut short
+        reading = Reading(names=found.names + found.nested)
+        if found.titles:
+            reading.notices.append(
+                f"the header is on line {cursor.lines + found.skip}; the text above it is skipped"
+            )
+        return Step(min(used, len(data)), found.skip, replace(found.layout, cr=bare_cr), reading)
+
+    def _unrecognised(self, cursor: Context, data: bytes, size: int, ending: Ending | None) -> Step | None:
+        block = cut_lines(data)
+        if not len(block) or (ending is Ending.WAIT and len(block) < _FEW_LINES):
+            return None  # a title, perhaps, whose header is yet to be written
+        reason = (
+            "no JSON, logfmt or CSV header with a known column has come yet; "
+            "name the columns under columns, or set input.format"
+        )
+        faults = {
+            record: reason for record in np.flatnonzero(block.lengths).tolist() if block.text(record).strip()
+        }
+        reading = self._interpret(cursor, block, Table(0, {}, faults=faults), Layout("jsonl"))
+        return Step(min(block.used, size), block.lines, None, reading)
+
+    def _records(self, cursor: Context, layout: Layout, data: bytes, ending: Ending | None) -> Step | None:
+        block = _cut(data, layout, ending)
+        if block.data.isspace() and not block.faults:
+            return Step(block.used, block.lines, layout)
+        if block.used:
+            return self._decode(cursor, layout, block, data)
+        if ending in (None, Ending.WAIT) or (layout.format == "json" and ending is Ending.WHOLE):
+            return None
+        block = _cut(data + b"\n", layout, ending)
+        if block.used <= len(data):
+            return None
+        block.used = len(data)
+        step = self._decode(cursor, layout, block, data)
+        if step.used == len(data):
+            step.lines -= 1
+            whole = step.reading.events.size or (layout.format == "jsonl" and not block.faults)
+            return step if whole or ending is Ending.FINAL else None
+        return step
+
+    def _decode(self, cursor: Context, layout: Layout, block: Block, data: bytes) -> Step:
+        wanted = self.rules.wanted
+        names: list[str] = []
+        if layout.format != "csv" and wanted.unfilled(layout.columns):
+            layout, names = sniff.rebind(layout, block, wanted)
+        try:
+            table = _DECODERS[layout.format](block, layout, wanted)
+        except NewHeader as change:
+            ends = np.append(0, np.flatnonzero(as_bytes(data + b"\n") == LF) + 1)
+            if change.record:
+                return self._decode(
+                    cursor, layout, _cut(data[: ends[block.line(change.record)]], layout, Ending.FINAL), data
+                )
+            lines = 1 + block.text(0).count(b"\n")
+            return Step(
+                min(int(ends[lines]), len(data)), lines, *self._reheaded(cursor, layout, change.header)
+            )
+        table.faults |= block.faults
+        table.notices += block.notices
+        if len(block.data) > self.rules.line_bytes:
+            table.faults |= dict.fromkeys(
+                np.flatnonzero(block.lengths > self.rules.line_bytes).tolist(), self._too_long()
+            )
+        block.faults = table.faults
+        layout = self.with_date_order(layout, table)
+        reading = self._interpret(cursor, block, table, layout)
+        reading.names = names
+        return Step(block.used, block.lines, layout, reading)
+
+    def _reheaded(self, cursor: Context, layout: Layout, header: tuple[str, ...]) -> tuple[Layout, Reading]:
+        """The columns are chosen anew, as they would be for a file of its own."""
+        columns, reading = self.rules.wanted.bind(header), Reading(names=list(header))
+        if set(map(fold, columns.values())) != set(map(fold, layout.columns.values())):
+            reading.notices.append(f"line {cursor.lines + 1} is taken for a header with other columns")
+        return replace(layout, header=header, columns=columns), reading
+
+    def with_date_order(self, layout: Layout, table: Table) -> Layout:
+        column = table.columns.get("time")
+        if (
+            column is None
+            or layout.day_first is not None
+            or self.rules.times.format
+            or not has_day_and_month(column)
+        ):
+            return layout
+        return replace(layout, day_first=self.date_order(column))
+
+    def _interpret(self, cursor: Context, block: Block, table: Table, layout: Layout) -> Reading:
+        first = cursor.lines + 1
+        return interpret(table, layout, self.rules, lambda record: first + block.line(record), block.text)
+
+    def _overlong(self, cursor: Context, data: bytes) -> Step:
+        layout, end = cursor.layout, data.find(b"\n") + 1
+        if layout and layout.format == "json":
+            raise UserError(
+                f"the JSON from line {cursor.lines + 1} on has no end within limits.line_bytes "
+                f"({self.rules.line_bytes:,}); mend it, or raise the limit"
+            )
+        if layout and end:  # an open quote has run on for too long
+            return self._decode(cursor, layout, _cut(data[:end], layout, Ending.FINAL), data)
+        if end:
+            step = self._unrecognised(cursor, data, len(data), Ending.FINAL)
+            assert step is not None
+            return step
+        block = Block.of([data[:1000]], [0], len(data), 0, {0: self._too_long()})
+        reading = self._interpret(cursor, block, Table(0, {}, faults=block.faults), Layout("jsonl"))
+        return Step(len(data), 0, layout, reading, skipping=True)
+
+    def _too_long(self) -> str:
+        return f"it is longer than limits.line_bytes ({self.rules.line_bytes:,}); raise the limit to read it"
+
+
+def _cut(data: bytes, layout: Layout, ending: Ending | None) -> Block:
+    if layout.format == "csv":
+        return cut_csv(
+            data, layout, at_end=ending is not None, final=ending is Ending.FINAL and data.endswith(b"\n")
+        )
+    if layout.format == "json":
+        return cut_objects(data, at_rest=ending is Ending.WHOLE, final=ending is Ending.FINAL)
+    return cut_lines(data)

@@ -1,0 +1,188 @@
+"""Decide what becomes of each decoded row: it is an event, unlabelled, or rejected with its cause."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from streamprf.counters.batch import Array, Coded
+from streamprf.decode.formats.table import Table
+from streamprf.decode.roles import GROUP
+from streamprf.decode.rules import Rules
+from streamprf.decode.values import labels
+from streamprf.decode.values.column import Faults, as_text, distinct, nulls, read_each
+from streamprf.decode.values.numbers import mixes_marks, read_numbers
+from streamprf.decode.values.times import doubt_about
+from streamprf.events import Changes, Events
+from streamprf.state.format import Layout
+from streamprf.text import printable, quote
+
+
+class Rejected(NamedTuple):
+    line: int
+    reason: str
+    text: bytes
+
+
+@dataclass
+class Reading:
+    """What came of one block of a log."""
+
+    events: Events = field(default_factory=Events)
+    rows: int = 0  # events, unlabelled and rejected
+    rejected: int = 0
+    rejects: list[Rejected] = field(default_factory=list)
+    seen: set[str] = field(default_factory=set)  # the roles that some row has; ROLE=pos if it holds pos_label
+    notices: list[str] = field(default_factory=list)
+    names: list[str] = field(default_factory=list)  # what the log offers, when it was just looked at
+    lines: Callable[[], list[int]] | None = None  # the line of each event
+
+
+def interpret(
+    table: Table, layout: Layout, rules: Rules, line: Callable[[int], int], text: Callable[[int], bytes]
+) -> Reading:
+    """`line` and `text` give a record's line number and what was written there."""
+    columns = _Columns(table, layout, rules)
+    events, unlabelled = columns.read()
+    faults, records = dict(table.faults), table.records
+    reading = Reading(events, table.size, seen=columns.seen, notices=table.notices + columns.notices)
+    records = np.arange(table.size) if records is None else records
+    if faults or columns.faults or unlabelled.any():
+        for row, reason in columns.faults.items():
+            if not unlabelled[row]:
+                faults.setdefault(int(records[row]), reason)
+        rejected = np.array(sorted(faults), np.int64)
+        sound = ~np.isin(records, rejected, kind="table") if faults else np.ones(table.size, bool)
+        kept, waiting = np.flatnonzero(sound & ~unlabelled), records[sound & unlabelled]
+        reading.events, records = events[kept], records[kept]
+        reading.events.ids = None if events.ids is None else events.ids.take(kept)
+        reading.events.totals = {
+            "rejected": Changes.each(records.searchsorted(rejected)),
+            "unlabelled": Changes.each(records.searchsorted(waiting)),
+        }
+        reading.rejected = len(rejected)
+        reading.rows = len(kept) + len(waiting) + len(rejected)
+        reading.rejects = [
+            Rejected(line(record), faults[record], text(record)) for record in rejected.tolist()
+        ]
+    for name in "truth", "prediction", "group":
+        if (column := getattr(reading.events, name)) is not None:
+            binary = rules.labels.task == "binary" and name != "group"
+            setattr(reading.events, name, Coded.of_flags(column.where(bool)) if binary else column.compact())
+    reading.lines = lambda: list(map(line, records.tolist()))
+    return reading
+
+
+class _Columns:
+    """Reads a table's columns, and notes the first fault of each row."""
+
+    def __init__(self, table: Table, layout: Layout, rules: Rules) -> None:
+        self.table, self.layout, self.rules = table, layout, rules
+        self.faults: Faults = {}
+        self.seen = set(table.columns)
+        self.notices: list[str] = []
+
+    def read(self) -> tuple[Events, Array]:
+        """Events for all rows, and which rows have no truth."""
+        rules, bound = self.rules, self.layout.columns
+        events, unlabelled = Events(self.table.size), np.zeros(self.table.size, bool)
+        if "y_true" in rules.wanted:
+            events.truth = self._labels("y_true")
+            unlabelled = events.truth.where(lambda label: label is None)
+            unlabelled[list(self.faults)] = False
+        if "score" in bound:
+            low, high = (0, 1) if rules.bounded_scores else (-np.inf, np.inf)
+            events.score = self._numbers(
+                "score", low, high, "is outside [0, 1]; set thresholds and threshold"
+            )
+        if events.score is not None and "y_pred" not in bound:
+            events.prediction = Coded.of_flags(events.score >= rules.threshold)
+        elif "y_pred" in rules.wanted:
+            events.prediction = self._labels("y_pred")
+            missing = np.flatnonzero(events.prediction.where(lambda label: label is None))
+            self._note("y_pred", dict.fromkeys(missing.tolist(), "the prediction is missing"))
+        if "weight" in bound:
+            events.weight = self._numbers(
+                "weight", 0, sys.float_info.max, "is not a finite weight of 0 or more"
+            )
+        if "time" in bound:
+            events.time, faults = rules.times.read(self._column("time"), self.layout.day_first)
+            self._note("time", faults)
+            if warning := doubt_about(events.time):
+                self.notices.append(warning)
+        if "id" in rules.wanted:
+            events.ids = self._ids()
+        events.group = self._group()
+        return events, unlabelled
+
+    def _group(self) -> Coded | None:
+        """A tuple for each row, with the value of each group column."""
+        group = None
+        for role in self.rules.wanted.named:
+            if role.startswith(GROUP):
+                values = self._each(role, labels.plain_text).map(lambda value: (value,))
+                group = values if group is None else group.pair(values).map(lambda two: two[0] + two[1])
+        return group
+
+    def _column(self, role: str) -> Any:
+        return self.table.columns[role] if role in self.table.columns else nulls(self.table.size)
+
+    def _note(self, role: str, faults: Faults) -> None:
+        name = printable(self.layout.columns.get(role, role))
+        for row, reason in faults.items():
+            self.faults.setdefault(row, f"{name}: {reason}")
+
+    def _each(self, role: str, read: Callable[[Any], Any], column: Any = None) -> Coded:
+        coded, faults = read_each(self._column(role) if column is None else column, read)
+        self._note(role, faults)
+        return coded
+
+    def _labels(self, role: str) -> Coded:
+        rules, written = self.rules.labels, distinct(self._column(role))
+        if role == "y_pred" and rules.task == "multilabel":  # no labels, joined by |, make an empty cell
+            written = written.map(lambda value: [] if isinstance(value, str) and not value.strip() else value)
+        coded = self._each(role, rules.read, written)
+        if rules.task == "multilabel":
+            found = set(chain.from_iterable(filter(None, coded.values))).difference(rules.labels or ())
+            if any("," in label or ";" in label for label in found):
+                self.notices.append("text with , or ; in it counts as one label; write several as a|b")
+        if rules.pos_label is not None:
+            if coded.where(bool).any():
+                self.seen.add(f"{role}=pos")
+            self._check_spelling(written, rules.pos_label)
+        return coded
+
+    def _check_spelling(self, written: Coded, pos_label: str) -> None:
+        """With pos_label: yes, the label true is negative, which few users will mean."""
+        if not (alike := labels.synonyms(pos_label)):
+            return
+        rows = np.flatnonzero(written.where(lambda value: str(self.rules.labels.one(value)).lower() in alike))
+        for label in written[rows[:1]].tolist():
+            self.notices.append(
+                f"{quote(label)} counts as negative, since pos_label is {quote(pos_label)}; "
+                "leave out pos_label to take both spellings alike"
+            )
+
+    def _numbers(self, role: str, low: float, high: float, otherwise: str) -> Array:
+        values, faults = read_numbers(self._column(role), decimal_comma=self.layout.delimiter == ";")
+        self._note(role, faults)
+        if role == "weight" and self.layout.delimiter != "," and mixes_marks(self._column(role)):
+            self.notices.append(
+                "its weights have decimal commas, and also points as in 1.234, which is read as a little "
+                "over one; if those points mark thousands, save the file without them"
+            )
+        outside = np.flatnonzero((values < low) | (values > high)).tolist()
+        self._note(role, {row: f"{values[row]} {otherwise}" for row in outside})
+        return values
+
+    def _ids(self) -> Any:
+        column = self._column("id")
+        if not isinstance(column, Coded) and pa.types.is_integer(column.type) and not column.null_count:
+            return column.cast(pa.string())
+        if (text := as_text(column)) is not None and labels.are_plain_ids(text):
+            return text
+        return pa.array(self._each("id", labels.id_text).tolist(), pa.string())

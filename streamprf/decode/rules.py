@@ -1,0 +1,18 @@
+"""How to read one kind of log. Plain data, so that it can travel to a worker."""
+
+from dataclasses import dataclass, field
+
+from streamprf.decode.roles import Wanted
+from streamprf.decode.values.labels import LabelRules
+from streamprf.decode.values.times import TimeRules
+
+
+@dataclass(frozen=True)
+class Rules:
+    wanted: Wanted
+    labels: LabelRules = field(default_factory=LabelRules)
+    times: TimeRules = field(default_factory=TimeRules)
+    format: str = "auto"
+    threshold: float = 0.5
+    bounded_scores: bool = True
+    line_bytes: int = 1 << 24

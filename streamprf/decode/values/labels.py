@@ -1,0 +1,169 @@
+"""Labels, group values and ids as text, so that every format agrees on them."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from streamprf.decode.values.column import Bad, decode_text, describe
+from streamprf.decode.values.lists import is_list, parse_list
+from streamprf.text import encodable, quote
+
+POSITIVE = frozenset({"1", "true", "t", "yes", "y"})
+NEGATIVE = frozenset({"0", "-1", "false", "f", "no", "n"})
+MISSING = frozenset(
+    {"null", "Null", "NULL", "None", "NaN", "nan", "NAN", "NA", "N/A", "n/a", "<NA>", "<nil>", r"\N"}
+    | {"#N/A", "#NV", "#N/D", "#N/B"}  # Excel's, in several languages
+)
+
+_FOLDED_MISSING = frozenset(map(str.casefold, MISSING))
+_FORMULA_ERROR = re.compile(r"#(DIV/0!|NAME\?|(VALUE|REF|NUM|NULL|SPILL|WERT|BEZUG|ZAHL)!)")
+_DECIMAL = re.compile(
+    r"[+-]?(?:\d+\.\d*|\.\d+|\d+,(?!\d{3}$)\d+|0,\d+)(?:[eE][+-]?\d{1,3})?|[+-]?\d+[eE]-\d{1,3}", re.ASCII
+)
+
+
+def written(value: Any) -> str:
+    """The text of a number or a time; empty where it is missing."""
+    text = describe(value) if isinstance(value, list | dict) else str(value).strip()
+    return "" if text in MISSING else text
+
+
+def plain_text(value: Any) -> str | None:
+    """A group value: as it was logged, less outer spaces. None where there is nothing."""
+    if value is None or value != value:
+        return None
+    if isinstance(value, list | dict):
+        return Bad(f"{describe(value)} is not a single value; name a path into it")
+    text = (decode_text(value) if isinstance(value, bytes) else str(value)).strip()
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", encodable(text))
+    return text.lower() if text.lower() in ("true", "false") else text or None
+
+
+def label_text(text: str) -> str:
+    """
+    >>> [label_text(text) for text in ("1.0", "1,00", "007", "0.5")]
+    ['1', '1', '007', '0.5']
+    """
+    if _DECIMAL.fullmatch(text) and len(text) < 100:
+        number = Decimal(text.replace(",", "."))
+        if number == number.to_integral_value():
+            return str(int(number))
+    return text
+
+
+def id_text(value: Any) -> str:
+    text = plain_text(int(value) if isinstance(value, float) and value.is_integer() else value)
+    if text is None or text in MISSING:
+        return Bad("it is missing, so the row cannot be joined")
+    return text
+
+
+def are_plain_ids(text: Any) -> bool:
+    """Whether `id_text` would leave every one of these Arrow strings as it is."""
+    if text.null_count or not (buffer := text.buffers()[2]):
+        return False
+    data, lengths = np.frombuffer(buffer, np.uint8), pc.binary_length(text).to_numpy()
+    short = pc.ascii_lower(text.filter(lengths <= 5))
+    special = pc.is_in(short, pa.array(["", "true", "false", *_FOLDED_MISSING]))
+    return bool(data.min() > ord(" ") and data.max() < 127 and not special.true_count)
+
+
+def synonyms(label: str) -> frozenset[str]:
+    """The other usual spellings of a binary label."""
+    word = label.lower()
+    return next((words - {word, "-1"} for words in (POSITIVE, NEGATIVE) if word in words), frozenset())
+
+
+@dataclass(frozen=True)
+class LabelRules:
+    task: str = "binary"
+    pos_label: str | None = None
+    labels: tuple[str, ...] | None = None
+    ignore_case: bool = False
+
+    @cached_property
+    def _named(self) -> dict[str, str]:
+        """The labels that the config names, by the form in which a log's labels are compared with them."""
+        names = [*(self.labels or ()), *([self.pos_label] if self.pos_label else ())]
+        return {self._compared(name): name for name in names}
+
+    def _compared(self, text: str) -> str:
+        return text.casefold() if self.ignore_case or self.task == "binary" else text
+
+    def read(self, value: Any) -> Any:
+        """A cell as the counter takes it; None if it is missing, or `Bad`."""
+        if self.task == "multilabel":
+            return self._several(value)
+        label = self.one(value)
+        if self.task == "multiclass" or label is None or isinstance(label, Bad):
+            return label
+        if self.pos_label is not None:
+            return label.casefold() == self.pos_label.casefold()
+        if label.casefold() in POSITIVE | NEGATIVE:
+            return label.casefold() in POSITIVE
+        return Bad(f"{quote(label)} is not a binary label; set pos_label, or task: multiclass")
+
+    def one(self, value: Any) -> str | None:
+        if isinstance(value, list | dict):
+            return Bad(f"{describe(value)} is not one label; name a path into it, or set task: multilabel")
+        if (text := plain_text(value)) is None:
+            return None
+        text = label_text(text)
+        if named := self._named.get(self._compared(text)):
+            return named
+        if text in MISSING or (self.ignore_case and text.casefold() in _FOLDED_MISSING):
+            return None
+        if _DECIMAL.fullmatch(text) or (isinstance(value, float) and not value.is_integer()):
+            return Bad(
+                f"{quote(text)} is fractional; name a score with columns.score, or such classes in labels"
+            )
+        if _FORMULA_ERROR.fullmatch(text):
+            return Bad(f"{quote(text)} is a spreadsheet's error; mend its formula, or name it in labels")
+        if "\0" in text:
+            return Bad(f"{quote(text)} holds NUL bytes; the file is damaged here")
+        return text.casefold() if self.ignore_case else text
+
+    def _is_indicator(self, value: list[Any]) -> bool:
+        """[0, 1] may be two labels; [1, 0, 1] and [true, false] may not."""
+        if not value or any(item not in (0, 1) for item in value):
+            return False
+        by_position = self.labels is not None and {"0", "1"}.isdisjoint(self.labels)
+        return by_position or len(set(value)) < len(value) or isinstance(value[0], bool)
+
+    def _several(self, value: Any) -> tuple[str, ...] | Bad | None:
+        if isinstance(value, str) and is_list(value.strip()):
+            try:
+                value = parse_list(value.strip())
+            except ValueError:
+                return Bad(f'{quote(value)} is not a list of labels; write ["a", "b"] or a|b')
+        elif isinstance(value, str) and re.fullmatch(r"[01](\|[01])+", value.strip()):
+            value = list(map(int, value.split("|")))
+        if isinstance(value, dict):
+            if any(flag not in (True, False) for flag in value.values()):
+                return Bad("an object of labels must hold only true and false; threshold the scores first")
+            value = [label for label, flag in value.items() if flag]
+        if isinstance(value, list) and self._is_indicator(value):
+            if self.labels is not None and set(self.labels) == {"0", "1"}:  # [0, 1] could then mean either
+                return Bad("it is a vector of 0 and 1; give its positions other names than 0 and 1 in labels")
+            if self.labels is None or len(self.labels) != len(value):
+                return Bad("it is a vector of 0 and 1, not a list of labels; name each position in labels")
+            value = [label for label, flag in zip(self.labels, value, strict=True) if flag]
+        if isinstance(value, list):
+            found = list(map(self.one, value))
+            if None in found:
+                return Bad("a label in the list is missing; leave it out")
+        else:
+            found = [self.one(part) for part in (value.split("|") if isinstance(value, str) else [value])]
+            if not any(found):
+                return None
+        return next(
+            (each for each in found if isinstance(each, Bad)), tuple(sorted(filter(None, set(found))))
+        )

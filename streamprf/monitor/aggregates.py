@@ -1,0 +1,169 @@
+"""All that a run has counted. It takes events and digests, merges, and shows itself as of a time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from copy import copy
+from typing import Any
+
+from streamprf.counters.tally import Cells, events
+from streamprf.monitor.boundaries import Boundaries, Mark, Step
+from streamprf.monitor.digest import Digest, Feed, Keyed, later
+from streamprf.monitor.grouped_window import GroupedWindow
+from streamprf.monitor.plan import ALL, SWEEP, WHOLE, Group, Plan
+
+CountersByWindow = dict[str, dict[Group, Any]]  # by the window's name, then by group
+
+ROW_TOTALS = ("rejected", "unlabelled", "late")
+JOIN_TOTALS = ("pending", "expired", "unmatched", "duplicates")
+
+
+def sweep_is_whole(counters: CountersByWindow) -> bool:
+    """Whether every event had a score. Files and shards may differ in that."""
+    return bool(counters[SWEEP.name][WHOLE].n == counters[ALL.name][WHOLE].n)
+
+
+class Aggregates:
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.windows = {spec.name: GroupedWindow(spec, plan) for spec in plan.counted}
+        self.boundaries = Boundaries(plan) if plan.every_time else None
+        self.totals = dict.fromkeys(ROW_TOTALS + JOIN_TOTALS * plan.joined, 0)
+        self.size = 0  # events, those that wait for their boundary included
+        self.newest: int | None = None
+        self.scored = False
+        self.groups: set[Group] = set()
+        self.classes: set[str] = set(plan.labels or ())
+        self._in_order = [window for window in self.windows.values() if window.spec.follows_order]
+        self._fed: dict[Feed, list[GroupedWindow]] = {}
+        for window in self.windows.values():
+            if not window.spec.follows_order:
+                self._fed.setdefault(window.feed, []).append(window)
+
+    @property
+    def has_events(self) -> bool:
+        """Whether any row was counted, or waits for its truth."""
+        return bool(self.size or self.totals.get("pending"))
+
+    def add(self, digest: Digest) -> None:
+        self.size += digest.size
+        self.newest = later(self.newest, digest.newest)
+        boundaries = self.boundaries
+        for feed, table in digest.tables.items():
+            windows = self._fed[feed]
+            self.scored |= feed.sweep
+            for (tick, group), totals in table.items():
+                cells = windows[0].counter._spread(totals)
+                if windows[0].spec is ALL:
+                    self._note(group, cells)
+                if boundaries is None or boundaries.is_late(tick):
+                    for window in windows:
+                        window.add(tick, group, cells)
+                    if boundaries is not None and windows[0].spec is ALL:
+                        self.totals["late"] += int(events(sum(totals.values())))
+                        boundaries.settled = later(boundaries.settled, tick)
+                else:
+                    boundaries.hold(tick, feed, group, cells)
+
+    def extend(self, keyed: Keyed) -> None:
+        """Feed the windows that follow the order of reading, noting what they hold at each boundary."""
+        if not self._in_order:
+            return
+        start = 0
+        if self.boundaries is not None and keyed.time is not None:
+            for row, boundary in self.boundaries.crossings(keyed.time):
+                for window in self._in_order if row > start else ():
+                    window.extend(keyed[start:row])
+                self.boundaries.mark(boundary, self._mark())
+                start = row
+        for window in self._in_order:
+            window.extend(keyed[start:] if start else keyed)
+
+    def cross(self, boundary: int) -> CountersByWindow:
+        """Move on to a boundary for good, and show the counts before it."""
+        assert self.boundaries is not None
+        steps, mark = self.boundaries.cross(boundary)
+        self._settle(steps)
+        counters = self.advanced(boundary)
+        for name, groups in (mark or {}).items():
+            counters[name] = {group: self.windows[name].holding(cells) for group, cells in groups.items()}
+        return counters
+
+    def advanced(self, time: int | None) -> CountersByWindow:
+        """Move the windows on to `time` for good, and show them."""
+        for window in self.windows.values():
+            if window.spec.follows_time and time is not None:
+                window.advance(time, boundary=self.boundaries is not None)
+        return {name: window.present() for name, window in self.windows.items()}
+
+    def preview(self, time: int | None) -> CountersByWindow:
+        """Show everything read so far as of `time`, and change nothing."""
+        ahead = self.boundaries.ahead if self.boundaries else {}
+        twin = Aggregates(self.plan)
+        for name, window in self.windows.items():
+            moves = window.spec.follows_time or (bool(ahead) and not window.spec.follows_order)
+            twin.windows[name].groups = (
+                {group: copy(each) for group, each in window.groups.items()} if moves else window.groups
+            )
+        twin._settle(ahead.items(), until=None if time is None or not ahead else time // self.plan.step)
+        return twin.advanced(time)
+
+    def merge(self, other: Aggregates) -> None:
+        """Add another shard's counts, leaving out the windows that this plan does not have."""
+        for name, window in self.windows.items():
+            window.merge(other.windows[name].groups)
+        for name in self.totals:
+            self.totals[name] += other.totals[name]
+        self.size += other.size
+        self.newest, self.scored = later(self.newest, other.newest), self.scored or other.scored
+        self.groups |= other.groups
+        self.classes |= other.classes
+        if (ours := self.boundaries) and (theirs := other.boundaries):
+            for tick, step in theirs.ahead.items():
+                for (feed, group), cells in step.items():
+                    ours.hold(tick, feed, group, cells)
+            ours.settled = later(ours.settled, theirs.settled)
+            if (emitted := later(ours.emitted, theirs.emitted)) is not None:
+                self._settle(ours.cross(emitted)[0])
+
+    def steps_held(self) -> int:
+        windows = (window.groups.values() for window in self.windows.values() if window.spec.kind == "time")
+        in_windows = max((sum(len(window._ticks) for window in each) for each in windows), default=0)
+        return in_windows + (self.boundaries.held if self.boundaries else 0)
+
+    def lifetime(self, name: str = ALL.name) -> dict[Group, Any]:
+        """Each group's counter over everything read; for the name `sweep`, its threshold counter."""
+        window = self.windows[name]
+        if not (self.boundaries and self.boundaries.ahead):
+            return window.groups
+        twin = GroupedWindow(window.spec, self.plan)
+        twin.merge(window.groups)
+        for tick, step in self.boundaries.ahead.items():
+            for (feed, group), cells in step.items():
+                if feed == window.feed:
+                    twin.add(tick, group, cells)
+        return twin.groups
+
+    def _settle(self, steps: Iterable[tuple[int, Step]], until: int | None = None) -> None:
+        """Count steps that waited. Those from the tick `until` on stay out of time and decay windows."""
+        for tick, step in steps:
+            for (feed, group), cells in step.items():
+                for window in self._fed[feed]:
+                    if until is None or tick < until or not window.spec.follows_time:
+                        window.add(tick, group, cells)
+
+    def _mark(self) -> Mark:
+        return {
+            window.spec.name: {
+                group: counter._content().copy() for group, counter in window.present().items()
+            }
+            for window in self._in_order
+        }
+
+    def _note(self, group: Group, cells: Cells) -> None:
+        if group:
+            self.groups.add(group)
+        if self.plan.task == "multiclass":
+            self.classes.update(*cells)
+        elif self.plan.task == "multilabel":
+            self.classes.update(cell[1] for cell in cells if cell[0] != "event")

@@ -1,0 +1,104 @@
+"""Snapshots by time: which boundary is due, and the counts that wait for theirs."""
+
+from collections import deque
+from heapq import heappop, heappush
+
+import numpy as np
+
+from streamprf.counters.batch import Array
+from streamprf.counters.tally import Cells, add_into
+from streamprf.monitor.digest import Feed, later
+from streamprf.monitor.plan import Group, Plan
+
+Step = dict[tuple[Feed, Group], Cells]
+Mark = dict[str, dict[Group, Cells]]  # what the windows that follow the order of reading held, by name
+
+_NEVER = np.iinfo(np.int64).max
+
+
+class Boundaries:
+    def __init__(self, plan: Plan) -> None:
+        assert plan.every_time is not None
+        self.every, self.step, self.lateness = plan.every_time, plan.step, plan.lateness
+        self.emitted: int | None = None  # the last boundary that had a snapshot
+        self.settled: int | None = None  # the latest step before it that has events
+        self.ahead: dict[int, Step] = {}  # the steps from that boundary on
+        self.marks: dict[int, Mark] = {}  # rising; each serves the boundaries up to its key
+        self.front: int | None = None  # the highest boundary that an event read so far has reached
+        self.held = 0  # step-and-group pairs
+        self._reach = self.every + max((each.size for each in plan.windows if each.kind == "time"), default=0)
+        self._order: list[int] = []  # a heap of the steps ahead
+        self._marked: deque[int] = deque()  # the keys of the marks
+
+    def after(self, time: int) -> int:
+        return (time // self.every + 1) * self.every
+
+    def is_late(self, tick: int) -> bool:
+        return self.emitted is not None and tick * self.step < self.emitted
+
+    def hold(self, tick: int, feed: Feed, group: Group, cells: Cells) -> None:
+        if tick not in self.ahead:
+            self.ahead[tick] = {}
+            heappush(self._order, tick)
+        if (feed, group) not in (step := self.ahead[tick]):
+            step[feed, group] = {}
+            self.held += _is_main(feed)
+        add_into(step[feed, group], cells.items())
+
+    def due(self) -> int | None:
+        """The next boundary with an event in its reach."""
+        if self.emitted is not None and self.settled is not None:
+            following = self.emitted + self.every
+            if self.settled * self.step >= following - self._reach:
+                return following
+        return self.after(self._order[0] * self.step) if self._order else None
+
+    def cross(self, boundary: int) -> tuple[list[tuple[int, Step]], Mark | None]:
+        """Pass a boundary: give up the steps before it, and the mark for it if an event has reached it."""
+        steps = []
+        while self._order and self._order[0] * self.step < boundary:
+            tick = heappop(self._order)
+            steps.append((tick, self.ahead.pop(tick)))
+            self.held -= sum(_is_main(feed) for feed, _ in steps[-1][1])
+            self.settled = later(self.settled, tick)
+        self.emitted = boundary
+        while self._marked and self._marked[0] < boundary:
+            self.held -= _size(self.marks.pop(self._marked.popleft()))
+        return steps, self.marks[self._marked[0]] if self._marked else None
+
+    def mark(self, boundary: int, mark: Mark) -> None:
+        self.marks[boundary] = mark
+        self._marked.append(boundary)
+        self.held += _size(mark)
+
+    def crossings(self, times: Array) -> list[tuple[int, int]]:
+        """(row, boundary) for each event that is the first to reach a new boundary."""
+        reached = np.maximum.accumulate(times // self.every) * self.every
+        before = reached[0] - 1 if self.front is None else self.front
+        rows = np.flatnonzero(np.diff(np.maximum(reached, before), prepend=before))
+        self.front = later(self.front, int(reached[-1]))
+        return list(zip(rows.tolist(), reached[rows].tolist(), strict=True))
+
+    def first_trigger(self, times: Array, ceiling: int | None) -> int:
+        """The first row whose reading makes a boundary due, in a stream; else the number of rows."""
+        due, start, size = self.due(), 0, 64
+        while start < len(times):  # in growing pieces, so that the cost follows the distance to the row
+            piece = times[start : start + size]
+            own = (piece // self.every + 1) * self.every
+            if self.emitted is not None:
+                following = self.emitted + self.every
+                own = np.where(piece >= following - self._reach, np.maximum(own, following), _NEVER)
+            dues = np.minimum.accumulate(own if due is None else np.minimum(own, due))
+            passed = (piece if ceiling is None else np.minimum(piece, ceiling)) - self.lateness >= dues
+            if passed.any():
+                return start + int(passed.argmax())
+            due, start, size = int(dues[-1]), start + size, 4 * size
+        return len(times)
+
+
+def _is_main(feed: Feed) -> bool:
+    return not feed.sweep and not feed.half_life
+
+
+def _size(mark: Mark) -> int:
+    return max(map(len, mark.values()), default=0)

@@ -1,0 +1,46 @@
+"""Signs that the counts are right and still not what the user means."""
+
+import unicodedata
+from collections.abc import Iterable, Iterator
+
+from streamprf.counters.labels import in_order
+from streamprf.monitor.aggregates import Aggregates, CountersByWindow
+from streamprf.monitor.plan import ALL, SWEEP, WHOLE
+from streamprf.text import quote
+
+BACKWARDS = (
+    "times run backwards in the log, and count windows and every: N follow the order of reading; "
+    "sort the log, or use time windows and a duration for every"
+)
+LATE = "some events came after their boundary's snapshot, and count only in later ones; see lateness"
+SOME_SCORES = (
+    "only some of the events have a score, so the best threshold and average precision are left undefined; "
+    "run the logs with scores on their own, or set columns.score to reject the rows without one"
+)
+
+
+def about_classes(classes: Iterable[str]) -> str | None:
+    spellings: dict[str, str] = {}
+    for label in sorted(classes):
+        plain = unicodedata.normalize("NFKC", label).casefold().rstrip(".,;")
+        if (other := spellings.setdefault(plain, label)) != label:
+            mend = "set ignore_case: true" if label.casefold() == other.casefold() else "spell them alike"
+            return f"the classes {quote(other)} and {quote(label)} are counted apart; if they are one, {mend}"
+    return None
+
+
+def at_closing(counts: Aggregates, counters: CountersByWindow) -> Iterator[str]:
+    if counts.scored and (warning := counters[SWEEP.name][WHOLE]._coarseness()):
+        yield warning
+    if counts.totals.get("pending") and counts.totals.get("unmatched") and not counts.size:
+        yield "no label has met its prediction; ids compare as text, so 7 is not 7.0; see streamprf check"
+    whole = counters[ALL.name][WHOLE]
+    if counts.plan.task == "multilabel" and counts.classes == {"0", "1"} and whole.tp == 2 * whole.n > 0:
+        yield "every set is {0, 1}; if these are vectors, name their two positions in labels"
+    if counts.plan.task == "multiclass" and counts.size:
+        truths, predictions = whole._rows_and_columns()
+        if truths.keys().isdisjoint(predictions):
+            yield (
+                f"truth and prediction share no class ({quote(in_order(truths)[0])} against "
+                f"{quote(in_order(predictions)[0])}), so nothing can be right; log both in the same terms"
+            )

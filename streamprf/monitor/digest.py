@@ -1,0 +1,119 @@
+"""Reduce events to totals for each tick of time and each group: the part of counting that needs no order.
+
+A digest is small, and digests add. So this is all that a parallel worker does, and all that it sends.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from streamprf.counters import columns
+from streamprf.counters.batch import Array, Batch, Coded
+from streamprf.counters.tally import Cells, add_into
+from streamprf.events import Events
+from streamprf.monitor.plan import SWEEP, WHOLE, Group, Plan, WindowSpec
+from streamprf.windows.time import ticks_of
+
+STEPS_IN_A_PERIOD = 60  # of a time window, unless snapshots are by time
+
+
+class Feed(NamedTuple):
+    """One way to reduce events. Windows with equal feeds share the work."""
+
+    sweep: bool = False
+    period: int = 0  # `span` ticks make this many microseconds; 0 if time does not matter
+    span: int = 1
+    half_life: int = 0
+
+    @classmethod
+    def of(cls, window: WindowSpec, plan: Plan) -> Feed:
+        if plan.every_time is None and window.kind == "time":
+            return cls(period=window.size, span=STEPS_IN_A_PERIOD)
+        return cls(
+            window == SWEEP,
+            plan.step if plan.every_time else 0,
+            1,
+            window.size if window.kind == "decay" else 0,
+        )
+
+    def position(self, tick: int) -> int:
+        """When a tick's decayed totals are valued: at its end, or without steps at the tick itself."""
+        return (tick + 1) * self.period if self.period else tick
+
+
+@dataclass(slots=True)
+class Keyed:
+    """Events as the counters take them."""
+
+    batch: Batch
+    sweep: Batch | None
+    group: Coded | None
+    time: Array | None
+
+    def __len__(self) -> int:
+        return len(self.batch)
+
+    def __getitem__(self, rows: slice) -> Keyed:
+        return Keyed(
+            self.batch[rows],
+            None if self.sweep is None else self.sweep[rows],
+            None if self.group is None else self.group[rows],
+            None if self.time is None else self.time[rows],
+        )
+
+
+@dataclass(slots=True)
+class Digest:
+    size: int = 0
+    newest: int | None = None
+    tables: dict[Feed, dict[tuple[int, Group], Cells]] = field(default_factory=dict)  # totals by key
+
+    def merge(self, other: Digest) -> None:
+        self.size += other.size
+        self.newest = later(self.newest, other.newest)
+        for feed, table in other.tables.items():
+            ours = self.tables.setdefault(feed, {})
+            for place, totals in table.items():
+                add_into(ours.setdefault(place, {}), totals.items())
+
+
+def later(one: int | None, other: int | None) -> int | None:
+    return other if one is None else one if other is None else max(one, other)
+
+
+class Reducer:
+    def __init__(self, plan: Plan) -> None:
+        self.feeds = {window: Feed.of(window, plan) for window in plan.counted if not window.follows_order}
+        self._distinct = list(dict.fromkeys(self.feeds.values()))
+        self._counter, self._sweep = plan.counter(), plan.counter(SWEEP)
+
+    def keyed(self, events: Events) -> Keyed:
+        assert events.truth is not None and events.prediction is not None
+        keys = events.truth.pair(events.prediction).map(lambda pair: self._counter._key(*pair))
+        sweep = None
+        if events.score is not None:
+            sweep = Batch(columns.slots(events.score, self._sweep._grid).pair(events.truth), events.weight)
+        return Keyed(Batch(keys, events.weight), sweep, events.group, events.time)
+
+    def digest(self, keyed: Keyed) -> Digest:
+        time = keyed.time
+        digest = Digest(len(keyed), None if time is None else int(time.max()))
+        for feed in self._distinct:
+            if (batch := keyed.sweep if feed.sweep else keyed.batch) is None:
+                continue
+            if not feed.period and not feed.half_life and keyed.group is None:
+                digest.tables[feed] = {(0, WHOLE): batch.totals()}
+                continue
+            ticks, ages = Coded([0], np.zeros(len(keyed), np.uint8)), None
+            if time is not None and feed.period:
+                numbers = ticks_of(time, feed.period, feed.span)
+                ticks = Coded.of_integers(numbers)
+                ages = ((numbers + 1) * feed.period - time) / feed.half_life if feed.half_life else None
+            elif time is not None and feed.half_life:
+                ticks, ages = Coded([digest.newest], ticks.codes), (time.max() - time) / feed.half_life
+            places = ticks.map(lambda tick: (tick, WHOLE)) if keyed.group is None else ticks.pair(keyed.group)
+            digest.tables[feed] = batch.totals_by(places, ages)
+        return digest

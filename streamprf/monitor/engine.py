@@ -1,0 +1,153 @@
+"""When to take a snapshot. The result never depends on how the events were cut into batches."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from streamprf.errors import UserError
+from streamprf.events import Events
+from streamprf.monitor import diagnostics
+from streamprf.monitor.aggregates import Aggregates, CountersByWindow, sweep_is_whole
+from streamprf.monitor.alerts import Alerts
+from streamprf.monitor.digest import Digest, Keyed, Reducer, later
+from streamprf.monitor.lines import Scorer, Snapshot
+from streamprf.monitor.plan import Limits
+from streamprf.text import quote
+
+
+class Engine:
+    def __init__(self, counts: Aggregates, limits: Limits, alerts: Alerts | None = None) -> None:
+        self.counts, self.plan, self._limits = counts, counts.plan, limits
+        self.alerts = alerts or Alerts(self.plan)
+        self.warnings: list[str] = []  # for the caller to take and tell
+        self.alert_changes: list[str] = []
+        self._reducer, self._scorer = Reducer(self.plan), Scorer(self.plan)
+        self._classes_checked = 0
+
+    def feed(self, events: Events, *, stream: bool = False, ceiling: int | None = None) -> Iterator[Snapshot]:
+        """Count events, and yield the snapshots that fall due among them.
+
+        In a `stream` boundaries pass as events reach them, though never beyond `ceiling`; otherwise they wait
+        for `until`, so that the events may come in any order.
+        """
+        start = reckoned = 0
+        if events.size:
+            keyed = self._reducer.keyed(events)
+            self._check_order(keyed)
+            for stop in self._cuts(keyed, stream, ceiling):
+                self._count(keyed[start:stop])
+                # Rows skipped just before a boundary's event have been read; those after the Nth have not.
+                self._reckon(events, reckoned, reckoned := stop + (self.counts.boundaries is not None))
+                start = stop
+                if keyed.time is None or self.counts.boundaries is None:
+                    yield self._take(self.counts.advanced(self.counts.newest), self.counts.newest)
+                else:
+                    time = int(keyed.time[stop])
+                    yield from self.until(
+                        (time if ceiling is None else min(time, ceiling)) - self.plan.lateness
+                    )
+            self._count(keyed[start:])
+            self._check_steps()
+        self._reckon(events, reckoned, events.size + 1)
+
+    def absorb(self, digest: Digest, totals: dict[str, int]) -> None:
+        """Count what a worker has reduced. Only for plans that do not follow the order of reading."""
+        self._add(digest)
+        self._check_steps()
+        for name, change in totals.items():
+            self.counts.totals[name] += change
+
+    def until(self, time: int) -> Iterator[Snapshot]:
+        """The snapshots of the boundaries up to `time`. The counts may be saved between any two."""
+        boundaries = self.counts.boundaries
+        while boundaries and (boundary := boundaries.due()) is not None and boundary <= time:
+            yield self._take(self.counts.cross(boundary), boundary)
+
+    def closing(self, now: int | None = None) -> Snapshot:
+        """The snapshot that ends a run. The counts can carry on after it. `now` is the stream's time."""
+        counts, time = self.counts, self.counts.newest
+        if now is not None and time is not None:
+            time = min(time, now)  # in a follow, an event ahead of the clock does not move time
+        if counts.boundaries and time is not None:
+            time = now = later(counts.boundaries.after(time), counts.boundaries.emitted)
+        counters = counts.preview(later(time, now))
+        self.warnings += diagnostics.at_closing(counts, counters)
+        return self._take(counters, time, final=True)
+
+    def glance(self, now: int | None) -> tuple[Snapshot, CountersByWindow]:
+        """How things stand between snapshots, with windows that end at `now`, or at the end of its step."""
+        counts, time = self.counts, self.counts.newest if now is None else now
+        if counts.boundaries and time is not None:
+            time = later(
+                (time // counts.boundaries.step + 1) * counts.boundaries.step, counts.boundaries.emitted
+            )
+        counters = counts.preview(time)
+        return self._lines(counters, counts.newest), counters
+
+    def _cuts(self, keyed: Keyed, stream: bool, ceiling: int | None) -> Iterator[int]:
+        """The rows before which a snapshot is due. Each is found after the last one's has been taken."""
+        if every := self.plan.every_events:
+            yield from range(every - self.counts.size % every, len(keyed) + 1, every)
+        elif stream and self.counts.boundaries and keyed.time is not None:
+            row = 0
+            while (row := row + self.counts.boundaries.first_trigger(keyed.time[row:], ceiling)) < len(keyed):
+                yield row
+
+    def _count(self, keyed: Keyed) -> None:
+        if len(keyed):
+            self._add(self._reducer.digest(keyed))
+            self.counts.extend(keyed)
+
+    def _reckon(self, events: Events, start: int, stop: int) -> None:
+        for name, changes in events.totals.items():
+            self.counts.totals[name] += changes.between(start, stop)
+
+    def _lines(self, counters: CountersByWindow, time: int | None, *, final: bool = False) -> Snapshot:
+        counts = self.counts
+        return self._scorer.snapshot(counters, time, counts.totals, final=final, scored=counts.scored)
+
+    def _take(self, counters: CountersByWindow, time: int | None, *, final: bool = False) -> Snapshot:
+        snapshot = self._lines(counters, time, final=final)
+        self.alert_changes += self.alerts.changes(snapshot, time if self.counts.boundaries else None)
+        if (
+            self.counts.scored
+            and diagnostics.SOME_SCORES not in self.warnings
+            and not sweep_is_whole(counters)
+        ):
+            self.warnings.append(diagnostics.SOME_SCORES)
+        return snapshot
+
+    def _add(self, digest: Digest) -> None:
+        counts, limits = self.counts, self._limits
+        late = counts.totals["late"]
+        counts.add(digest)
+        if counts.totals["late"] > late:
+            self.warnings.append(diagnostics.LATE)
+        if len(counts.groups) > limits.groups:
+            raise UserError(
+                f"group_by {', '.join(map(quote, self.plan.group_by))} makes more than limits.groups "
+                f"({limits.groups:,}) groups; group by a column with fewer values, or raise the limit"
+            )
+        if len(counts.classes) > limits.classes:
+            raise UserError(
+                f"the labels make more than limits.classes ({limits.classes:,}) classes; "
+                "check that columns.y_true and columns.y_pred name labels, or raise the limit"
+            )
+        if len(counts.classes) > self._classes_checked:
+            doubt = diagnostics.about_classes(counts.classes)
+            self.warnings += [doubt] if doubt else []
+            # One warning is enough, and among many classes a check at each new one would cost too much.
+            self._classes_checked = limits.classes if doubt else len(counts.classes) * 101 // 100
+
+    def _check_steps(self) -> None:
+        if self.plan.needs_time and self.counts.steps_held() > self._limits.steps:
+            raise UserError(
+                f"the run holds more than limits.steps ({self._limits.steps:,}) step-and-group pairs; "
+                "lengthen every, make the windows multiples of it, shorten group_by, or raise the limit"
+            )
+
+    def _check_order(self, keyed: Keyed) -> None:
+        if keyed.time is not None and self.plan.follows_order:
+            newest = keyed.time[0] if self.counts.newest is None else self.counts.newest
+            if (np.diff(keyed.time, prepend=newest) < 0).any():
+                self.warnings.append(diagnostics.BACKWARDS)

@@ -1,0 +1,79 @@
+"""What to count and what to report."""
+
+import math
+from typing import Any
+
+from msgspec import Struct, convert, to_builtins
+
+from streamprf.counters.binary import BinaryCounter
+from streamprf.counters.multiclass import MulticlassCounter
+from streamprf.counters.multilabel import MultilabelCounter
+from streamprf.counters.threshold import ThresholdCounter
+from streamprf.state.format import Group as Group
+from streamprf.state.format import SavedPlan, SavedWindowSpec
+
+WHOLE: Group = ()  # the whole stream, as a group
+
+
+class WindowSpec(SavedWindowSpec, frozen=True):
+    @property
+    def follows_order(self) -> bool:
+        return self.kind in ("count", "count_decay")
+
+    @property
+    def follows_time(self) -> bool:
+        return self.kind in ("time", "decay")
+
+
+ALL = WindowSpec("all", "all")
+SWEEP = WindowSpec("sweep", "sweep")  # the threshold counts that go with window `all`
+
+
+class Limits(Struct, frozen=True):
+    line_bytes: int = 16_777_216
+    groups: int = 10_000
+    classes: int = 100_000
+    steps: int = 5_000_000
+    ids: int = 10_000_000
+
+
+class Plan(SavedPlan, frozen=True):
+    """The saved plan's fields, and what follows from them."""
+
+    windows: tuple[WindowSpec, ...] = (ALL,)
+
+    @classmethod
+    def of(cls, saved: SavedPlan) -> "Plan":
+        return convert(to_builtins(saved), cls)
+
+    @property
+    def needs_time(self) -> bool:
+        return self.every_time is not None or any(window.follows_time for window in self.windows)
+
+    @property
+    def follows_order(self) -> bool:
+        return self.every_events is not None or any(window.follows_order for window in self.windows)
+
+    @property
+    def step(self) -> int:
+        """With snapshots by time: the longest step on whose edges every boundary and window edge falls."""
+        return math.gcd(
+            self.every_time or 0, *(window.size for window in self.windows if window.kind == "time")
+        )
+
+    @property
+    def counted(self) -> list[WindowSpec]:
+        """All that is counted: lifetime counts, a sweep if there may be one, and the other windows."""
+        sweep = [SWEEP] if self.task == "binary" else []
+        return [ALL, *sweep, *(window for window in self.windows if window != ALL)]
+
+    @property
+    def f_keys(self) -> dict[str, float]:
+        return {"f" + beta.replace(".", "_"): float(beta) for beta in self.betas}
+
+    def counter(self, window: WindowSpec = ALL) -> Any:
+        if window == SWEEP:
+            return ThresholdCounter(thresholds=self.thresholds)
+        if self.task == "binary":
+            return BinaryCounter()
+        return (MulticlassCounter if self.task == "multiclass" else MultilabelCounter)(labels=self.labels)

@@ -1,0 +1,144 @@
+"""Tell the user about one side's logs: the columns chosen, the rows rejected, the columns missing."""
+
+import os
+import time
+from collections.abc import Iterable
+
+from streamprf.decode.formats.delimited import locate
+from streamprf.decode.roles import GROUP
+from streamprf.decode.rows import Reading
+from streamprf.decode.rules import Rules
+from streamprf.errors import UserError
+from streamprf.sinks.terminal import Terminal
+from streamprf.state.format import Layout
+from streamprf.text import printable, quote, suggest
+
+_FIRST_WARNINGS = 10
+_WARNING_GAP = 10.0  # seconds, after those
+_ENOUGH_ROWS = 1000  # for a follow to judge its columns by
+
+
+def shown(path: str) -> str:
+    return path.removeprefix(os.getcwd() + os.sep)
+
+
+def no_time_column(file: str) -> UserError:
+    return UserError(
+        f"{shown(file)} has no column with a usual name for time, which time windows and a duration "
+        "for every need in a finished file; set columns.time, or count events instead"
+    )
+
+
+class Diagnostics:
+    def __init__(self, rules: Rules, seen: Iterable[str], terminal: Terminal, *, quiet: bool = False) -> None:
+        """`quiet` leaves it to the caller to tell of the choice of columns and of rejected rows."""
+        self._quiet = quiet
+        self._rules, self._wanted, self._terminal = rules, rules.wanted, terminal
+        self.seen = set(seen)
+        self.rows = self.rejected = 0  # in this run
+        self.first_reject: str | None = None
+        self._names: dict[str, None] = {}
+        self._choices: list[dict[str, str]] = []
+        self._has_header = False
+        self._file = ""
+        self._with_truth: str | None = None  # the last file in which a row had the truth's key
+        self._without_truth: list[str] = []  # the first few in which none had
+        self._warned, self._unsaid, self._last_warning = 0, 0, 0.0
+
+    def take(self, file: str, layout: Layout | None, reading: Reading) -> None:
+        self.seen |= reading.seen
+        self.rows += reading.rows
+        if reading.rows and layout and not layout.header:
+            self._note_truth(file, "y_true" in reading.seen)
+        if reading.names:
+            self._names, self._file = dict.fromkeys(reading.names), file
+        for notice in reading.notices:
+            self._terminal.warn_once(f"{shown(file)}: {notice}")
+        if layout is not None:
+            self._has_header = bool(layout.header)
+            self._tell_choice(file, layout)
+            if reading.names and layout.header:
+                self._check_header(file, layout)
+        if reading.rejects and not self._quiet:
+            self._warn_of_rejects(file, reading)
+
+    def missing(self) -> str | None:
+        """What to say of the first column that is needed, and that no row has had."""
+        wanted = self._wanted
+        place = f" of {shown(self._file)}" if self._file else ""
+        if not self.rows or not (self._names or self.seen):
+            return None
+        for role, name in wanted.named.items():
+            if role not in self.seen:
+                mend = suggest(name, self._names) if self._names else "check its spelling"
+                return f"no row{place} has the column {quote(name)} ({wanted.key(role)}); {mend}"
+        for role in wanted.unfilled(self.seen):
+            names = ", ".join(map(printable, list(self._names)[:30]))
+            return f"no column{place} has a usual name for {role}; set {wanted.key(role)} to one of: {names}"
+        return None
+
+    def check_following(self) -> None:
+        """A follow has no end to wait for. A header settles it; so do many rows, except for the truth."""
+        if problem := self.missing():
+            roles = {*self._wanted.named, *self._wanted.unfilled(self.seen)} - self.seen
+            if self._has_header or (self.rows >= _ENOUGH_ROWS and roles != {"y_true"}):
+                raise UserError(problem)
+            self._terminal.warn_once(f"so far, {problem}")
+        if self.rows >= _ENOUGH_ROWS:
+            self._check_pos_label()
+
+    def finish(self) -> None:
+        self._check_pos_label()
+        for file in self._without_truth if "y_true" in self.seen else ():
+            self._terminal.warn(f"the rows read from {shown(file)} have no y_true; see columns.y_true")
+        if self._unsaid:
+            self._terminal.warn(
+                f"{self.rejected:,} rows were rejected in all; input.rejects keeps each with its reason"
+            )
+
+    def _note_truth(self, file: str, has_it: bool) -> None:
+        """Rows without the key are merely unlabelled, but a whole file of them may call it something else."""
+        files = self._without_truth
+        if has_it:
+            self._with_truth, self._without_truth = file, [each for each in files if each != file]
+        elif file != self._with_truth and file not in files and len(files) < _FIRST_WARNINGS:
+            files.append(file)
+
+    def _check_pos_label(self) -> None:
+        label = self._rules.labels.pos_label
+        for role in "y_true", "y_pred":
+            if label is not None and role in self.seen and f"{role}=pos" not in self.seen:
+                name = next((each[role] for each in self._choices if role in each), role)
+                self._terminal.warn_once(
+                    f"pos_label {quote(label)} never occurs in the column {quote(name)}, so all of it is "
+                    "negative; check the spelling"
+                )
+
+    def _tell_choice(self, file: str, layout: Layout) -> None:
+        if layout.columns in self._choices:
+            return
+        self._choices.append(layout.columns)
+        chosen = [
+            f"{role} is {quote(name)}" for role, name in layout.columns.items() if role in self._wanted.sought
+        ]
+        if chosen and not self._quiet:
+            self._terminal.say(f"{shown(file)}: {', '.join(chosen)}")
+
+    def _check_header(self, file: str, layout: Layout) -> None:
+        """One file of many may lack a column, which no later check would notice."""
+        absent = [role for role, name in self._wanted.named.items() if not locate(name, layout.header)]
+        for role in absent + self._wanted.unfilled(layout.columns):
+            name = role.removeprefix(GROUP)
+            self._terminal.warn(f"{shown(file)} has no column for {name}; see {self._wanted.key(role)}")
+
+    def _warn_of_rejects(self, file: str, reading: Reading) -> None:
+        self.rejected += reading.rejected
+        room = max(_FIRST_WARNINGS - self._warned, int(time.monotonic() - self._last_warning > _WARNING_GAP))
+        for reject in reading.rejects[:room]:
+            message = f"{shown(file)}, line {reject.line}: {reject.reason}"
+            self.first_reject = self.first_reject or message
+            self._terminal.warn(
+                f"rejected {message}" + (f" ({self.rejected:,} so far)" if self._unsaid else "")
+            )
+            self._warned, self._last_warning = self._warned + 1, time.monotonic()
+        self._unsaid += reading.rejected - len(reading.rejects[:room])

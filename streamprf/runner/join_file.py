@@ -1,0 +1,101 @@
+"""Keep a ledger in an SQLite file beside the state, at a cost that follows what changed.
+
+The file is a list of numbered entries, and the state names the range of them that it stands on. Entries
+are written before the state and deleted after it, so a crash at any point leaves that range whole.
+"""
+
+import json
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from streamprf.errors import UserError
+from streamprf.monitor.join.ledger import FREE, Ledger
+from streamprf.state.format import JoinSpan
+
+_ENTRY_ROWS = 50_000
+_ENTRY_COST = 20  # what replaying an entry costs, in rows
+
+
+class JoinFile:
+    def __init__(self, path: Path, shard: str, span: JoinSpan, ledger: Ledger) -> None:
+        """Replays `span` into the empty `ledger`."""
+        self._path, self._shard, self._span, self._ledger = path, shard, span, ledger
+        self._connection: sqlite3.Connection | None = None
+        self._kept_from = -1
+        if span.next > span.first:
+            self._replay()
+        ledger.newest, ledger.changed = span.newest, []
+
+    def write(self) -> JoinSpan:
+        """Save the ledger's changes, and return what the state must now name."""
+        ledger, span = self._ledger, self._span
+        if not ledger.changed and not ledger.forgotten:
+            return span
+        first, rows, forgotten = span.first, span.rows, ledger.forgotten
+        slots = np.unique(np.concatenate([np.zeros(0, np.int64), *(ledger.changed or ())]))
+        slots = slots[ledger.column("status")[slots] != FREE]
+        if rows + len(slots) > 3 * len(ledger) + 10_000:  # mostly outdated: begin again from the present
+            first, rows, forgotten, slots = span.next, 0, [], ledger.held()
+        number = span.next
+        with self._blaming(), self._connect() as connection:
+            connection.execute("delete from entries where number >= ?", (number,))
+            for start in range(0, max(len(slots), 1), _ENTRY_ROWS):
+                part = ledger.export(slots[start : start + _ENTRY_ROWS])
+                entry = {"shard": self._shard, "forgotten": [] if start else forgotten, "held": part}
+                data = zlib.compress(json.dumps(entry, separators=(",", ":")).encode(), 1)
+                connection.execute("insert into entries values (?, ?)", (number, data))
+                number += 1
+        ledger.changed, ledger.forgotten = [], []
+        self._span = JoinSpan(first, number, rows + len(slots) + len(forgotten) + _ENTRY_COST, ledger.newest)
+        return self._span
+
+    def prune(self) -> None:
+        """Once the state is safe, delete the entries that it no longer names."""
+        if self._connection is not None and self._kept_from < self._span.first:
+            with self._blaming(), self._connection as connection:
+                connection.execute("delete from entries where number < ?", (self._span.first,))
+            self._kept_from = self._span.first
+
+    def close(self) -> None:
+        if self._connection is not None:
+            self._connection.close()
+
+    def _connect(self) -> sqlite3.Connection:
+        if self._connection is None:
+            self._connection = sqlite3.connect(self._path)
+            self._connection.execute("pragma synchronous = extra")
+            self._connection.execute(
+                "create table if not exists entries (number integer primary key, data blob)"
+            )
+        return self._connection
+
+    def _replay(self) -> None:
+        span, found = self._span, 0
+        query = "select data from entries where number >= ? and number < ? order by number"
+        with self._blaming():
+            for (data,) in (
+                self._connect().execute(query, (span.first, span.next)) if self._path.exists() else ()
+            ):
+                entry: dict[str, Any] = json.loads(zlib.decompress(data))
+                found += entry["shard"] == self._shard
+                self._ledger.restore(entry["held"], entry["forgotten"])
+        if found != span.next - span.first:
+            raise UserError(
+                f"{self._path} is missing, or is another state's; it holds the waiting predictions, "
+                "so restore it together with the state, or move both away to start afresh"
+            )
+
+    @contextmanager
+    def _blaming(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, zlib.error) as error:
+            raise UserError(
+                f"{self._path} cannot be used ({error}); free some space, or restore it with the state"
+            ) from None

@@ -1,0 +1,124 @@
+"""Append to a file exactly once, across crashes.
+
+`prepare` notes what is about to be appended, and where. That note is saved in the state before `complete`
+writes anything, so after a crash `complete` can tell which part is missing, and appends only that.
+"""
+
+import csv
+import os
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+from zlib import crc32
+
+from streamprf.errors import UserError
+from streamprf.sources.files.copies import Folders
+from streamprf.sources.files.cursor import tail_of
+from streamprf.sources.files.streams import FileStream
+from streamprf.state.atomic import sync_folder
+from streamprf.state.format import Due, SavedOutput
+
+
+class Appender:
+    def __init__(self, path: str, saved: SavedOutput, *, durable: bool) -> None:
+        self.path, self.saved, self._durable = path, saved, durable
+        self.header = b""
+        self.staged: list[bytes] = []
+        self._device: int | None = None  # a pipe or a device stays open
+
+    def existing_header(self) -> list[str] | None:
+        """The columns of a CSV file that this run is carrying on."""
+        if not self.saved.started or not os.path.isfile(self.path):
+            return None
+        with open(self.path, encoding="utf-8-sig", errors="replace", newline="") as file, suppress(csv.Error):
+            return next(csv.reader(file), None)
+        return None
+
+    def prepare(self) -> None:
+        if not self.staged:
+            return
+        due = Due(b"".join(self.staged).decode(), header=self.header.decode(), replace=not self.saved.started)
+        before = b""
+        if not due.replace and os.path.isfile(self.path) and not self._is_stream():
+            with closing(FileStream(self.path)) as stream:
+                _, due.offset, due.since = stream.stamp()
+                due.tail = crc32(before := tail_of(stream, due.offset))
+        due.since = due.since or time.time_ns() - 10**9
+        if self._device is not None:
+            due.header = ""
+        due.text = _opening(before, due.header) + due.text
+        self.saved, self.staged = SavedOutput(True, due), []
+
+    def complete(self, *, recovering: bool = False) -> None:
+        """Write whatever part of what is due is not yet in the file."""
+        if (due := self.saved.due) is None:
+            return
+        try:
+            if self._is_stream():
+                if self._device is None:
+                    self._device = os.open(self.path, os.O_WRONLY | os.O_APPEND)
+                _write(self._device, due.text.encode())
+            else:
+                self._append(due, recovering)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            resume = "; mend that and run again, which completes it" if self._durable else ""
+            raise UserError(f"cannot write {self.path}: {error.strerror}{resume}") from None
+        self.saved.due = None
+
+    def close(self) -> None:
+        if self._device is not None:
+            os.close(self._device)
+
+    def _is_stream(self) -> bool:
+        """Standard error may be a file that the shell opened for appending; it is not ours to replace."""
+        inherited = self.path.startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/"))
+        return inherited or (os.path.exists(self.path) and not os.path.isfile(self.path))
+
+    def _append(self, due: Due, recovering: bool) -> None:
+        data = due.text.encode()
+        descriptor = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
+        try:
+            with closing(FileStream(self.path)) as stream:
+                size, written = stream.stamp().size, _written(due, stream)
+                if due.replace and written != size:
+                    os.ftruncate(descriptor, size := 0)
+                    written = 0
+                if not written and (written is None or not size):  # it may have been rotated away
+                    rest = data[self._written_to_copies(due) :] if recovering else data
+                    body = rest.removeprefix(due.header.encode()).lstrip(b"\n")
+                    data, written = body and _opening(tail_of(stream, size), due.header).encode() + body, 0
+            _write(descriptor, data[written:])
+            if self._durable:
+                os.fsync(descriptor)
+                if not size:
+                    sync_folder(Path(os.path.realpath(self.path)).parent)
+        finally:
+            os.close(descriptor)
+
+    def _written_to_copies(self, due: Due) -> int:
+        """How much of the text, in whole lines, a rotated copy of the file has."""
+        for copy in Folders().copies_of(self.path)[::-1]:
+            with suppress(OSError, UserError), closing(FileStream(copy.path)) as stream:
+                if copy.stamp.modified >= due.since and (written := _written(due, stream)):
+                    return due.text.encode().rfind(b"\n", 0, written) + 1
+        return 0
+
+
+def _opening(before: bytes, header: str) -> str:
+    """What has to come between a file's end and new lines."""
+    return header if not before else "" if before.endswith(b"\n") else "\n"
+
+
+def _written(due: Due, stream: FileStream) -> int | None:
+    """How many bytes of the text the file has in their place; None if they were for another file."""
+    data, before = due.text.encode(), tail_of(stream, due.offset)
+    found = stream.read(due.offset, len(data))
+    return len(found) if crc32(before) == due.tail and data.startswith(found) else None
+
+
+def _write(descriptor: int, data: bytes) -> None:
+    view = memoryview(data)
+    while view:
+        view = view[os.write(descriptor, view) :]

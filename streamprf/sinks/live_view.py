@@ -1,0 +1,133 @@
+"""The live view of a follow: one screen that is redrawn in place."""
+
+from collections import deque
+from collections.abc import Iterable
+
+from rich.text import Text
+
+from streamprf.monitor.lines import Line, Snapshot
+from streamprf.sinks.table import (
+    WIDTH,
+    accounting,
+    confusion,
+    fit,
+    group_name,
+    moment,
+    number,
+    score,
+    weakest_classes,
+)
+
+_BARS = "▁▂▃▄▅▆▇█"
+_TREND = 18
+_MOST_GROUPS = 5
+_MOST_ALERTS = 4
+_LEAST_RANGE = 0.05  # so that noise does not fill a sparkline's height
+
+Key = tuple[str, tuple[str | None, ...]]
+
+
+class LiveView:
+    def __init__(self, f_key: str) -> None:
+        self._f_key = f_key
+        self._trends: dict[Key, deque[float | None]] = {}
+
+    def remember(self, snapshot: Snapshot) -> None:
+        """Add a point to each sparkline."""
+        self._trends = {
+            _key(line): self._trends.get(_key(line)) or deque(maxlen=_TREND - 1) for line in snapshot
+        }
+        for line in snapshot:
+            self._trends[_key(line)].append(line[self._f_key])
+
+    def render(self, now: Snapshot, *, rate: float, unread: int, height: int) -> Text:
+        first = now[0]
+        status = f"{number(first['events'])} events, {number(round(rate))}/s"
+        status += f", {unread / 1e6:,.1f} MB unread" if unread >= 100_000 else ""
+        status += f", newest {moment(first)} UTC" if first["time"] else ""
+        head = [
+            Text.assemble(("streamprf  ", "bold"), status),
+            Text(
+                accounting(first, always=("rejected", "unlabelled", "late", "pending")),
+                "yellow" if first["rejected"] else "dim",
+            ),
+            Text(),
+            Text(f"{'window':24}{'n':>10}{'precision':>11}{'recall':>8}{self._f_key[:6]:>7}  trend", "bold"),
+        ]
+        alerts, details = self._alerts(now), self._details(now)
+        windows = [line for line in now if not line["group"]]
+        room = height - 1 - len(head) - len(windows) - len(alerts)
+        details = details if room - len(details) >= min(len(now) - len(windows), 2 * len(windows)) else []
+        groups = max((room - len(details)) // len(windows), 0)
+        body = [row for line in windows for row in self._window(line, now, groups)]
+        rows = [*head, *body, *details, *alerts]
+        for row in rows:
+            row.truncate(WIDTH, overflow="ellipsis")
+        view = Text("\n", no_wrap=True, overflow="ellipsis")
+        return view.join(rows)
+
+    def _window(self, whole: Line, now: Snapshot, room: int) -> list[Text]:
+        groups = [line for line in now if line["group"] and line["window"] == whole["window"]]
+        groups.sort(key=lambda line: (not line.get("alerts"), -line["n"]))
+        shown = (
+            len(groups) if len(groups) <= min(room, _MOST_GROUPS + 1) else max(min(room - 1, _MOST_GROUPS), 0)
+        )
+        rows = [
+            self._row(whole["window"], whole),
+            *(self._row(f"  {group_name(line)}", line) for line in groups[:shown]),
+        ]
+        if room and shown < len(groups):
+            rows.append(Text(f"  and {len(groups) - shown:,} more groups", "dim"))
+        return rows
+
+    def _row(self, name: str, line: Line) -> Text:
+        value, firing = line[self._f_key], bool(line.get("alerts"))
+        scores = self._scores(line["n"], line)
+        trend = sparkline([*self._trends.get(_key(line), ()), value])
+        return Text.assemble(
+            (fit(name, 22) + (" !" if firing else "  ") + scores, "red" if firing else ""),
+            "  ",
+            (trend, "cyan"),
+        )
+
+    def _scores(self, size: float, line: Line) -> str:
+        precision, recall, f = (score(line[key]) for key in ("precision", "recall", self._f_key))
+        return f"{number(size):>10}{precision:>11}{recall:>8}{f:>7}"
+
+    def _details(self, now: Snapshot) -> list[Text]:
+        line = next(line for line in reversed(now) if not line["group"])
+        if "classes" not in line:
+            return [Text(), Text(f"{line['window']}: {confusion(line)}")]
+        rows = [Text(), Text(f"weakest classes in {line['window']}", "bold")]
+        for label, each in weakest_classes(line, self._f_key):
+            rows.append(Text(f"  {fit(label, 22)}{self._scores(each['support'], each)}"))
+        return rows
+
+    def _alerts(self, now: Snapshot) -> list[Text]:
+        firing = [
+            f"{name} ({group_name(line)})" if line["group"] else name
+            for line in now
+            for name in line.get("alerts", ())
+        ]
+        rows = [Text(fit(f"FIRING {name}", WIDTH).rstrip(), "bold red") for name in firing[:_MOST_ALERTS]]
+        if len(firing) > _MOST_ALERTS:
+            rows.append(Text(f"and {len(firing) - _MOST_ALERTS:,} more", "red"))
+        return [Text(), *rows] if rows else []
+
+
+def _key(line: Line) -> Key:
+    return line["window"], tuple(line["group"].values())
+
+
+def sparkline(values: Iterable[float | None]) -> str:
+    """
+    >>> sparkline([0.2, None, 0.6, 1.0])
+    '▁ ▅█'
+    """
+    values = list(values)
+    known = [value for value in values if value is not None] or [0.0]
+    span = max(max(known) - min(known), _LEAST_RANGE)
+    low = (max(known) + min(known) - span) / 2
+    return "".join(
+        " " if value is None else _BARS[min(max(int((value - low) / span * 8), 0), 7)] for value in values
+    )

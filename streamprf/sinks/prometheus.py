@@ -1,0 +1,153 @@
+"""A Prometheus endpoint. It shows what was last published to it, so a scrape never waits for the run."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from prometheus_client import CollectorRegistry, start_http_server
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+
+from streamprf.counters.tally import weight
+from streamprf.errors import UserError
+from streamprf.monitor.aggregates import CountersByWindow
+from streamprf.monitor.lines import Snapshot
+from streamprf.monitor.plan import ALL, WHOLE, Group, Plan
+
+_CELLS = {"tp": "true_positives", "fp": "false_positives", "fn": "false_negatives", "tn": "true_negatives"}
+_SCORES = {
+    "n": ("window_events", "Events in the window."),
+    "precision": ("precision_ratio", "Precision in the window."),
+    "recall": ("recall_ratio", "Recall in the window."),
+    "accuracy": ("accuracy_ratio", "Accuracy in the window."),
+    "average_precision": ("average_precision_ratio", "Average precision of the scores."),
+    "best_fbeta": ("best_fbeta_ratio", "F-beta at the best threshold."),
+    "best_threshold": ("best_threshold", "The threshold with the highest F-beta."),
+}
+_ROW_COUNTERS = {
+    "rejected": "Rows that could not be read.",
+    "unlabelled": "Rows without a truth.",
+    "late": "Events that came after their boundary's snapshot.",
+    "expired": "Predictions that waited too long for their truth.",
+    "duplicates": "Repeats of an id.",
+}
+_ROW_GAUGES = {
+    "pending": "Predictions that wait for their truth.",
+    "unmatched": "Labels with no prediction so far.",
+}
+_RESERVED = {"window", "beta", "alert", "scope", "job", "instance", "le", "quantile"}
+
+
+class Published(NamedTuple):
+    lines: Snapshot
+    lifetime: dict[Group, dict[str, float]]  # n and the four cells
+    newest: int | None
+
+
+class Endpoint:
+    def __init__(self, host: str, port: int, plan: Plan) -> None:
+        self._plan, self._labels = plan, label_names(plan.group_by)
+        self._published: Published | None = None
+        self.unread = 0
+        registry = CollectorRegistry(auto_describe=False)
+        registry.register(self)
+        try:
+            self._server, _ = start_http_server(port, host, registry)
+        except OSError as error:
+            raise UserError(
+                f"cannot serve Prometheus on {host}:{port} ({error.strerror}); "
+                "stop what listens there, or set prometheus to another port"
+            ) from None
+
+    def publish(self, lines: Snapshot, counters: CountersByWindow, newest: int | None) -> None:
+        # Only the groups are shown, so that a sum over the labels gives the whole stream's value.
+        parts = {
+            group: each for group, each in counters[ALL.name].items() if group or not self._plan.group_by
+        }
+        lifetime = {
+            group: {name: getattr(each, name) for name in ("n", *_CELLS)} for group, each in parts.items()
+        }
+        if self._plan.task != "binary":  # a class that a group has never seen is still a true negative there
+            classes = len(counters[ALL.name][WHOLE].per_class())
+            for group, cells in lifetime.items():
+                cells["tn"] += (classes - len(parts[group].per_class())) * weight(parts[group]._total())
+        self._published = Published(lines, lifetime, newest)
+
+    def close(self) -> None:
+        self._server.shutdown()
+        self._server.server_close()
+
+    def collect(self) -> Iterator[Metric]:
+        if (published := self._published) is None:
+            return
+        yield from self._lifetime(published)
+        yield from self._windows(published.lines)
+        whole = published.lines[0]
+        for name, text in _ROW_COUNTERS.items():
+            if name in whole:
+                yield CounterMetricFamily(f"streamprf_{name.removesuffix('s')}_rows", text, value=whole[name])
+        for name, text in _ROW_GAUGES.items():
+            if name in whole:
+                yield GaugeMetricFamily(f"streamprf_{name}_rows", text, value=whole[name])
+        yield GaugeMetricFamily("streamprf_unread_bytes", "Bytes of input not yet read.", value=self.unread)
+        if published.newest is not None:
+            name = "streamprf_last_event_timestamp_seconds"
+            yield GaugeMetricFamily(name, "The time of the newest event.", value=published.newest / 1e6)
+
+    def _lifetime(self, published: Published) -> Iterator[Metric]:
+        for key, name in {"n": "events", **_CELLS}.items():
+            family = CounterMetricFamily(
+                f"streamprf_{name}", f"Lifetime {name.replace('_', ' ')}.", labels=self._labels
+            )
+            for group, counts in published.lifetime.items():
+                family.add_metric(_values(group), counts[key])
+            yield family
+
+    def _windows(self, lines: Snapshot) -> Iterator[Metric]:
+        """An undefined score has no sample. `scope` tells the whole stream from a group without values."""
+        families: dict[str, Metric] = {}
+
+        def add(name: str, text: str, labels: dict[str, str], value: float | None) -> None:
+            if value is not None:
+                if name not in families:
+                    families[name] = GaugeMetricFamily(f"streamprf_{name}", text)
+                families[name].add_sample(f"streamprf_{name}", labels, value)
+
+        betas = dict(zip(self._plan.f_keys, self._plan.betas, strict=True))
+        for line in lines:
+            labels = {
+                "window": line["window"],
+                **dict(zip(self._labels, _values(tuple(line["group"].values())), strict=False)),
+            }
+            if self._labels:
+                labels["scope"] = "group" if line["group"] else "stream"
+            for key, (name, text) in _SCORES.items():
+                add(name, text, labels, line.get(key))
+            for key, beta in betas.items():
+                add("fbeta_ratio", "F-beta in the window.", {**labels, "beta": beta}, line[key])
+            for rule in self._plan.alerts:
+                if rule.window == line["window"]:
+                    add(
+                        "alert_firing",
+                        "1 while the rule fires.",
+                        {**labels, "alert": rule.name},
+                        float(rule.name in line["alerts"]),
+                    )
+        yield from families.values()
+
+
+def _values(group: Group) -> list[str]:
+    return [value or "" for value in group]
+
+
+def label_names(columns: Sequence[str]) -> list[str]:
+    """
+    >>> label_names(["model", "request.region", "window", "2x"])
+    ['model', 'request_region', 'group_window', 'group_2x']
+    """
+    names: list[str] = []
+    for column in columns:
+        name = re.sub(r"[^a-zA-Z0-9]+", "_", column).strip("_")
+        while not name[:1].isalpha() or name in _RESERVED or name in names:
+            name = f"group_{name}"
+        names.append(name)
+    return names

@@ -1,0 +1,112 @@
+"""Snapshots as a compact table of at most 80 columns."""
+
+from collections.abc import Sequence
+
+from rich.cells import cell_len, set_cell_size
+
+from streamprf.monitor.lines import Line, Snapshot
+from streamprf.text import printable
+
+WIDTH = 80
+_WEAKEST = 5
+
+
+def fit(text: str, width: int) -> str:
+    """Exactly `width` cells wide, with nothing in it that a terminal would obey."""
+    text = printable(text)
+    return set_cell_size(text, width) if cell_len(text) <= width else set_cell_size(text, width - 1) + "…"
+
+
+def score(value: float | None) -> str:
+    return "-" if value is None else f"{value:.3f}"
+
+
+def number(value: float) -> str:
+    """At most nine characters."""
+    if value < 10**7:
+        return f"{value:,.0f}" if isinstance(value, int) or value >= 1000 else f"{value:.4g}"
+    for power, suffix in (6, "M"), (9, "G"), (12, "T"):
+        if value < 10 ** (power + 3):
+            return f"{value / 10**power:.2f}{suffix}"
+    return f"{min(value, 1e308):.1e}"
+
+
+def moment(line: Line) -> str:
+    """A line's time, to the second."""
+    return str(line["time"] or "")[:19].replace("T", " ")
+
+
+def group_name(line: Line) -> str:
+    return "/".join("(none)" if value is None else value for value in line["group"].values())
+
+
+def weakest_classes(line: Line, key: str) -> list[tuple[str, Line]]:
+    present = [
+        (label, each) for label, each in line["classes"].items() if each["tp"] or each["fp"] or each["fn"]
+    ]
+    return sorted(present, key=lambda item: (item[1][key] or 0, -item[1]["support"]))[:_WEAKEST]
+
+
+def confusion(line: Line) -> str:
+    return "  ".join(f"{cell.upper()} {number(line[cell])}" for cell in ("tp", "fp", "fn", "tn"))
+
+
+def accounting(line: Line, *, always: Sequence[str] = ()) -> str:
+    names = ("rejected", "unlabelled", "late", "pending", "expired", "unmatched", "duplicates")
+    return ", ".join(
+        f"{number(line[name])} {name}"
+        for name in names
+        if line.get(name) or (name in always and name in line)
+    )
+
+
+class Table:
+    """Renders snapshot after snapshot under one header."""
+
+    def __init__(self, f_keys: Sequence[str], *, by_time: bool) -> None:
+        self._keys, self._by_time = ["precision", "recall", *f_keys[:2]], by_time
+        self._widths = [max(len(key), 5) for key in self._keys]
+        self._when = 19 if by_time else 9
+        self._name = 0
+
+    def render(self, snapshot: Snapshot) -> str:
+        rows = []
+        if not self._name:
+            room = WIDTH - self._when - 14 - sum(width + 2 for width in self._widths)
+            grouped = any(line["group"] for line in snapshot)
+            longest = max(len("window"), *(len(line["window"]) for line in snapshot))
+            self._name = room if grouped else min(room, longest)
+            rows.append(self._row("time (UTC)" if self._by_time else "events", "window", "n", self._keys))
+        first = snapshot[0]
+        when = moment(first) if self._by_time else number(first["events"])
+        for line in snapshot:
+            name = f"  {group_name(line)}" if line["group"] else line["window"]
+            label = ("final" if line["final"] else when) if line is first else ""
+            row = self._row(label, name, number(line["n"]), [score(line[key]) for key in self._keys])
+            rows.append(row + (" !" if line.get("alerts") else ""))
+        if first["final"]:
+            rows += ["", *(fit(text, WIDTH).rstrip() for text in self._summary(snapshot))]
+        return "\n".join(rows) + "\n"
+
+    def _row(self, when: str, name: str, n: str, scores: Sequence[str]) -> str:
+        cells = "".join(f"  {text:>{width}}" for text, width in zip(scores, self._widths, strict=True))
+        return f"{when:>{self._when}}  {fit(name, self._name)} {n:>9}{cells}"
+
+    def _summary(self, snapshot: Snapshot) -> list[str]:
+        line = next((each for each in snapshot if each["window"] == "all"), snapshot[0])
+        key = self._keys[2]
+        if "classes" in line:
+            rows = [
+                f"{line['window']}: accuracy {score(line['accuracy'])}, {line['average']} average; weakest:"
+            ]
+            for label, each in weakest_classes(line, key):
+                scores = "  ".join(f"{name} {score(each[name]):>5}" for name in self._keys[:3])
+                rows.append(f"  {fit(label, 18)} {scores}  support {number(each['support'])}")
+        else:
+            rows = [f"{line['window']}: {confusion(line)}  accuracy {score(line['accuracy'])}"]
+        if line.get("best_threshold") is not None:
+            rows.append(
+                f"best {key} {score(line['best_fbeta'])} at threshold {line['best_threshold']:g}; "
+                f"average precision {score(line['average_precision'])}"
+            )
+        return rows + [f"rows: {text}" for text in [accounting(line)] if text]

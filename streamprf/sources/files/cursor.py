@@ -1,0 +1,79 @@
+"""How far a file has been read, and how to know it again.
+
+Path, inode, size and first line each fail alone: inodes are reused, CSV files share a header, and a
+truncated file can outgrow its old offset. So a file is known by checksums of its head and of the bytes
+just before the offset, and the inode only breaks ties.
+"""
+
+import re
+from enum import Enum
+from itertools import islice
+from zlib import crc32
+
+from msgspec.structs import astuple, replace
+
+from streamprf.decode.compression import KEPT
+from streamprf.sources.files.streams import FileStream, Stamp
+from streamprf.state.format import Layout, SavedCursor
+
+
+class Relation(Enum):
+    CONTINUES = "it begins with the bytes that were read"
+    SHORTER = "it holds the start of them, and no more"
+    OTHER = "it is another file"
+
+
+class Cursor(SavedCursor):
+    """The saved cursor's fields, and how they compare with a file."""
+
+    @classmethod
+    def of(cls, saved: SavedCursor) -> "Cursor":
+        return cls(*astuple(saved))
+
+    @property
+    def day_first(self) -> bool | None:
+        """The order of day and month as this file has settled it, or else the one before it."""
+        orders = (layout.day_first for layout in (self.layout, self.earlier_layout) if layout)
+        return next((order for order in orders if order is not None), None)
+
+    @property
+    def last_layout(self) -> Layout | None:
+        """What the next file at this path may go by."""
+        layout = self.layout or self.earlier_layout
+        return layout and replace(layout, day_first=self.day_first)
+
+    def has_read(self, stamp: Stamp) -> bool:
+        """Whether the file was read to its end, and has not changed since."""
+        return stamp == (self.inode, self.read_size, self.modified)
+
+    def has_inode_of(self, stream: FileStream) -> bool:
+        return self.inode == stream.stamp().inode and self.generation in (None, stream.generation())
+
+    def mark(self, head: bytes) -> None:
+        """Remember the file's first bytes. The short prefixes let a shorter copy be recognised."""
+        ends = dict.fromkeys([*_first_line_ends(head), len(head)])
+        self.head = [(end, crc32(head[:end])) for end in ends if end]
+
+    def relation(self, stream: FileStream) -> Relation:
+        head = stream.read(0, KEPT)
+        marks = [crc32(head[:length]) == checksum for length, checksum in self.head if length <= len(head)]
+        # No checksum covers a shorter file's last line, but it must end where one of ours did.
+        lengths = [length for length, _ in self.head]
+        if not all(marks) or not set(_first_line_ends(head[: max(lengths, default=0)])).issubset(lengths):
+            return Relation.OTHER
+        tail = tail_of(stream, self.offset)
+        if len(marks) == len(self.head) and len(tail) == min(self.offset, KEPT):
+            return Relation.CONTINUES if crc32(tail) == self.tail else Relation.OTHER
+        return Relation.SHORTER if marks else Relation.OTHER
+
+    def continues_in(self, stream: FileStream) -> bool:
+        return self.relation(stream) is Relation.CONTINUES
+
+
+def _first_line_ends(head: bytes) -> list[int]:
+    return [match.end() for match in islice(re.finditer(b"\n", head), 8)]
+
+
+def tail_of(stream: FileStream, offset: int) -> bytes:
+    start = max(offset - KEPT, 0)
+    return stream.read(start, offset - start)

@@ -1,0 +1,239 @@
+"""Read one file or pipe from its cursor on, a block at a time."""
+
+import io
+from codecs import BOM_UTF8
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+from zlib import crc32
+
+from msgspec.structs import replace
+
+from streamprf.decode.compression import KEPT
+from streamprf.decode.formats import parquet
+from streamprf.decode.formats.table import Table
+from streamprf.decode.parser import Ending, Parser, Step
+from streamprf.decode.rows import Reading, interpret
+from streamprf.decode.rules import Rules
+from streamprf.decode.values.column import Column
+from streamprf.decode.values.times import date_order
+from streamprf.errors import UserError
+from streamprf.sources.files.cursor import Cursor, tail_of
+from streamprf.sources.files.streams import FileStream, PipeStream, Stamp
+
+BLOCK = 1 << 21
+SAMPLE = 1 << 16  # the layout is judged from this much, whatever the size of blocks
+_MOST_BARREN = 1 << 28  # unpacked bytes without a record, before a file is taken for a compression bomb
+
+
+class Replaced(Exception):
+    """The file no longer holds the bytes that were read from it."""
+
+
+class FileReader:
+    def __init__(self, cursor: Cursor, rules: Rules, peers: Sequence[str] = ()) -> None:
+        """`peers` are the run's other files, whose dates may settle the order of day and month here."""
+        self.cursor, self.rules, self.peers = cursor, rules, peers
+        self.stream: FileStream | None = None
+        self.look_ahead = True
+        self.at_end = False  # the last reading took all the whole lines that there were
+        self._parser = Parser(rules, self._date_order)
+        self._tables: Iterator[tuple[Table, Any]] | None = None
+        self._barren, self._told_of_cut = 0, False
+        self._waiting: tuple[Stamp, Ending] | None = None
+
+    def open(self) -> FileStream:
+        if self.stream is None:
+            self.stream = FileStream(self.cursor.name)
+        return self.stream
+
+    def close(self) -> None:
+        if self.stream is not None:
+            self.stream.close()
+        self.stream = self._tables = self._waiting = None
+
+    def position(self) -> int:
+        """About how many of the bytes on disk have been read."""
+        return (self.stream and self.stream.unpacked_to) or self.cursor.offset
+
+    def read(self, ending: Ending, size: int = BLOCK, stop: int | None = None) -> Reading | None:
+        """The next block's reading, or None if there is none for now. No record passes the offset `stop`."""
+        cursor, stream = self.cursor, self.open()
+        stamp = stream.stamp()
+        if cursor.has_read(stamp) or self._waiting == (stamp, ending):
+            return None
+        try:
+            if self.rules.format == "parquet" or stream.raw(0, 4) == parquet.MAGIC:
+                reading, rest = self._read_parquet(stream, stamp, ending)
+            else:
+                reading, rest = self._read_text(stream, ending, size, stop)
+        except UserError as error:
+            raise UserError(f"{cursor.name}: {error}") from None
+        cursor.inode, cursor.modified, cursor.generation = stamp.inode, stamp.modified, stream.generation()
+        cursor.read_size = stamp.size if reading is None and not rest else None
+        self._waiting = (stamp, ending) if reading is None and stop is None else None
+        return reading
+
+    def _read_text(
+        self, stream: FileStream, ending: Ending, size: int, stop: int | None
+    ) -> tuple[Reading | None, bool]:
+        """Also says whether bytes may be left to read."""
+        cursor = self.cursor
+        step, data = self._next_step(stream, ending, size, stop)
+        before = tail_of(stream, cursor.offset)
+        # Checked after the reading, so that no truncation can slip in between the two.
+        if crc32(before) != cursor.tail or not cursor.continues_in(stream):
+            raise Replaced
+        if step is None and stream.cut_short and not self._told_of_cut:
+            self._told_of_cut = True
+            notice = "its compressed data stops short; the rest counts if it is ever written"
+            return Reading(notices=[notice]), True
+        if step is None:
+            return None, bool(data) or stop is not None or stream.cut_short
+        if _goes_on_with_a_counted_line(cursor, before, data):
+            step.reading.notices.append(
+                f"line {cursor.lines + 1} was counted before it had a line end, and has grown since, so its "
+                "last value may have been cut short; have the writer write whole lines, or use --follow"
+            )
+        known = cursor.head[-1][0] if cursor.head else 0
+        if known < min(cursor.offset + step.used, KEPT):
+            cursor.mark(before + data[: min(step.used, KEPT - cursor.offset)])
+        cursor.tail = crc32((before + data[max(step.used - KEPT, 0) : step.used])[-KEPT:])
+        return self._take(step), True
+
+    def _next_step(
+        self, stream: FileStream | PipeStream, ending: Ending, size: int, stop: int | None
+    ) -> tuple[Step | None, bytes]:
+        cursor = self.cursor
+        if cursor.layout is None or (
+            cursor.layout.format != "csv" and self.rules.wanted.unfilled(cursor.layout.columns)
+        ):
+            size = SAMPLE
+        while True:
+            asked = size if stop is None else min(size, stop - cursor.offset)
+            if asked == BLOCK and isinstance(stream, FileStream):
+                asked = size = stream.up_to_line_end(cursor.offset, asked)
+            data = stream.read(cursor.offset, asked) if asked > 0 else b""
+            at_end = len(data) < asked
+            unfinished = stream.cut_short or (isinstance(stream, PipeStream) and not stream.ended)
+            last = None if not at_end else Ending.WAIT if unfinished else ending
+            step = self._parser.step(cursor, data, last) if data else None
+            if step is None and at_end and stream.cut_short and ending is Ending.FINAL:
+                raise UserError(
+                    f"the compressed data stops short after line {cursor.lines:,}; replace the file"
+                )
+            if step is not None or at_end or asked < size:
+                break
+            size = min(4 * size, max(self.rules.line_bytes + 2, size + 1))
+        self.at_end = at_end and (step is None or data.find(b"\n", step.used) < 0)
+        if step is not None and stream.packed:
+            self._check_for_bomb(step)
+        return step, data
+
+    def _check_for_bomb(self, step: Step) -> None:
+        self._barren = 0 if step.reading.events.size or step.reading.rows > 1 else self._barren + step.used
+        if self._barren > max(_MOST_BARREN, 4 * self.rules.line_bytes):
+            raise UserError(
+                f"it unpacks to over {self._barren >> 20} MB without a record, like a compression bomb; "
+                "check the file, or unpack it first"
+            )
+
+    def _take(self, step: Step) -> Reading:
+        cursor = self.cursor
+        cursor.offset += step.used
+        cursor.lines += step.lines
+        cursor.rows += step.reading.rows
+        cursor.layout, cursor.skipping = step.layout, step.skipping
+        if step.layout is not None and step.layout.day_first == cursor.day_first:
+            cursor.earlier_layout = None  # it has nothing more to tell
+        return step.reading
+
+    def _read_parquet(self, stream: FileStream, stamp: Stamp, ending: Ending) -> tuple[Reading | None, bool]:
+        """A Parquet file is known by its head and its end, and its cursor counts rows."""
+        cursor = self.cursor
+        if not cursor.continues_in(stream):
+            raise Replaced
+        if self._tables is None:
+            if ending is Ending.WAIT and stream.raw(max(stamp.size - 4, 4), 4) != parquet.MAGIC:
+                return None, True
+            names = self._open_parquet(stream.file)
+            cursor.mark(stream.read(0, KEPT))
+            cursor.offset, cursor.tail = stamp.size, crc32(tail_of(stream, stamp.size))
+            return Reading(names=names), True
+        return self._next_table(), False
+
+    def _open_parquet(self, file: Any) -> list[str]:
+        with parquet.blaming():
+            opened = parquet.Parquet(file, self.rules.wanted)
+        self.cursor.layout, self._tables = opened.layout, opened.tables(self.cursor.rows)
+        return list(opened.layout.header)
+
+    def _next_table(self) -> Reading | None:
+        cursor = self.cursor
+        assert self._tables is not None and cursor.layout is not None
+        with parquet.blaming():
+            table, batch = next(self._tables, (None, None))
+        if table is None:
+            return None
+        layout, first = self._parser.with_date_order(cursor.layout, table), cursor.rows + 1
+        reading = interpret(
+            table, layout, self.rules, first.__add__, lambda row: parquet.row_text(batch, row)
+        )
+        return self._take(Step(0, table.size, layout, reading))
+
+    def _date_order(self, column: Column) -> bool | None:
+        """By these dates, the rest of this file, the other files if they agree, or the one before it."""
+        order = date_order(column)
+        if order is None and self.look_ahead:
+            self.look_ahead = False
+            order = _survey(replace(self.cursor, earlier_layout=None), self.rules)
+            if order is None:
+                orders = {
+                    _survey(Cursor(name), self.rules) for name in self.peers if name != self.cursor.name
+                }
+                order = (orders - {None}).pop() if len(orders - {None}) == 1 else None
+        return self.cursor.day_first if order is None else order
+
+
+def _goes_on_with_a_counted_line(cursor: Cursor, before: bytes, data: bytes) -> bool:
+    """Only JSON shows by itself whether a record is whole."""
+    unmarked = cursor.layout is not None and cursor.layout.format in ("csv", "logfmt")
+    last = before.removesuffix(BOM_UTF8)[-1:]
+    in_line = not cursor.skipping and last not in b"\r\n\0" and data[:1] not in b"\r\n"
+    return unmarked and in_line and cursor.rows > 0
+
+
+def _survey(cursor: Cursor, rules: Rules) -> bool | None:
+    probe = FileReader(cursor, rules)
+    probe.look_ahead = False
+    try:
+        with suppress(OSError, UserError, Replaced):
+            while probe.read(Ending.FINAL) and (cursor.layout is None or cursor.layout.day_first is None):
+                pass
+    finally:
+        probe.close()
+    return cursor.layout.day_first if cursor.layout else None
+
+
+class PipeReader(FileReader):
+    """Standard input or a named pipe, which is read once and has no place in a state."""
+
+    def __init__(self, path: str, rules: Rules) -> None:
+        super().__init__(Cursor("standard input" if path == "-" else path), rules)
+        self.pipe, self.look_ahead = PipeStream(path), False
+        self.done = False
+
+    def read(self, ending: Ending, size: int = BLOCK, stop: int | None = None) -> Reading | None:
+        try:
+            if self._tables is not None:
+                reading = self._next_table()
+            elif not self.cursor.offset and self.pipe.read(0, 4) == parquet.MAGIC:  # its index is at its end
+                data = self.pipe.read(0, 1 << 62)
+                reading = Reading(names=self._open_parquet(io.BytesIO(data))) if self.pipe.ended else None
+            else:
+                step, _ = self._next_step(self.pipe, Ending.FINAL, size, None)
+                reading = self._take(step) if step else None
+        except UserError as error:
+            raise UserError(f"{self.cursor.name}: {error}") from None
+        self.done = reading is None and self.pipe.ended
+        return reading

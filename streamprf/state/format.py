@@ -1,0 +1,242 @@
+"""Every struct of the saved format, version 1. docs/state.md describes it for readers of the files.
+
+A struct may gain a field that has a default. Any other change needs a new `VERSION` and a migration.
+Times and durations are microseconds, unless a comment says otherwise.
+"""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct, field
+
+FORMAT = "streamprf"
+VERSION = 1
+
+Positive = Annotated[int, Meta(gt=0)]
+Position = Annotated[int, Meta(gt=-(2**62), lt=2**62)]  # microseconds, ticks or events
+SavedCells = list[tuple[Any, int | list[str]]]
+Group = tuple[str | None, ...]  # a value for each group_by column
+Firing = tuple[str, Group]  # a rule's name, and the group for which it fires
+
+
+# Counters and windows
+
+
+class SavedCounter(Struct, tag_field="kind", tag="counter"):
+    task: str
+    settings: dict[str, Any]
+    cells: SavedCells
+
+
+class SavedCountWindow(Struct, tag_field="kind", tag="count_window"):
+    counter: SavedCounter  # empty: it gives the settings
+    size: Positive
+    keys: list[Any]
+    events: list[Annotated[int, Meta(ge=0)]]  # indexes into `keys`, oldest first
+    weights: list[int | float] | None
+
+
+class SavedTimeWindow(Struct, tag_field="kind", tag="time_window"):
+    counter: SavedCounter  # empty
+    period: Positive
+    span: Positive
+    newest: Position | None
+    ticks: list[tuple[int, SavedCells]]
+
+
+class SavedDecayWindow(Struct, tag_field="kind", tag="decay_window"):
+    counter: SavedCounter  # as of `base`
+    half_life: Positive
+    by_events: bool
+    base: Position
+    newest: Position | None
+
+
+Saved = SavedCounter | SavedCountWindow | SavedTimeWindow | SavedDecayWindow
+
+
+# The document
+
+
+class Shard(Struct, omit_defaults=True):
+    """One save of one worker's counts."""
+
+    name: str
+    saved: int  # by the saver's clock
+    content: Saved
+    includes: dict[str, int] = {}  # saves of other shards that `content` holds and cannot give back
+    run: Any = None  # a `SavedRun`; `content` is then its lifetime counter
+
+
+class Document(Struct, omit_defaults=True):
+    shards: list[Shard]
+    checkpoint: Any = None  # a `Checkpoint`; a merge has none
+
+
+# What a run or a monitor has counted. This part merges.
+
+
+class SavedWindowSpec(Struct, frozen=True):
+    name: str
+    kind: Literal["all", "count", "time", "decay", "count_decay", "sweep"]
+    size: int = 0  # events or microseconds
+
+
+class SavedRule(Struct, frozen=True):
+    name: str
+    metric: str
+    window: str
+    below: float
+    min_events: int = 1
+    confidence: float | None = None
+
+
+class SavedPlan(Struct, frozen=True, omit_defaults=True):
+    task: str = "binary"
+    labels: tuple[str, ...] | None = None
+    threshold: float = 0.5
+    thresholds: tuple[float, ...] | None = None
+    windows: tuple[SavedWindowSpec, ...] = (SavedWindowSpec("all", "all"),)
+    group_by: tuple[str, ...] = ()
+    every_events: int | None = None
+    every_time: int | None = None
+    lateness: int = 0
+    joined: bool = False
+    average: str = "macro"
+    betas: tuple[str, ...] = ("1",)  # as text, like zero_division, since JSON has no infinity and no NaN
+    zero_division: str | None = None
+    alerts: tuple[SavedRule, ...] = ()
+
+
+class SavedStep(Struct, array_like=True):
+    """Counts that wait for their boundary."""
+
+    tick: int
+    window: str  # the first of the windows that these cells are for
+    group: Group
+    cells: SavedCells
+
+
+class SavedBoundaries(Struct):
+    emitted: int | None
+    settled: int | None
+    front: int | None
+    ahead: list[SavedStep]
+    marks: list[tuple[int, dict[str, list[tuple[Group, SavedCells]]]]]
+
+
+class SavedCounts(Struct):
+    size: int
+    newest: int | None
+    scored: bool
+    totals: dict[str, int]
+    windows: dict[str, list[tuple[Group, Saved]]] = field(name="lanes")
+    boundaries: SavedBoundaries | None = None
+
+
+class FileMark(Struct, array_like=True):
+    """Enough about a file to notice that two shards have read it."""
+
+    path: str
+    inode: int
+    first_row: int  # checksums of the file up to there
+    head: int
+
+
+class SavedRun(Struct):
+    counting: dict[str, Any]  # the settings that change what a count means, by their config keys
+    plan: SavedPlan
+    counts: SavedCounts
+    files: list[FileMark]
+
+
+# How far files have been read. Only `sources.files` knows what these mean.
+
+
+class Layout(Struct, frozen=True, omit_defaults=True):
+    """How one file is written."""
+
+    format: str  # jsonl, json (an array, or objects over several lines), csv, logfmt or parquet
+    columns: dict[str, str] = {}  # the name or path that plays each role
+    header: tuple[str, ...] = ()
+    delimiter: str = ","
+    cr: bool = False  # lines end in a bare carriage return
+    day_first: bool | None = None
+
+
+class SavedCursor(Struct, omit_defaults=True):
+    name: str  # where the file was last seen
+    inode: int = 0
+    modified: int = 0  # nanoseconds
+    offset: int = 0
+    lines: int = 0
+    rows: int = 0
+    head: list[tuple[int, int]] = []  # (length, checksum) of the first few lines, and of the whole head
+    tail: int = 0  # the checksum of the bytes before the offset
+    layout: Layout | None = None
+    earlier_layout: Layout | None = None  # of the file before it at its path: for a header, and for dates
+    skipping: bool = False  # it stands inside an overlong line
+    read_size: int | None = None  # the size on disk at which no more could be read
+    passed: Literal["old", "repeat"] | None = None  # not to be read: it predates the run, or repeats another
+    generation: int | None = None  # of the inode
+
+
+class SavedLog(Struct, omit_defaults=True):
+    """One path, and its rotated copies."""
+
+    path: str
+    current: SavedCursor
+    earlier: list[SavedCursor] = []
+    floor: int | None = None  # no copy made since the last look is older; None before the first look
+    forgot: bool = False  # some copy that was read still exists, and is no longer among `earlier`
+    infix: bool = False  # its copies are named as app.1.log is
+    newest: int | None = None  # the latest time of an event read here
+
+
+# Where a run stands. This part resumes.
+
+
+class Due(Struct, omit_defaults=True):
+    """Text that is about to be appended to an output, and where."""
+
+    text: str
+    offset: int = 0
+    tail: int = 0  # the checksum of the bytes before the offset
+    header: str = ""  # what a new file begins with
+    replace: bool = False  # the file's old content is from another run
+    since: int = 0  # nanoseconds; a rotated copy that is older cannot hold any of the text
+
+
+class SavedOutput(Struct, omit_defaults=True):
+    started: bool = False
+    due: Due | None = None
+
+
+class JoinSpan(Struct, frozen=True):
+    """The entries of the join's file from `first` up to, but not including, `next`."""
+
+    first: int = 0
+    next: int = 0
+    rows: int = 0
+    newest: int | None = None
+
+
+class Lead(Struct, frozen=True):
+    """A closing snapshot that stood ahead of boundaries which `lateness` held back."""
+
+    time: int
+    behind: list[Firing]  # what fired at the last boundary
+
+
+class SavedSide(Struct):
+    trails: list[SavedLog] = []
+    seen: list[str] = []  # the roles that some row has had
+
+
+class Checkpoint(Struct):
+    folder: str  # where the state lay, so that a folder which is moved whole carries on
+    sides: list[SavedSide]
+    outlets: dict[str, SavedOutput]  # by their paths from that folder
+    firing: list[Firing] = []
+    journal: JoinSpan = JoinSpan()
+    lead: Lead | None = None
+    ran_on: int = 0  # how far time has run on past the newest event

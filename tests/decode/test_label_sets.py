@@ -1,0 +1,81 @@
+"""Sets of labels, however a cell spells them."""
+
+import random
+
+import numpy as np
+import pytest
+
+from streamprf.decode.values.column import Bad
+from streamprf.decode.values.labels import LabelRules
+from streamprf.errors import UserError
+from tests.support import cells, pairs
+
+
+def test_label_sets_in_every_form(folder):
+    forms = [["a", "b"], "a|b", "b | a", '["b", "a", "a"]', "['a', 'b']", {"a": True, "b": 1, "c": False}]
+    line = folder.read(pairs(*((form, ["a", "b"]) for form in forms), ([], [])), task="multilabel").last
+    assert (line["n"], line["accuracy"], list(line["classes"])) == (7, 1, ["a", "b"])
+
+
+def test_vectors_of_0_and_1_need_their_positions_named(folder):
+    rows = pairs(([1, 0, 1], [0, 1, 1]), ([True, False, False], [False, False, True]))
+    with pytest.raises(UserError, match="name each position in labels"):
+        folder.read(rows, task="multilabel")
+    assert cells(folder.run("log", task="multilabel", labels=["a", "b", "c"]).last) == (1, 2, 2, 1)
+
+
+def test_label_sets_as_numpy_and_python_print_them(folder):
+    printed = [
+        (np.array(["a", "it's b"]), ["a", "it's b"]),
+        (np.array([7, 12]), [7, 12]),
+        (set(), []),
+        ((), []),
+    ]
+    line = folder.read(pairs(*((str(truth), guess) for truth, guess in printed)), task="multilabel").last
+    assert (line["n"], line["accuracy"], list(line["classes"])) == (4, 1, ["12", "7", "a", "it's b"])
+
+
+def test_vectors_are_not_mixed_with_the_labels_0_and_1(folder):
+    result = folder.read(pairs(([1], [0]), ([1, 1], [0, 0])), task="multilabel", labels=[0, 1])
+    assert (result.last["rejected"], "other names than 0 and 1" in result.said) == (1, True)
+
+
+def test_a_state_keeps_the_order_that_names_a_vectors_positions(folder):
+    folder.read(pairs(([1, 0], [1, 1])), task="multilabel", labels=["a", "b"], state="state")
+    with pytest.raises(UserError, match="was counted with labels"):
+        folder.run("log", task="multilabel", labels=["b", "a"], state="state")
+
+
+def test_an_empty_cell_predicts_no_labels(folder):
+    assert cells(folder.read("y_true,y_pred\na|b,\n", task="multilabel").last) == (0, 0, 2, 0)
+
+
+@pytest.mark.parametrize("text", ["{a,b c}", "[a, b c]", '{a,"b c"}', "(np.str_('a'), np.str_('b c'))"])
+def test_lists_of_other_writers(folder, text):
+    line = folder.read(pairs((text, ["a", "b c"])), task="multilabel").last
+    assert (line["accuracy"], list(line["classes"])) == (1, ["a", "b c"])
+
+
+@pytest.mark.parametrize(
+    "text", ["{1,0,1}", "{t,f,t}", "1|0|1", "(1, 0, 1)", "[1. 0. 1.]", "[ True False  True]"]
+)
+def test_vectors_of_other_writers(folder, text):
+    assert folder.read(pairs((text, "a|c")), task="multilabel", labels=["a", "b", "c"]).last["accuracy"] == 1
+
+
+@pytest.mark.parametrize(
+    "text", ["[a b]", "[0 0 ... 0 1]", "[1, ..., 9]", "['a' 'b', 'c']", "[a, [b]]", "{a -> true}", "[a", "["]
+)
+def test_a_list_that_is_broken_or_ambiguous_is_rejected(folder, text):
+    assert folder.read(pairs((text, "a"), ("(a)", "a")), task="multilabel").last["rejected"] == 1
+
+
+def test_any_text_is_a_set_of_labels_or_is_refused_and_printed_lists_read_back():
+    rng, rules = random.Random(0), LabelRules("multilabel")
+    pieces = [*"[]{}(),:|'\" \\01a.-", "set", "np.str_(", "True", "..."]
+    for _ in range(5000):
+        text = rng.choice("[{(") + "".join(rng.choices(pieces, k=rng.randrange(9))) + rng.choice("]})")
+        assert isinstance(rules.read(text), tuple | Bad), text
+        labels = sorted({"x" + "".join(rng.choices(pieces, k=3)) + "y" for _ in range(2)})
+        for printed in labels, tuple(labels), set(labels), np.array(labels), list(np.array(labels)):
+            assert rules.read(str(printed)) == tuple(labels), printed
