@@ -1,14 +1,17 @@
-"""A run's whole config: the file, then `--set` and the flags on top of it. docs/config.md lists the keys."""
+"""A whole config: the file, then `--set` and the flags, or a monitor's keywords, on top of it."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC
 from typing import Any
 
-from streamprf.config import nodes
+from msgspec import structs, to_builtins
+
+from streamprf.config import nodes, values
 from streamprf.config.nodes import Setting
-from streamprf.config.planning import label, read_plan
+from streamprf.config.planning import make_plan
+from streamprf.config.schema import KEYS as KEYS
+from streamprf.config.schema import READING, Settings, Truth
+from streamprf.config.schema import SECTIONS as SECTIONS
 from streamprf.decode.roles import GROUP, Wanted
 from streamprf.decode.rules import Rules
 from streamprf.decode.values.dates import parse_zone
@@ -18,23 +21,11 @@ from streamprf.errors import ConfigError
 from streamprf.monitor.lines import SWEEP_KEYS
 from streamprf.monitor.plan import Limits, Plan
 from streamprf.sources.files.patterns import Pattern
-from streamprf.timing import format_duration
-
-SECTIONS = {
-    "input": ("paths", "format", "follow", "on_error", "rejects", "timezone", "time_format"),
-    "columns": ("y_true", "y_pred", "score", "time", "weight", "id"),
-    "truth": ("paths", "id", "time", "wait"),
-    "limits": Limits.__struct_fields__,
-}
-KEYS = (
-    *SECTIONS,
-    *("task", "pos_label", "threshold", "thresholds", "labels", "ignore_case"),
-    *("average", "betas", "zero_division", "windows", "group_by", "every", "lateness"),
-    *("outputs", "state", "shard", "alerts", "prometheus"),
-)
-_FORMATS = ("auto", "jsonl", "csv", "parquet", "logfmt")
+from streamprf.timing import format_duration, parse_duration
 
 Override = tuple[Sequence[str], Setting]
+
+_DOTTED = [f"{section}.{key}" for section, keys in SECTIONS.items() for key in keys]
 
 
 @dataclass(frozen=True)
@@ -52,7 +43,9 @@ class Config:
     limits: Limits
     predictions: Side
     truth: Side | None
+    rules: Rules  # for values, wherever they come from; each side adds the columns that it wants
     wait: int | None
+    label_time: bool  # whether a joined pair takes its label's time
     follow: bool
     fail_on_error: bool
     rejects: str | None
@@ -61,6 +54,7 @@ class Config:
     shard: str | None
     prometheus: tuple[str, int] | None
     counting: dict[str, Any]  # the settings that change what a count means; part of the state's format
+    keywords: dict[str, Any]  # what `from_keywords` needs to count and report alike, as JSON's types
 
     @property
     def sides(self) -> list[Side]:
@@ -69,7 +63,7 @@ class Config:
     @property
     def timekeeper(self) -> Side:
         """The side whose rows give the events their times."""
-        return self.truth if self.truth and "time" in self.truth.rules.wanted else self.predictions
+        return self.truth if self.truth and self.label_time else self.predictions
 
 
 def from_flag(flag: str, key: str, node: Any) -> Override:
@@ -85,107 +79,91 @@ def from_assignment(text: str) -> Override:
 
 def load(file: str | None, overrides: Sequence[Override] = ()) -> Config:
     root = Setting.from_file(file) if file else Setting.from_flag("the command line", None)
-    dotted = [f"{section}.{key}" for section, keys in SECTIONS.items() for key in keys]
-    top = replace(root, overrides=list(overrides)).section(KEYS, dotted)
-    source, columns, truth, limited = (top[name].section(keys) for name, keys in SECTIONS.items())
-    named = {role: setting.text() for role, setting in columns.items() if setting.is_set}
-    plan = read_plan(top, may_have_scores="score" in named or "y_pred" not in named)
-    if plan.task != "binary" and "score" in named:
-        columns["score"].fail(f"scores are for task: binary, not {plan.task}; leave it out")
-    limits = Limits(**{key: setting.count() for key, setting in limited.items() if setting.is_set})
-    rules = _rules(top, source, plan, limits)
-    joined = {key: setting.text() for key in ("id", "time") if (setting := truth[key]).is_set}
-    wait = truth["wait"].get(Setting.duration)
-    predictions = Side(
-        _patterns(source["paths"]), replace(rules, wanted=_for_predictions(named, plan, joined, wait))
-    )
-    labels = Side(_patterns(truth["paths"]), replace(rules, wanted=_for_truth(named, joined), format="auto"))
-    config = Config(
-        file=file,
-        plan=plan,
-        limits=limits,
-        predictions=predictions,
-        truth=labels if plan.joined else None,
-        wait=wait,
-        follow=bool(source["follow"].get(Setting.flag)),
-        fail_on_error=source["on_error"].get(lambda it: it.choice(("skip", "fail"))) == "fail",
-        rejects=source["rejects"].get(_file),
-        outputs=list(map(_output, top["outputs"].items())) if top["outputs"].is_set else ["-"],
-        state=top["state"].get(_file),
-        shard=top["shard"].get(Setting.text),
-        prometheus=top["prometheus"].get(_address),
-        counting=_counting(plan, rules, named, joined, wait),
-    )
-    if plan.joined and not labels.patterns:
+    return _config(file, replace(root, overrides=list(overrides)), reads_logs=True)
+
+
+def from_keywords(keywords: Mapping[str, Any], file: str | None = None) -> Config:
+    """A monitor's config: the file's keys that are not about reading, then the keywords on top of them."""
+    root = Setting.from_file(file) if file else Setting.from_flag("", None)
+    dotted: dict[str, Any] = {}
+    for key, value in keywords.items():
+        if key in SECTIONS and key not in READING and isinstance(value, Mapping):
+            dotted |= {f"{key}.{name}": each for name, each in value.items()}
+        else:
+            dotted[key] = value
+    root = replace(root, overrides=[_from_keyword(key, value) for key, value in dotted.items()])
+    joined = isinstance(keywords.get("truth"), Mapping) or root.section(KEYS, _DOTTED)["truth"].is_set
+    unset = [from_flag("", key, None) for key in READING if joined or not key.startswith("truth.")]
+    config = _config(file, replace(root, overrides=root.overrides + unset), reads_logs=False)
+    counting = {key: value for key, value in config.counting.items() if not _is_about_reading(key)}
+    return replace(config, counting=counting | {"truth.time": config.label_time or None})
+
+
+def _is_about_reading(key: str) -> bool:
+    return key in READING or key.partition(".")[0] in READING
+
+
+def _from_keyword(key: str, value: Any) -> Override:
+    if _is_about_reading(key.lower()) and key != "truth.id":
+        raise ConfigError(f"{key}: a monitor is given its events, and reads no logs; leave it out")
+    try:  # In a config truth.time names a column; here it is true or false.
+        return from_flag("", key, nodes.from_python(value or None if key == "truth.time" else value))
+    except ValueError as error:
+        raise ConfigError(f"{key}: {error}") from None
+
+
+def _config(file: str | None, root: Setting, *, reads_logs: bool) -> Config:
+    settings: Settings = values.read(root, Settings, _DOTTED)
+    top, source, truth = root.section(KEYS), settings.input, settings.truth or Truth()
+    plan = make_plan(settings, top)
+    if plan.task != "binary" and settings.columns.score:
+        score = top["columns"].section(SECTIONS["columns"])["score"]
+        score.fail(f"scores are for task: binary, not {plan.task}; leave it out")
+    if plan.joined and reads_logs and not truth.paths:
         top["truth"].fail("it needs paths: the logs that hold the labels")
-    if plan.joined and "time" not in joined and not top["lateness"].is_set:
-        _check_for_slow_labels(config, top["truth"])
-    return config
-
-
-def _rules(top: dict[str, Setting], source: dict[str, Setting], plan: Plan, limits: Limits) -> Rules:
-    """What the predictions and the truth have in common; each side adds the columns that it wants."""
-    zone = source["timezone"].get(lambda it: it.checked(lambda: parse_zone(it.text()))) or UTC
-    ignore_case = bool(top["ignore_case"].get(Setting.flag))
-    return Rules(
-        wanted=Wanted(),
-        labels=LabelRules(plan.task, top["pos_label"].get(label), plan.labels, ignore_case),
-        times=TimeRules(zone, source["time_format"].get(_time_format)),
-        format=source["format"].get(lambda it: it.choice(_FORMATS)) or "auto",
-        threshold=plan.threshold,
-        bounded_scores=plan.thresholds is None,
-        line_bytes=limits.line_bytes,
-    )
-
-
-def _check_for_slow_labels(config: Config, truth: Setting) -> None:
-    has_time_window = any(window.kind == "time" for window in config.plan.windows)
-    if has_time_window and (config.follow or config.state):
-        truth.fail(
+    goes_on = source.follow or settings.state or not reads_logs
+    has_time_window = any(window.kind == "time" for window in plan.windows)
+    if plan.joined and goes_on and has_time_window and not (truth.time or settings.lateness):
+        top["truth"].fail(
             "slow labels would miss the time windows unseen; set truth.time to count each pair when "
             "it was labelled, or lateness to hold snapshots back"
         )
+    rules = Rules(
+        wanted=Wanted(),
+        labels=LabelRules(plan.task, settings.pos_label, plan.labels, settings.ignore_case),
+        times=TimeRules(parse_zone(source.timezone), source.time_format),
+        format=source.format,
+        threshold=plan.threshold,
+        bounded_scores=plan.thresholds is None,
+        line_bytes=settings.limits.line_bytes,
+    )
+    named = to_builtins(settings.columns)
+    labels = Side(truth.paths, replace(rules, wanted=_for_truth(named, truth), format="auto"))
+    return Config(
+        file=file,
+        plan=plan,
+        limits=settings.limits,
+        predictions=Side(source.paths, replace(rules, wanted=_for_predictions(named, plan, truth))),
+        truth=labels if plan.joined else None,
+        rules=rules,
+        wait=parse_duration(truth.wait) if truth.wait else None,
+        label_time=truth.time is not None,
+        follow=source.follow,
+        fail_on_error=source.on_error == "fail",
+        rejects=source.rejects,
+        outputs=(["-"] if reads_logs else []) if settings.outputs is None else settings.outputs,
+        state=settings.state,
+        shard=settings.shard,
+        prometheus=settings.prometheus,
+        counting=_counting(settings, plan, rules, truth),
+        keywords=_keywords(settings),
+    )
 
 
-def _patterns(setting: Setting) -> list[Pattern]:
-    return [Pattern(each.text(), each.folder) for each in setting.items()]
-
-
-def _output(setting: Setting) -> str:
-    if setting.text().lower().endswith((".gz", ".zst", ".tsv", ".parquet", ".xlsx")):
-        setting.fail(f"{setting.text()} names a format that is not written; give a .jsonl or .csv file")
-    return setting.path()
-
-
-def _file(setting: Setting) -> str:
-    if setting.text() == "-":
-        setting.fail("it must be a file; give a path")
-    return setting.path()
-
-
-def _time_format(setting: Setting) -> str:
-    codes = re.findall("%.?", setting.text().replace("%%", ""))
-    for code in codes:
-        if code[1:] not in list("aAwdbBmyYHIpMSfzZjUWcxXGuV") or codes.count(code) > 1:
-            setting.fail(
-                f"{code} is repeated, or unknown to strptime; write a format such as '%d/%m/%Y %H:%M:%S'"
-            )
-    if not re.search("%[yYGcx]", setting.text()):
-        setting.fail("it needs strptime's codes, a year among them, as in '%d/%m/%Y %H:%M:%S'")
-    return setting.text()
-
-
-def _address(setting: Setting) -> tuple[str, int]:
-    host, _, port = setting.text().rpartition(":")
-    if not (port.isascii() and port.isdigit() and 0 < int(port[:6]) < 65536):
-        setting.fail("give a port such as 9464, or host:port")
-    return host.strip("[]") or "127.0.0.1", int(port)
-
-
-def _for_predictions(named: dict[str, str], plan: Plan, joined: dict[str, str], wait: int | None) -> Wanted:
+def _for_predictions(named: dict[str, str], plan: Plan, truth: Truth) -> Wanted:
     roles = ["id" if plan.joined else "y_true", "y_pred"]
     roles += ["score"] if plan.task == "binary" else []
-    roles += ["time"] if wait or (plan.needs_time and "time" not in joined) else []
+    roles += ["time"] if truth.wait or (plan.needs_time and not truth.time) else []
     ours = {role: name for role, name in named.items() if role != ("y_true" if plan.joined else "id")}
     groups = {GROUP + name: name for name in plan.group_by}
     # Without a join, an id is only checked for: a name that no row has is a mistake all the same.
@@ -195,17 +173,25 @@ def _for_predictions(named: dict[str, str], plan: Plan, joined: dict[str, str], 
     return Wanted(ours | groups | unused, sought, needs_score, {"unused id": "columns.id"})
 
 
-def _for_truth(named: dict[str, str], joined: dict[str, str]) -> Wanted:
-    ours = {role: named[role] for role in ("y_true", "id") if role in named} | joined
+def _for_truth(named: dict[str, str], truth: Truth) -> Wanted:
+    names = {"y_true": named.get("y_true"), "id": truth.id or named.get("id"), "time": truth.time}
+    ours = {role: name for role, name in names.items() if name}
     sought = tuple(role for role in ("y_true", "id") if role not in ours)
     return Wanted(ours, sought, keys={"id": "truth.id", "time": "truth.time"})
 
 
-def _counting(
-    plan: Plan, rules: Rules, named: dict[str, str], joined: dict[str, str], wait: int | None
-) -> dict[str, Any]:
+def _keywords(settings: Settings) -> dict[str, Any]:
+    left_out = (*READING, "outputs", "state", "shard", "prometheus")
+    found = {key: value for key, value in to_builtins(settings).items() if key not in left_out}
+    if settings.truth:
+        truth = {key: value for key, value in found["truth"].items() if f"truth.{key}" not in READING}
+        found["truth"] = truth | ({"time": True} if settings.truth.time else {})
+    return found
+
+
+def _counting(settings: Settings, plan: Plan, rules: Rules, truth: Truth) -> dict[str, Any]:
     return {
-        **{f"columns.{role}": named.get(role) for role in SECTIONS["columns"]},
+        **{f"columns.{role}": name for role, name in structs.asdict(settings.columns).items()},
         "task": plan.task,
         "pos_label": rules.labels.pos_label and rules.labels.pos_label.casefold(),
         # In a multilabel task their order names the positions of a vector.
@@ -215,12 +201,12 @@ def _counting(
         "thresholds": list(plan.thresholds) if plan.thresholds else None,
         "windows": sorted(window.name for window in plan.windows),
         "group_by": list(plan.group_by),
-        "every": plan.every_events or (plan.every_time and format_duration(plan.every_time)),
+        "every": settings.every,
         "lateness": format_duration(plan.lateness),
         "input.timezone": str(rules.times.zone),
         "input.time_format": rules.times.format,
         "truth": plan.joined,
-        "truth.id": joined.get("id"),
-        "truth.time": joined.get("time"),
-        "truth.wait": wait and format_duration(wait),
+        "truth.id": truth.id,
+        "truth.time": truth.time,
+        "truth.wait": truth.wait,
     }

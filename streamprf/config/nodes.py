@@ -2,39 +2,32 @@
 
 from __future__ import annotations
 
-import math
 import os
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Iterator, KeysView, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
+from enum import Enum
+from numbers import Number
 from pathlib import Path
-from typing import NoReturn, TypeVar
+from typing import Any, NoReturn
 
 import yaml
 
-from streamprf.decode.compression import wide_encoding_of
-from streamprf.decode.values.column import decode_text
-from streamprf.decode.values.numbers import read_number
+from streamprf.decode.encoding import decode_document
 from streamprf.errors import ConfigError
-from streamprf.sources.files.patterns import resolve
 from streamprf.text import encodable, quote, suggest
-from streamprf.timing import parse_duration
-
-T = TypeVar("T")
+from streamprf.timing import format_duration, is_numpy_duration, parse_duration
 
 # What editors leave for a space, and PyYAML refuses: a no-break space, and a tab that ends a line or stands
 # before a comment or after a key. A tab that indents stays an error, as in YAML.
 _SPACING = re.compile(r"\xa0|\t[ \t]*(?=#|\r?$)|(?<=\w:) *\t[ \t]*", re.MULTILINE)
-_FLAGS = {
-    **dict.fromkeys(("true", "yes", "on", "y", "1"), True),
-    **dict.fromkeys(("false", "no", "off", "n", "0"), False),
-}
 
 
 @dataclass(frozen=True)
 class Setting:
     node: yaml.Node | None
-    origin: str  # the file, or the flag
+    origin: str  # the file or the flag; empty for a keyword
     folder: str  # what its paths are relative to
     key: str = ""
     in_file: bool = False
@@ -46,11 +39,8 @@ class Setting:
             data = Path(path).read_bytes()
         except OSError as error:
             raise ConfigError(f"cannot read the config {path}: {error.strerror}") from None
-        encoding = wide_encoding_of(data)
-        text = data.decode(encoding, errors="replace") if encoding else decode_text(data)
-        return cls(
-            _compose(text, path, lines=True), path, os.path.dirname(os.path.abspath(path)), in_file=True
-        )
+        node = _compose(decode_document(data), path, lines=True)
+        return cls(node, path, os.path.dirname(os.path.abspath(path)), in_file=True)
 
     @classmethod
     def from_flag(cls, flag: str, node: yaml.Node | None) -> Setting:
@@ -63,20 +53,21 @@ class Setting:
 
     def fail(self, problem: str) -> NoReturn:
         line = f", line {self.node.start_mark.line + 1}" if self.in_file and self.node else ""
-        raise ConfigError(f"{self.origin}{line}: {self.key + ': ' if self.key else ''}{problem}")
+        raise ConfigError(": ".join(filter(None, (self.origin + line, self.key, problem))))
 
     def section(self, keys: Collection[str], elsewhere: Collection[str] = ()) -> dict[str, Setting]:
         """A setting for each of the keys, set or not. `elsewhere` are dotted keys to suggest as well."""
         found = {key: self._child(None, key) for key in keys}
-        if not isinstance(self.node, yaml.MappingNode) and replace(self, overrides=[]).is_set:
-            self.fail(f"expected keys such as '{next(iter(keys))}: …', each with a space after its colon")
-        for name, node in self.node.value if isinstance(self.node, yaml.MappingNode) else ():
-            key = self._known(self._child(name, ""), self._child(name, "").text(), keys, elsewhere)
-            if (first := found[key].node) is not None:
-                self._child(name, key).fail(
-                    f"it is repeated; it was first set on line {first.start_mark.line + 1}"
-                )
-            found[key] = self._child(node, key)
+        mappings = self._mappings(self.node, [], keys) if replace(self, overrides=[]).is_set else ()
+        for mapping in reversed(list(mappings)):
+            lines: dict[str, int] = {}
+            for name, node in (pair for pair in mapping.value if not pair[0].tag.endswith(":merge")):
+                place = self._child(name, "")
+                if (key := self._known(place, place.text(), keys, elsewhere)) in lines:
+                    first = f"; it was first set on line {lines[key]}" if self.in_file else ""
+                    self._child(name, key).fail(f"it is repeated{first}")
+                found[key] = self._child(node, key)
+                lines[key] = name.start_mark.line + 1 if self.in_file else 0
         for (name, *rest), value in self.overrides:
             key = self._known(replace(value, key=self.key), name, keys, elsewhere)
             old = found[key]
@@ -95,9 +86,6 @@ class Setting:
             return [self]
         return [replace(self, node=node) for node in self.node.value]
 
-    def get(self, read: Callable[[Setting], T]) -> T | None:
-        return read(self) if self.is_set else None
-
     def text(self) -> str:
         for _, value in self.overrides:
             replace(value, key=self.key).fail("it has no keys below it; set it as a whole")
@@ -107,47 +95,19 @@ class Setting:
             self.fail("it is empty; give a value, or leave it out")
         return encodable(text) if self.in_file else text
 
-    def path(self) -> str:
-        return resolve(self.text(), self.folder)
+    def with_text(self, text: str) -> Setting:
+        return replace(self, node=yaml.ScalarNode("", text, self.node.start_mark if self.node else None))
 
-    def choice(self, choices: Collection[str]) -> str:
-        if (word := self.text().lower()) not in choices:
-            self.fail(f"{quote(self.text())} is not valid; {suggest(word, choices)}")
-        return word
-
-    def flag(self) -> bool:
-        if self.text().lower() not in _FLAGS:
-            self.fail(f"{quote(self.text())} is not valid; give true or false")
-        return _FLAGS[self.text().lower()]
-
-    def number(self, low: float = -math.inf, high: float = math.inf, *, finite: bool = True) -> float:
-        value = read_number(self.text().replace("_", "").lower().replace(".inf", "inf"))
-        if isinstance(value, str):
-            self.fail(f"{quote(self.text())} is not a number" if value == "it is missing" else value)
-        if not low <= value <= high or (finite and math.isinf(value)):
-            upper = f"to {high:g}" if high < math.inf else "up"
-            span = f" from {low:g} {upper}" if low > -math.inf else ""
-            self.fail(f"{self.text()} is out of range; give a{' finite' * finite} number{span}")
-        return value
-
-    def count(self, low: int = 1, high: float = math.inf) -> int:
-        if not (value := self.number(low, high)).is_integer() or value >= 2**62:
-            self.fail(f"{self.text()} is not a whole number of a usable size")
-        return int(value)
-
-    def duration(self, *, allow_zero: bool = False) -> int:
-        text = self.text()
-        # M might mean months or millions, so it is the one unit that must be in lower case.
-        text = text if text.endswith("M") else text.lower()
-        return self.checked(lambda: parse_duration("0s" if text == "0" else text, allow_zero=allow_zero))
-
-    def checked(self, make: Callable[[], T]) -> T:
-        try:
-            return make()
-        except ConfigError:
-            raise
-        except ValueError as error:
-            self.fail(str(error))
+    def _mappings(self, node: Any, seen: list[Any], keys: Collection[str]) -> Iterator[yaml.MappingNode]:
+        """A mapping, then those that it merges with `<<`. Of two that hold a key, the earlier wins."""
+        if not isinstance(node, yaml.MappingNode):
+            self.fail(f"expected keys such as '{next(iter(keys))}: …', each with a space after its colon")
+        seen.append(node)
+        yield node
+        for merged in (value for name, value in node.value if name.tag.endswith(":merge")):
+            for each in merged.value if isinstance(merged, yaml.SequenceNode) else [merged]:
+                if each not in seen:
+                    yield from self._mappings(each, seen, keys)
 
     def _child(self, node: yaml.Node | None, key: str) -> Setting:
         return Setting(node, self.origin, self.folder, ".".join(filter(None, (self.key, key))), self.in_file)
@@ -175,6 +135,28 @@ def typed(text: str, flag: str) -> yaml.Node | None:
         return verbatim(text)  # such as %d/%m/%Y or *.csv, which YAML would want in quotes
 
 
+def from_python(value: Any) -> yaml.Node:
+    """A keyword's value as it would be written in a config."""
+    if isinstance(value, timedelta) or is_numpy_duration(value):
+        value = format_duration(parse_duration(value, allow_zero=True))
+    value = value.tolist() if hasattr(value, "tolist") else value  # NumPy's arrays and scalars
+    if value is None:
+        return yaml.ScalarNode("tag:yaml.org,2002:null", "")
+    if isinstance(value, str | Number | Enum):
+        return verbatim(str(value))
+    if isinstance(value, os.PathLike | bytes):
+        return verbatim(os.fsdecode(value))
+    if isinstance(value, Mapping):
+        return yaml.MappingNode(
+            "tag:yaml.org,2002:map", [tuple(map(from_python, it)) for it in value.items()]
+        )
+    if isinstance(value, Set) and not isinstance(value, KeysView):  # its order differs between processes
+        value = sorted(value, key=lambda each: (0, each) if isinstance(each, Number) else (1, str(each)))
+    if not isinstance(value, Collection):
+        raise ValueError(f"{quote(value)} is not a setting; give text, a number, a path or a list of them")
+    return listed(list(map(from_python, value)))
+
+
 def verbatim(text: str) -> yaml.Node:
     return yaml.ScalarNode("tag:yaml.org,2002:str", text)
 
@@ -185,11 +167,15 @@ def listed(nodes: Sequence[yaml.Node | None]) -> yaml.Node:
 
 def _compose(text: str, origin: str, *, lines: bool) -> yaml.Node | None:
     try:
-        node: yaml.Node | None = yaml.compose(_SPACING.sub(" ", text), yaml.SafeLoader)
+        documents: list[yaml.Node] = list(yaml.compose_all(_SPACING.sub(" ", text), yaml.SafeLoader))
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if lines and error.problem_mark else ""
         mend = "indent with spaces, and put values that hold ': ' or start with * % @ [ { in quotes"
         raise ConfigError(f"{origin}{line}: this is not valid YAML ({error.problem}); {mend}") from None
     except (yaml.YAMLError, RecursionError) as error:
         raise ConfigError(f"{origin}: this is not valid YAML ({str(error).splitlines()[0]})") from None
-    return node
+    filled = [each for each in documents if each.value != ""] or documents[:1]
+    if len(filled) > 1:
+        line = f", line {filled[1].start_mark.line + 1}" if lines else ""
+        raise ConfigError(f"{origin}{line}: a second document begins here; remove the --- before it")
+    return next(iter(filled), None)

@@ -50,6 +50,9 @@ def load(folder, text, *assignments):
         ("input:\n\tpaths: a", "line 2: this is not valid YAML"),
         ("a: " + "[" * 5000, "not valid YAML"),
         ("windows: &loop [*loop]", "expected one value"),
+        ("every: 1\n---\nevery: 2", "line 3: a second document"),
+        ("input: {<<: 5}", "expected keys"),
+        ("limits:\n  groups: 0", "line 2: limits.groups: 0 is out of range; give a whole number from 1 up"),
     ],
     ids=lambda value: value[:30],
 )
@@ -116,3 +119,18 @@ def test_set_overrides_one_key_and_its_paths_are_relative_to_the_working_directo
 def test_a_mistake_in_set_is_named(folder, assignment, message):
     with pytest.raises(ConfigError, match=f"--set {assignment}.*{message}"):
         load(folder, "", assignment)
+
+
+def test_merge_keys_and_a_trailing_document_marker(folder):
+    text = """---
+alerts:
+  - &first {metric: recall, below: 0.8, min_events: 5}
+  - &second {metric: f1, <<: *first, below: 0.7}
+  - &third {<<: [*second, *first, *third], name: last}
+---
+"""
+    assert [(it.name, it.metric, it.below, it.min_events) for it in load(folder, text).plan.alerts] == [
+        ("recall_all", "recall", 0.8, 5),
+        ("f1_all", "f1", 0.7, 5),
+        ("last", "f1", 0.7, 5),
+    ]

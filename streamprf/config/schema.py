@@ -1,0 +1,84 @@
+"""Every key of the config, with its type and default. docs/config.md says what each means.
+
+Saved monitors hold these keys and their values, so a key keeps its name and its default for ever.
+"""
+
+from typing import Literal
+
+from msgspec import Struct, field, structs
+
+from streamprf.config import values as v
+from streamprf.monitor.plan import Limits
+
+
+class Section(Struct, frozen=True, omit_defaults=True):
+    pass
+
+
+class Input(Section, frozen=True):
+    paths: list[v.Log] = field(default_factory=list)
+    format: Literal["auto", "jsonl", "csv", "parquet", "logfmt"] = "auto"
+    follow: bool = False
+    on_error: Literal["skip", "fail"] = "skip"
+    rejects: v.File | None = None
+    timezone: v.Zone = "UTC"
+    time_format: v.TimeFormat | None = None
+
+
+class Columns(Section, frozen=True):
+    y_true: str | None = None
+    y_pred: str | None = None
+    score: str | None = None
+    time: str | None = None
+    weight: str | None = None
+    id: str | None = None
+
+
+class Truth(Section, frozen=True):
+    paths: list[v.Log] = field(default_factory=list)
+    id: str | None = None
+    time: str | None = None
+    wait: v.Duration | None = None
+
+
+class Alert(Section, frozen=True):
+    metric: str
+    below: v.Share
+    window: v.WindowName | None = None
+    min_events: v.CountOrZero = 1
+    confidence: v.Level | None = None
+    name: str | None = None
+
+
+class Settings(Section, frozen=True):
+    input: Input = Input()
+    columns: Columns = Columns()
+    truth: Truth | None = None
+    limits: Limits = Limits()
+    task: Literal["binary", "multiclass", "multilabel"] = "binary"
+    pos_label: v.Label | None = None
+    threshold: float | None = None
+    thresholds: v.Grid | None = None
+    labels: v.Distinct[v.Label] | None = None
+    ignore_case: bool = False
+    average: Literal["macro", "micro", "weighted", "samples"] = "macro"
+    betas: v.Distinct[v.Beta] | None = None
+    zero_division: v.ZeroDivision | None = None
+    windows: v.Distinct[v.Window] | None = None
+    group_by: v.Distinct[str] | None = None
+    every: v.CountOrDuration | None = None
+    lateness: v.DurationOrZero | None = None
+    outputs: list[v.Output] | None = None
+    state: v.File | None = None
+    shard: str | None = None
+    alerts: list[Alert] = field(default_factory=list)
+    prometheus: v.Address | None = None
+
+
+KEYS = Settings.__struct_encode_fields__
+SECTIONS = {
+    key.encode_name: kind.__struct_encode_fields__
+    for key in structs.fields(Settings)
+    if isinstance(kind := v.without_none(key.type), type) and issubclass(kind, Struct)
+}
+READING = ("input", "columns", "truth.paths", "truth.id")  # a monitor is fed, and has no use for these

@@ -1,0 +1,197 @@
+"""The types that keys have, and how a setting is read as one.
+
+A type is annotated with the function that reads its text, and with the bounds that msgspec then checks.
+"""
+
+import re
+import sys
+from collections.abc import Collection
+from inspect import isfunction
+from types import NoneType
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+
+import yaml
+from msgspec import Meta, Struct, ValidationError, convert, structs
+
+from streamprf.config.nodes import Setting
+from streamprf.counters.threshold import as_grid
+from streamprf.decode.values.dates import parse_zone
+from streamprf.decode.values.labels import label_text, plain_text
+from streamprf.decode.values.numbers import read_number
+from streamprf.errors import ConfigError
+from streamprf.sources.files.patterns import Pattern, resolve
+from streamprf.text import quote, suggest
+from streamprf.timing import format_duration, parse_duration
+
+T = TypeVar("T")
+
+_COUNT = re.compile(r"[+-]?[\d_,. ]+(e\d+)?", re.I)
+
+
+def read(setting: Setting, kind: Any, elsewhere: Collection[str] = ()) -> Any:
+    """A setting as a value of this type. `elsewhere` are dotted keys to suggest for an unknown one."""
+    kind = _BARE.get(kind := without_none(kind), kind)
+    base, *notes = get_args(kind) if get_origin(kind) is Annotated else (kind,)
+    try:
+        if reader := next(filter(isfunction, notes), None):
+            value = reader(setting)
+        elif get_origin(base) is Literal:
+            value = setting.text().lower()
+        elif get_origin(base) is list:
+            value = _list(setting, get_args(base)[0], distinct="distinct" in notes)
+        else:
+            types = {key.encode_name: key.type for key in structs.fields(base)}
+            keys = setting.section(types, elsewhere)
+            value = {key: read(each, types[key]) for key, each in keys.items() if each.is_set}
+        return convert(value, kind)
+    except ConfigError:
+        raise
+    except ValidationError:
+        setting.fail(_refusal(setting, base, notes))
+    except ValueError as error:
+        setting.fail(str(error))
+
+
+def without_none(kind: Any) -> Any:
+    return get_args(kind)[0] if NoneType in get_args(kind) else kind
+
+
+def _refusal(setting: Setting, base: Any, notes: list[Any]) -> str:
+    """Why msgspec refused a value, and the mend."""
+    if get_origin(base) is Literal:
+        return f"{quote(setting.text())} is not valid; {suggest(setting.text(), get_args(base))}"
+    if issubclass(base, Struct):
+        keys = setting.section(base.__struct_encode_fields__)
+        required = [key.encode_name for key in structs.fields(base) if key.required]
+        return f"it needs {' and '.join(key for key in required if not keys[key].is_set)}; give a value"
+    return f"{setting.text()} is out of range; give {notes[-1].description}"
+
+
+def _list(setting: Setting, kind: Any, *, distinct: bool) -> list[Any]:
+    if not distinct:
+        return [read(item, kind) for item in setting.items()]
+    if isinstance(node := setting.node, yaml.ScalarNode) and "," in node.value and not node.style:
+        setting.fail(f"write a list in brackets, as [{node.value}], or one value with a comma in quotes")
+    found: dict[Any, Setting] = {}
+    for item in setting.items():
+        if found.setdefault(read(item, kind), item) is not item:
+            item.fail("an entry is repeated; give each once")
+    return list(found)
+
+
+def _flag(setting: Setting) -> bool:
+    if (word := setting.text().lower()) in ("false", "no", "off", "n", "0"):
+        return False
+    if word not in ("true", "yes", "on", "y", "1"):
+        setting.fail(f"{quote(setting.text())} is not valid; give true or false")
+    return True
+
+
+def _number(setting: Setting) -> float:
+    value = read_number(setting.text().replace("_", "").lower().replace(".inf", "inf"))
+    if isinstance(value, str):
+        setting.fail(f"{quote(setting.text())} is not a number" if value == "it is missing" else value)
+    return value
+
+
+def _whole(setting: Setting) -> float:
+    return int(value) if (value := _number(setting)).is_integer() else value
+
+
+def _duration(setting: Setting, *, allow_zero: bool = False) -> str:
+    # M might mean months or millions, so it is the one unit that must be in lower case.
+    text = setting.text() if setting.text().endswith("M") else setting.text().lower()
+    return format_duration(parse_duration("0s" if text == "0" else text, allow_zero=allow_zero))
+
+
+def _count_or_duration(setting: Setting) -> Any:
+    return read(setting, int if _COUNT.fullmatch(setting.text()) else Duration)
+
+
+def _window(setting: Setting) -> str:
+    """A window's name, from how it is set (1000, 1h, {half_life: 10m}) or named (last_1000, decay_10m)."""
+    prefix = "last"
+    if isinstance(setting.node, yaml.MappingNode):
+        prefix, setting = "decay", setting.section(["half_life"])["half_life"]
+    elif setting.text().lower() == "all":
+        return "all"
+    elif named := re.fullmatch("(last|decay)_(.+)", setting.text(), re.I):
+        prefix, setting = named[1].lower(), setting.with_text(named[2])
+    size = _count_or_duration(setting)
+    return f"{prefix}_{size if isinstance(size, int) else setting.text().lower().replace(' ', '')}"
+
+
+def _window_name(setting: Setting) -> str:
+    try:
+        return _window(setting)
+    except ConfigError:
+        return setting.text()  # to be refused later, with the names that there are
+
+
+def _zero_division(setting: Setting) -> str:
+    if (text := setting.text().lower().removeprefix(".").removesuffix(".0")) not in ("0", "1", "nan"):
+        setting.fail(f"{quote(setting.text())} is not valid; give 0, 1 or nan")
+    return text
+
+
+def _output(setting: Setting) -> str:
+    if setting.text().lower().endswith((".gz", ".zst", ".tsv", ".parquet", ".xlsx")):
+        setting.fail(f"{setting.text()} names a format that is not written; give a .jsonl or .csv file")
+    return resolve(setting.text(), setting.folder)
+
+
+def _file(setting: Setting) -> str:
+    if setting.text() == "-":
+        setting.fail("it must be a file; give a path")
+    return resolve(setting.text(), setting.folder)
+
+
+def _zone(setting: Setting) -> str:
+    parse_zone(setting.text())
+    return setting.text()
+
+
+def _time_format(setting: Setting) -> str:
+    codes, example = re.findall("%.?", setting.text().replace("%%", "")), "'%d/%m/%Y %H:%M:%S'"
+    for code in codes:
+        if code[1:] not in list("aAwdbBmyYHIpMSfzZjUWcxXGuV") or codes.count(code) > 1:
+            setting.fail(f"{code} is repeated, or unknown to strptime; write a format such as {example}")
+    if not re.search("%[yYGcx]", setting.text()):
+        setting.fail(f"it needs strptime's codes, a year among them, as in {example}")
+    return setting.text()
+
+
+def _address(setting: Setting) -> tuple[str, int]:
+    host, _, port = setting.text().rpartition(":")
+    if not (port.isascii() and port.isdigit() and 0 < int(port[:6]) < 65536):
+        setting.fail("give a port such as 9464, or host:port")
+    return host.strip("[]") or "127.0.0.1", int(port)
+
+
+_LARGEST = sys.float_info.max
+_BARE = {  # what a plain type means in the schema
+    str: Annotated[str, Setting.text],
+    bool: Annotated[bool, _flag],
+    int: Annotated[int, _whole, Meta(ge=1, lt=2**62, description="a whole number from 1 up")],
+    float: Annotated[float, _number, Meta(ge=-_LARGEST, le=_LARGEST, description="a finite number")],
+}
+Distinct = Annotated[list[T], "distinct"]
+CountOrZero = Annotated[int, _whole, Meta(ge=0, lt=2**62, description="a whole number from 0 up")]
+NotNegative = Annotated[float, _number, Meta(ge=0, description="a number from 0 up")]
+Share = Annotated[float, _number, Meta(ge=0, le=1, description="a number from 0 to 1")]
+Level = Annotated[float, _number, Meta(gt=0, lt=1, description="a level between 0 and 1, such as 0.95")]
+Grid = Annotated[list[float], lambda it: as_grid(read(it, list[float]))]
+Beta = Annotated[str, lambda it: repr(abs(read(it, NotNegative))).removesuffix(".0")]
+Label = Annotated[str, lambda it: label_text(plain_text(it.text()) or "")]  # as a log's would be read
+ZeroDivision = Annotated[str, _zero_division]
+Duration = Annotated[str, _duration]
+DurationOrZero = Annotated[str, lambda it: _duration(it, allow_zero=True)]
+CountOrDuration = Annotated[int | str, _count_or_duration]
+Window = Annotated[str, _window]
+WindowName = Annotated[str, _window_name]
+Log = Annotated[Pattern, lambda it: Pattern(it.text(), it.folder)]
+Output = Annotated[str, _output]
+File = Annotated[str, _file]
+Zone = Annotated[str, _zone]
+TimeFormat = Annotated[str, _time_format]
+Address = Annotated[tuple[str, int], _address]
