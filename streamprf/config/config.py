@@ -104,7 +104,7 @@ def _is_about_reading(key: str) -> bool:
 
 
 def _from_keyword(key: str, value: Any) -> Override:
-    if _is_about_reading(key.lower()) and key != "truth.id":
+    if _is_about_reading(key := key.lower()) and key != "truth.id":
         raise ConfigError(f"{key}: a monitor is given its events, and reads no logs; leave it out")
     try:  # In a config truth.time names a column; here it is true or false.
         return from_flag("", key, nodes.from_python(value or None if key == "truth.time" else value))

@@ -139,7 +139,8 @@ def from_python(value: Any) -> yaml.Node:
     """A keyword's value as it would be written in a config."""
     if isinstance(value, timedelta) or is_numpy_duration(value):
         value = format_duration(parse_duration(value, allow_zero=True))
-    value = value.tolist() if hasattr(value, "tolist") else value  # NumPy's arrays and scalars
+    if hasattr(value, "ndim"):  # NumPy's arrays and scalars
+        value = list(value) if value.ndim else value.item()
     if value is None:
         return yaml.ScalarNode("tag:yaml.org,2002:null", "")
     if isinstance(value, str | Number | Enum):
