@@ -5,13 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from streamprf.cli import merge
+from streamprf.decode.snapshots import read_snapshots
 from streamprf.errors import ConfigError
 from streamprf.monitor import diagnostics
 from streamprf.monitor.aggregates import sweep_is_whole
 from streamprf.monitor.plan import ALL, SWEEP, WHOLE
 from streamprf.plot import history
 from streamprf.plot.figures import overview
-from streamprf.plot.files import picture_format, read_snapshots, write_picture
+from streamprf.plot.files import picture_format, write_picture
 from streamprf.runner import guards
 from streamprf.sinks.terminal import Terminal
 from streamprf.state import document, saving

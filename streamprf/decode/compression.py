@@ -1,6 +1,5 @@
-"""Compressed and UTF-16 or UTF-32 bytes, told by their first bytes, as a stream of UTF-8."""
+"""Unpack a stream of bytes, and transcode it if it is in UTF-16 or UTF-32."""
 
-import codecs
 import importlib
 import io
 from collections.abc import Callable
@@ -8,17 +7,13 @@ from typing import Any
 
 import pyarrow as pa
 
+from streamprf.decode.encoding import transcoded
+from streamprf.decode.encoding import wide_encoding_of as wide_encoding_of
 from streamprf.errors import UserError
 
 KEPT = 4096  # how far back, and how much of the head, a stream that cannot seek still has
 _CHUNK = 1 << 20
 _PACKED = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ": "lzma", b"BZh91AY": "bz2"}
-_WIDE = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    b"\xff\xfe": "utf-16",
-    b"\xfe\xff": "utf-16",
-}
 
 Pull = Callable[[int], bytes]  # up to so many of the next bytes; none at the end
 
@@ -26,13 +21,6 @@ Pull = Callable[[int], bytes]  # up to so many of the next bytes; none at the en
 def packing_of(head: bytes) -> str | None:
     head = head[:3] + b"9" + head[4:] if head.startswith(b"BZh") else head  # its fourth byte is the level
     return next((name for magic, name in _PACKED.items() if head.startswith(magic)), None)
-
-
-def wide_encoding_of(head: bytes) -> str | None:
-    if marked := next((name for mark, name in _WIDE.items() if head.startswith(mark)), None):
-        return marked
-    zeros = [byte == 0 for byte in head[:8]]
-    return "utf-16-le" if zeros == [False, True] * 4 else "utf-16-be" if zeros == [True, False] * 4 else None
 
 
 class _File(io.RawIOBase):
@@ -100,7 +88,7 @@ class Sequential:
             return self._begin()
         self._checked = bool(first)
         if encoding := wide_encoding_of(first):
-            self._pull = _transcoder(encoding, _File(first, self._pull).read)
+            self._pull = transcoded(_File(first, self._pull).read, encoding)
             return self._pull(_CHUNK)
         return first
 
@@ -112,15 +100,3 @@ def _decompressor(packing: str, file: Any) -> Pull:
         return lambda size: bytes(stream.read(min(size, 1 << 16)))
     pull: Pull = importlib.import_module(packing).open(file).read1
     return pull
-
-
-def _transcoder(encoding: str, pull: Pull) -> Pull:
-    decoder = codecs.getincrementaldecoder(encoding)(errors="replace")  # it holds back half a character
-
-    def read(size: int) -> bytes:
-        while data := pull(size):
-            if text := decoder.decode(data):
-                return text.encode()
-        return b""
-
-    return read

@@ -64,18 +64,19 @@ def to_utf8(lines: bytes) -> bytes:
     try:
         lines.decode()
     except UnicodeDecodeError as error:
-        valid = lines.rfind(b"\n", 0, error.start) + 1
+        valid = max(lines.rfind(edge, 0, error.start) for edge in b'\n"') + 1  # up to the start of a field
         parts = _NON_ASCII_FIELD.split(lines[valid:])
-        parts[1::2] = map(lru_cache(None)(_field_to_utf8), parts[1::2])
+        parts[1::2] = map(lru_cache(None)(lambda field: decode_text(field).encode()), parts[1::2])
         return b"".join([lines[:valid], *parts])
     return lines
 
 
-def _field_to_utf8(field: bytes) -> bytes:
+def decode_text(field: bytes) -> str:
+    """One value: UTF-8 if it is valid as such, or else Windows-1252."""
     try:
-        return field.decode().encode()
+        return field.decode()
     except UnicodeDecodeError:
-        return codecs.charmap_decode(field, "strict", _WINDOWS_1252)[0].encode()
+        return codecs.charmap_decode(field, "strict", _WINDOWS_1252)[0]
 
 
 def source_offset(source: bytes, utf8: bytes, offset: int) -> int:

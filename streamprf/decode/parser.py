@@ -1,6 +1,5 @@
 """From the bytes at a cursor to a reading: find the layout, cut whole records, decode and interpret them."""
 
-from codecs import BOM_UTF8
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum
@@ -9,9 +8,11 @@ from typing import Protocol
 import numpy as np
 from msgspec.structs import replace
 
+from streamprf.decode.encoding import padding, source_offset, to_utf8
 from streamprf.decode.formats import sniff
 from streamprf.decode.formats.blocks import LF, Block, as_bytes, cut_lines, with_line_feeds
-from streamprf.decode.formats.delimited import NewHeader, decode_csv, split_record
+from streamprf.decode.formats.cells import split_record
+from streamprf.decode.formats.delimited import NewHeader, decode_csv
 from streamprf.decode.formats.jsonl import decode_jsonl
 from streamprf.decode.formats.logfmt import decode_logfmt
 from streamprf.decode.formats.objects import cut_objects
@@ -20,7 +21,7 @@ from streamprf.decode.formats.table import Table
 from streamprf.decode.roles import fold
 from streamprf.decode.rows import Reading, interpret
 from streamprf.decode.rules import Rules
-from streamprf.decode.values.column import Column, decode_text
+from streamprf.decode.values.column import Column
 from streamprf.decode.values.times import has_day_and_month
 from streamprf.errors import UserError
 from streamprf.state.format import Layout
@@ -51,7 +52,7 @@ class Context(Protocol):
 class Step:
     """A move of the cursor, and what was read on the way."""
 
-    used: int
+    used: int  # bytes of the source, whatever its encoding
     lines: int
     layout: Layout | None
     reading: Reading = field(default_factory=Reading)
@@ -71,14 +72,17 @@ class Parser:
         if cursor.skipping:
             end = data.find(b"\n") + 1
             return Step(end or len(data), bool(end), layout, skipping=not end)
-        if padding := len(data) - len(data.lstrip(b"\0").removeprefix(BOM_UTF8)):
-            return Step(padding, 0, layout)
+        if skipped := padding(data):
+            return Step(skipped, 0, layout)
+        utf8 = to_utf8(data)
         if layout is None:
-            step = self._begin(cursor, data, ending, bare_cr)
+            step = self._begin(cursor, utf8, ending, bare_cr)
         else:
-            step = self._records(cursor, layout, data, ending)
+            step = self._records(cursor, layout, utf8, ending)
         if step is None and len(data) > self.rules.line_bytes + 1:
-            return self._overlong(cursor, data)
+            step = self._overlong(cursor, utf8)
+        if step is not None:
+            step.used = source_offset(data, utf8, step.used)
         return step
 
     def _begin(self, cursor: Context, data: bytes, ending: Ending | None, bare_cr: bool) -> Step | None:
@@ -90,7 +94,7 @@ class Parser:
         found = sniff.sniff(
             head, self.rules.wanted, self.rules.format, named_csv=named_csv and ending is not Ending.WAIT
         )
-        earlier, first = cursor.earlier_layout, decode_text(data[: data.find(b"\n") + 1])
+        earlier, first = cursor.earlier_layout, data[: data.find(b"\n") + 1].decode()
         headed = found and found.evidence and (found.layout.format != "csv" or not found.titles)
         if earlier and earlier.format == "csv" and not headed:
             cells = split_record([first], earlier.delimiter)

@@ -25,7 +25,7 @@ from streamprf.text import printable, quote
 class Rejected(NamedTuple):
     line: int
     reason: str
-    text: bytes
+    text: str
 
 
 @dataclass
@@ -45,7 +45,7 @@ class Reading:
 def interpret(
     table: Table, layout: Layout, rules: Rules, line: Callable[[int], int], text: Callable[[int], bytes]
 ) -> Reading:
-    """`line` and `text` give a record's line number and what was written there."""
+    """`line` and `text` give a record's line number and its UTF-8, perhaps cut short."""
     columns = _Columns(table, layout, rules)
     events, unlabelled = columns.read()
     faults, records = dict(table.faults), table.records
@@ -67,7 +67,8 @@ def interpret(
         reading.rejected = len(rejected)
         reading.rows = len(kept) + len(waiting) + len(rejected)
         reading.rejects = [
-            Rejected(line(record), faults[record], text(record)) for record in rejected.tolist()
+            Rejected(line(record), faults[record], text(record).decode(errors="replace"))
+            for record in rejected.tolist()
         ]
     for name in "truth", "prediction", "group":
         if (column := getattr(reading.events, name)) is not None:

@@ -10,9 +10,9 @@ import numpy as np
 from matplotlib.dates import date2num
 from numpy.typing import NDArray
 
+from streamprf.decode.snapshots import Line, beta_of, checked, time_of
 from streamprf.plot import lettering
 from streamprf.plot.canvas import SERIES, Floats
-from streamprf.plot.lines import Line, beta_of, flaw, time_of
 from streamprf.text import quote
 
 Group = tuple[tuple[str, str | None], ...]  # (column, value) pairs
@@ -111,9 +111,11 @@ def _gather(lines: Iterable[Line]) -> list[Snapshot]:
     if isinstance(lines, str | bytes | PathLike | Mapping) or not isinstance(lines, Iterable):
         raise TypeError(f"snapshots={quote(lines)} cannot be drawn; {mend}")
     found: list[Snapshot] = []
-    for index, line in enumerate(lines):
-        if cause := flaw(line):
-            raise ValueError(f"snapshots[{index}] is not a snapshot line: {cause}; {mend}")
+    for index, given in enumerate(lines):
+        try:
+            line = checked(given)
+        except ValueError as error:
+            raise ValueError(f"snapshots[{index}] is not a snapshot line: {error}; {mend}") from None
         stamp = line["events"], time_of(line), bool(line.get("final"))
         if found and found[-1][:2] == stamp[:2]:  # the same moment again: the later line stands
             found[-1] = found[-1]._replace(final=found[-1].final and stamp[2])

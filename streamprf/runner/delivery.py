@@ -4,7 +4,6 @@ import os
 
 from streamprf.config.config import Config
 from streamprf.decode.rows import Rejected
-from streamprf.decode.values.column import decode_text
 from streamprf.monitor.lines import Snapshot
 from streamprf.runner.guards import check_writable
 from streamprf.sinks.appender import Appender
@@ -55,8 +54,7 @@ class Delivery:
         if self._rejects and rejects:
             file = encodable(file)
             rows = [
-                {"file": file, "line": each.line, "reason": each.reason, "row": decode_text(each.text)}
-                for each in rejects
+                {"file": file, "line": each.line, "reason": each.reason, "row": each.text} for each in rejects
             ]
             self._rejects.staged.append(data := as_json_lines(rows))
             self.staged += len(data)

@@ -4,9 +4,10 @@ import json
 import pytest
 
 from streamprf import BinaryCounter
+from streamprf.decode.snapshots import read_snapshots
 from streamprf.errors import ConfigError, UserError
 from streamprf.plot.figures import overview
-from streamprf.plot.files import read_snapshots, write_picture
+from streamprf.plot.files import write_picture
 
 CSV = (
     "events,time,final,window,group.model,scope,n,precision,recall,f0_5,precision_ci_low,precision_ci_high,alerts\r\n"

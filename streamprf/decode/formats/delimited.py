@@ -1,7 +1,6 @@
 """CSV and its kin. Arrow decodes a block; the `csv` module takes the records that Arrow refuses."""
 
-import csv
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import chain
 from typing import Any
@@ -13,6 +12,7 @@ from pyarrow import csv as arrow_csv
 
 from streamprf.counters.batch import Array
 from streamprf.decode.formats.blocks import Block
+from streamprf.decode.formats.cells import split_record
 from streamprf.decode.formats.paths import descend_column
 from streamprf.decode.formats.table import Table
 from streamprf.decode.roles import (
@@ -25,13 +25,12 @@ from streamprf.decode.roles import (
     parse_path,
     spelled,
 )
-from streamprf.decode.values.column import Faults, decode_text, distinct
+from streamprf.decode.values.column import Faults, distinct
 from streamprf.errors import UserError
 from streamprf.state.format import Layout
 from streamprf.text import quote
 
-_FEW_VALUES = pa.dictionary(pa.int32(), pa.binary())
-csv.field_size_limit(1 << 30)
+_FEW_VALUES = pa.dictionary(pa.int32(), pa.string())
 
 
 class NewHeader(Exception):
@@ -39,13 +38,6 @@ class NewHeader(Exception):
 
     def __init__(self, record: int, header: tuple[str, ...]) -> None:
         self.record, self.header = record, header
-
-
-def split_record(lines: Iterable[str], delimiter: str) -> list[str]:
-    try:
-        return next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True), [])
-    except csv.Error:
-        return []
 
 
 def locate(name: str, header: Sequence[str]) -> tuple[int, Steps] | None:
@@ -61,9 +53,9 @@ def locate(name: str, header: Sequence[str]) -> tuple[int, Steps] | None:
 
 def decode_csv(block: Block, layout: Layout, wanted: Wanted) -> Table:
     places = {role: place for role, name in layout.columns.items() if (place := locate(name, layout.header))}
-    kinds = {0: pa.binary()} if not places else {}
+    kinds = {0: pa.string()} if not places else {}
     for role, (index, _) in places.items():
-        kinds[index] = _FEW_VALUES if has_few_values(role) else pa.binary()
+        kinds[index] = _FEW_VALUES if has_few_values(role) else pa.string()
     needed = {fold(layout.header[index]) for index, _ in places.values()}
     decoder = _Decoder(block, layout, wanted, kinds, needed)
     cells, records = decoder.by_arrow() or decoder.one_by_one()
@@ -123,7 +115,7 @@ class _Decoder:
         with suppress(pa.ArrowInvalid):
             return self._read(data, quoted, None), refused
         with suppress(pa.ArrowInvalid):
-            return self._read(data if data.isascii() else _as_utf8(data), quoted, skip), refused
+            return self._read(data, quoted, skip), refused
         return None, refused
 
     def _read(self, data: bytes, quoted: bool, handler: Any) -> Any:
@@ -141,6 +133,7 @@ class _Decoder:
             arrow_csv.ConvertOptions(
                 column_types={str(index): kind for index, kind in self.kinds.items()},
                 include_columns=list(map(str, self.kinds)),
+                check_utf8=False,  # the parser has seen to it
             ),
         )
 
@@ -151,7 +144,7 @@ class _Decoder:
         if not few:
             names = {form for name in self.layout.header for form in (name, name.upper())}
             names |= {*header, *chain.from_iterable(USUAL_NAMES.values()), "", " "}
-            found = pc.is_in(next(iter(cells.values())), pa.array(sorted(names), pa.binary()))
+            found = pc.is_in(next(iter(cells.values())), pa.array(sorted(names), pa.string()))
             return np.flatnonzero(found.to_numpy(zero_copy_only=False))
         empty = np.logical_and.reduce([column.where(lambda text: not text.strip()) for column in few])
         doubtful = empty | few[0].where(lambda text: text and fold(text) in header)
@@ -164,7 +157,7 @@ class _Decoder:
     def _cells(self, record: int) -> list[str] | None:
         """A record's cells; None if it is blank, a ruled line, the header again, or a fault."""
         header = self.layout.header
-        text, delimiter = decode_text(self.block.text(record)).lstrip("\ufeff"), self.layout.delimiter
+        text, delimiter = self.block.text(record).decode(), self.layout.delimiter
         cells = split_record([text], delimiter) if '"' in text else text.split(delimiter)
         content = "".join(cells).strip()
         if not content or ("---" in content and not content.strip("-+:= ")):
@@ -193,11 +186,6 @@ def _ends_in_header(names: list[str], header: Sequence[str]) -> bool:
     if cut < 1 or names[cut + 1 :] != others or not names[cut].endswith(first):
         return False
     return names[cut] != first or any(map(is_like_a_value, names[:cut]))
-
-
-def _as_utf8(data: bytes) -> bytes:
-    """Arrow hands a refused row over as UTF-8 text, and fails on any other."""
-    return b"\n".join(decode_text(line).encode() for line in data.split(b"\n"))
 
 
 def _whole(column: Any) -> Any:

@@ -17,7 +17,7 @@ from streamprf.decode.formats.paths import parse_embedded
 from streamprf.decode.formats.records import gather, top_keys, values_of
 from streamprf.decode.formats.table import Table
 from streamprf.decode.roles import Wanted
-from streamprf.decode.values.column import Faults, decode_text
+from streamprf.decode.values.column import Faults
 from streamprf.state.format import Layout
 
 _REFUSALS = (msgspec.DecodeError, ValueError, RecursionError)
@@ -40,11 +40,11 @@ def decode_jsonl(block: Block, layout: Layout, wanted: Wanted) -> Table:
 
 
 def parse_line(line: bytes) -> dict[str, Any]:
-    """The tolerant way: text before the object, NaN, Windows-1252. Raises a ValueError that says why not."""
+    """Slower than msgspec, but takes NaN and text before the object. A ValueError says what is wrong."""
     if b"}" not in line and b"]" not in line:
         raise ValueError("it is not a whole JSON object (it has no closing brace)")
     try:
-        record = parse_embedded(decode_text(line).lstrip("\ufeff"))
+        record = parse_embedded(line.decode())
     except ValueError as error:
         cause = getattr(error, "msg", str(error)).removesuffix(" at")
         raise ValueError(f"it is not a whole JSON object ({cause})") from None
@@ -77,7 +77,7 @@ def _decode_block(block: Block, decoder: msgspec.json.Decoder[Any]) -> tuple[lis
 
     def refuse(row: int, reason: str) -> None:
         dropped.append(record := len(rows) + row)
-        if block.text(record).strip(b" \t\r\xef\xbb\xbf"):
+        if block.text(record).strip(b" \t\r"):
             faults[int(numbers[record])] = reason
 
     for data, count, plain in _runs(block):

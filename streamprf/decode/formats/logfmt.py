@@ -2,7 +2,6 @@
 
 import json
 import re
-from codecs import BOM_UTF8
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from streamprf.decode.formats.blocks import Block
 from streamprf.decode.formats.records import gather, values_of
 from streamprf.decode.formats.table import Table
 from streamprf.decode.roles import Wanted, has_few_values
-from streamprf.decode.values.column import Faults, decode_text
+from streamprf.decode.values.column import Faults
 from streamprf.state.format import Layout
 
 _QUOTED = r'"(?:[^"\\]++|\\.)*+"'
@@ -23,7 +22,7 @@ _TOKEN = re.compile(rf'(?:([^\s="]++)=|(?=[^\s]))({_QUOTED}|[^\s"]++|"|)')
 
 def parse_line(line: bytes) -> dict[str, str]:
     """The values are still quoted. Raises a ValueError that says why the line is no record."""
-    text = decode_text(line)
+    text = line.decode()
     tokens = _TOKEN.findall(text, prefix.end() if (prefix := _LOGGING.match(text)) else 0)
     record = dict(tokens)
     if b'"' in line and any(value == '"' for _, value in tokens):
@@ -40,7 +39,7 @@ def decode_logfmt(block: Block, layout: Layout, wanted: Wanted) -> Table:
     faults: Faults = {}
     for record, line in enumerate(block.data.split(b"\n")[:-1]):
         try:
-            rows.append(parse_line(line.removeprefix(BOM_UTF8)))
+            rows.append(parse_line(line))
             records.append(record)
         except ValueError as error:
             if line.strip():

@@ -9,11 +9,10 @@ from msgspec.structs import replace
 
 from streamprf.decode.formats import jsonl, logfmt
 from streamprf.decode.formats.blocks import Block, cut_lines
-from streamprf.decode.formats.delimited import split_record
+from streamprf.decode.formats.cells import split_record
 from streamprf.decode.formats.objects import cut_objects
 from streamprf.decode.formats.paths import nested_paths
 from streamprf.decode.roles import Wanted, fold
-from streamprf.decode.values.column import decode_text
 from streamprf.state.format import Layout
 
 _SPREAD_OUT = re.compile(rb'\s*(\[\s*(\{|\]\s*\Z)|\{[ \t\r]*\n\s*"|\{\s*"[^\n]*[,{\[][ \t\r]*\n[ \t]+["{])')
@@ -89,7 +88,7 @@ def _from_records(kind: str, block: Block, wanted: Wanted) -> Sniffed:
 
 def _from_header(block: Block, wanted: Wanted, *, insist: bool) -> list[Sniffed]:
     """Each line and delimiter that may make the header, the earliest first."""
-    lines = [decode_text(line) + "\n" for line in block.data.split(b"\n")[:-1][: 2 * _MOST_TITLE_LINES]]
+    lines = [line.decode() + "\n" for line in block.data.split(b"\n")[:-1][: 2 * _MOST_TITLE_LINES]]
     declared = re.fullmatch(r'"?sep=([ -~\t])"?[,;\t\r]*\n', lines[0], re.I) if lines else None
     found = []
     for start in range(bool(declared), min(len(lines), _MOST_TITLE_LINES)):

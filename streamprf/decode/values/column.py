@@ -1,6 +1,5 @@
 """A decoded column, before its values mean anything: an Arrow array, or Python values as `Coded`."""
 
-import codecs
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -10,13 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamprf.counters.batch import Array, Coded
+from streamprf.decode.encoding import decode_text as decode_text
 from streamprf.text import quote
 
 Column: TypeAlias = Any
 Faults: TypeAlias = dict[int, str]  # why each of some rows is rejected
 
-# Python's codec leaves five bytes undefined. Here each is a character, so that unlike texts stay unlike.
-_WINDOWS_1252: Any = "".join(bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(256))
 # MessagePack writes these, and only these, as one byte each.
 _BY_BYTE = [*range(128), *[None] * 66, False, True, *[None] * 28, *range(-32, 0)]
 
@@ -25,13 +23,6 @@ class Bad(str):
     """Stands in for a value that cannot be read, and says why."""
 
     __slots__ = ()
-
-
-def decode_text(data: bytes) -> str:
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return codecs.charmap_decode(data, "strict", _WINDOWS_1252)[0]
 
 
 def uniform(values: list[Any], *, few: bool = False) -> Column | None:
@@ -69,7 +60,7 @@ def from_values(values: list[Any]) -> Column:
 
 
 def distinct(column: Column) -> Coded:
-    """The column's distinct values as Python objects, with bytes decoded."""
+    """The column's distinct values as Python objects."""
     if isinstance(column, Coded):
         return column
     if column.null_count == len(column) > 0 or pa.types.is_null(column.type):
@@ -79,9 +70,7 @@ def distinct(column: Column) -> Coded:
         return distinct(from_values(column.to_pylist(maps_as_pydicts="lossy")))
     if not pa.types.is_dictionary(column.type):
         column = column.dictionary_encode()
-    values = [
-        decode_text(value) if isinstance(value, bytes) else value for value in column.dictionary.to_pylist()
-    ]
+    values = column.dictionary.to_pylist()
     if column.null_count:
         return Coded([*values, None], pc.fill_null(column.indices.cast(pa.int32()), len(values)).to_numpy())
     return Coded(values, column.indices.to_numpy())
@@ -112,14 +101,8 @@ def as_text(column: Column) -> Any | None:
         return None
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
-    if pa.types.is_string(column.type):
-        return column
-    if column.type not in (pa.binary(), pa.large_binary(), pa.large_string(), pa.string_view()):
-        return None
-    try:
-        return column.cast(pa.string())
-    except pa.ArrowInvalid:
-        return pa.array(distinct(column).tolist(), pa.string())
+    is_text = column.type in (pa.string(), pa.large_string(), pa.string_view())
+    return column.cast(pa.string()) if is_text else None
 
 
 def matching(text: Any, pattern: str) -> Array:

@@ -11,7 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamprf.decode.values.column import Bad, decode_text, describe
+from streamprf.decode.encoding import decode_text
+from streamprf.decode.values.column import Bad, describe
 from streamprf.decode.values.lists import is_list, parse_list
 from streamprf.text import encodable, quote
 

@@ -6,7 +6,8 @@ import sys
 from contextlib import suppress
 from typing import NamedTuple
 
-from streamprf.decode.compression import KEPT, Sequential, packing_of, wide_encoding_of
+from streamprf.decode.compression import KEPT, Sequential, packing_of
+from streamprf.decode.encoding import wide_encoding_of
 
 _FS_IOC_GETVERSION = 0x80087601
 
