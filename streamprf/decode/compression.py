@@ -11,16 +11,17 @@ from streamprf.decode.encoding import transcoded
 from streamprf.decode.encoding import wide_encoding_of as wide_encoding_of
 from streamprf.errors import UserError
 
-KEPT = 4096  # how far back, and how much of the head, a stream that cannot seek still has
+KEPT = 4096  # a stream that cannot seek keeps this many of its first bytes, and of those last read
 _CHUNK = 1 << 20
-_PACKED = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ": "lzma", b"BZh91AY": "bz2"}
+_MAGIC_NUMBERS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ": "lzma", b"BZh91AY": "bz2"}
 
-Pull = Callable[[int], bytes]  # up to so many of the next bytes; none at the end
+Pull = Callable[[int], bytes]  # like a file's `read`: at most that many bytes, and none at the end
 
 
 def packing_of(head: bytes) -> str | None:
+    """The compression of a file that begins so, if any."""
     head = head[:3] + b"9" + head[4:] if head.startswith(b"BZh") else head  # its fourth byte is the level
-    return next((name for magic, name in _PACKED.items() if head.startswith(magic)), None)
+    return next((name for magic, name in _MAGIC_NUMBERS.items() if head.startswith(magic)), None)
 
 
 class _File(io.RawIOBase):
@@ -47,7 +48,7 @@ class Sequential:
         self._head, self._buffer, self.start = b"", b"", 0
         self.cut_short = False
         self.packed = False
-        self._checked = False
+        self._format_known = False
 
     def read(self, offset: int, size: int) -> bytes:
         if not offset and size <= len(self._head):
@@ -64,14 +65,15 @@ class Sequential:
         return self._buffer[offset - self.start : offset - self.start + size]
 
     def reaches(self, offset: int, size: int) -> bool:
+        """Whether these bytes can still be read without starting over."""
         return offset >= self.start or (not offset and size <= len(self._head))
 
     def _next(self) -> bytes:
         if self.cut_short:
             return b""
         try:
-            return self._pull(_CHUNK) if self._checked else self._begin()
-        except Exception as error:  # each decompressor has its own
+            return self._pull(_CHUNK) if self._format_known else self._first_chunk()
+        except Exception as error:  # each decompressor raises its own types
             if not self.packed:
                 raise
             if isinstance(error, EOFError) or "Truncated" in str(error):
@@ -79,14 +81,14 @@ class Sequential:
                 return b""
             raise UserError(f"it cannot be unpacked ({error}); it is damaged, so replace it") from None
 
-    def _begin(self) -> bytes:
+    def _first_chunk(self) -> bytes:
         """Look at the first bytes, and put a decompressor or a transcoder in between if they ask for one."""
         first = self._pull(_CHUNK)
         if not self.packed and (packing := packing_of(first)):
             self.packed = True
             self._pull = _decompressor(packing, _File(first, self._pull))
-            return self._begin()
-        self._checked = bool(first)
+            return self._first_chunk()
+        self._format_known = bool(first)
         if encoding := wide_encoding_of(first):
             self._pull = transcoded(_File(first, self._pull).read, encoding)
             return self._pull(_CHUNK)
@@ -96,7 +98,7 @@ class Sequential:
 def _decompressor(packing: str, file: Any) -> Pull:
     if packing == "zstd":
         stream = pa.CompressedInputStream(pa.PythonFile(file, "r"), "zstd")
-        # In small reads, so that little is withheld if the file is cut short.
+        # A read that meets a truncated end gives nothing, so keep reads small.
         return lambda size: bytes(stream.read(min(size, 1 << 16)))
     pull: Pull = importlib.import_module(packing).open(file).read1
     return pull

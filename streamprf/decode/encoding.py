@@ -20,6 +20,7 @@ _WIDE = {  # by a file's first bytes: a byte order mark, or four ASCII character
 }
 # Python's cp1252 refuses five bytes that Windows reads as control characters.
 _WINDOWS_1252: Any = "".join(bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(256))
+_UTF8_SEQUENCE = re.compile(rb"[\xc2-\xf4][\x80-\xbf]")
 _NON_ASCII_FIELD = re.compile(rb'([\x80-\xff][^\r\n\t,;|="]*)')
 _MARK_AT_LINE_START = re.compile(rb"\xef\xbb\xbf(?<![^\n\0]...)(?:\xef\xbb\xbf)*")
 
@@ -64,6 +65,8 @@ def to_utf8(lines: bytes) -> bytes:
     try:
         lines.decode()
     except UnicodeDecodeError as error:
+        if not _UTF8_SEQUENCE.search(lines):  # all Windows-1252: the same result, in one call
+            return decode_text(lines).encode()
         valid = max(lines.rfind(edge, 0, error.start) for edge in b'\n"') + 1  # up to the start of a field
         parts = _NON_ASCII_FIELD.split(lines[valid:])
         parts[1::2] = map(lru_cache(None)(lambda field: decode_text(field).encode()), parts[1::2])

@@ -1,4 +1,4 @@
-"""From the bytes at a cursor to a reading: find the layout, cut whole records, decode and interpret them."""
+"""Parse a log one block at a time: detect its format, cut whole records, and turn them into events."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -27,7 +27,7 @@ from streamprf.errors import UserError
 from streamprf.state.format import Layout
 
 _DECODERS = {"jsonl": decode_jsonl, "json": decode_jsonl, "csv": decode_csv, "logfmt": decode_logfmt}
-_FEW_LINES = 20
+_TITLE_LINES = 20  # unrecognised lines that a growing file may have before they are rejected
 
 
 class Ending(Enum):
@@ -76,7 +76,7 @@ class Parser:
             return Step(skipped, 0, layout)
         utf8 = to_utf8(data)
         if layout is None:
-            step = self._begin(cursor, utf8, ending, bare_cr)
+            step = self._detect_layout(cursor, utf8, ending, bare_cr)
         else:
             step = self._records(cursor, layout, utf8, ending)
         if step is None and len(data) > self.rules.line_bytes + 1:
@@ -85,7 +85,9 @@ class Parser:
             step.used = source_offset(data, utf8, step.used)
         return step
 
-    def _begin(self, cursor: Context, data: bytes, ending: Ending | None, bare_cr: bool) -> Step | None:
+    def _detect_layout(
+        self, cursor: Context, data: bytes, ending: Ending | None, bare_cr: bool
+    ) -> Step | None:
         if data.startswith(b"PK\x03\x04"):
             raise UserError("it is a zip archive or a workbook; unpack it, or save the sheet as CSV")
         closed = ending in (Ending.WHOLE, Ending.FINAL)
@@ -95,13 +97,15 @@ class Parser:
             head, self.rules.wanted, self.rules.format, named_csv=named_csv and ending is not Ending.WAIT
         )
         earlier, first = cursor.earlier_layout, data[: data.find(b"\n") + 1].decode()
-        headed = found and found.evidence and (found.layout.format != "csv" or not found.titles)
-        if earlier and earlier.format == "csv" and not headed:
+        has_own_layout = found and found.evidence and (found.layout.format != "csv" or not found.titles)
+        if earlier and earlier.format == "csv" and not has_own_layout:
             cells = split_record([first], earlier.delimiter)
             if len(cells) == len(earlier.header) and sum(map(bool, cells)) > 1:
                 return Step(0, 0, earlier, Reading(notices=["it has no header, so its earlier one is used"]))
         if found is None:
-            return self._unrecognised(cursor, head[: len(data) + (ending is Ending.FINAL)], len(data), ending)
+            return self._reject_unrecognised(
+                cursor, head[: len(data) + (ending is Ending.FINAL)], len(data), ending
+            )
         used = int(np.flatnonzero(as_bytes(head) == LF)[found.skip - 1]) + 1 if found.skip else 0
         if used > len(data) and ending is Ending.WHOLE:
             return None  # the header may be cut short
@@ -112,9 +116,11 @@ class Parser:
             )
         return Step(min(used, len(data)), found.skip, replace(found.layout, cr=bare_cr), reading)
 
-    def _unrecognised(self, cursor: Context, data: bytes, size: int, ending: Ending | None) -> Step | None:
+    def _reject_unrecognised(
+        self, cursor: Context, data: bytes, size: int, ending: Ending | None
+    ) -> Step | None:
         block = cut_lines(data)
-        if not len(block) or (ending is Ending.WAIT and len(block) < _FEW_LINES):
+        if not len(block) or (ending is Ending.WAIT and len(block) < _TITLE_LINES):
             return None  # a title, perhaps, whose header is yet to be written
         reason = (
             "no JSON, logfmt or CSV header with a known column has come yet; "
@@ -134,7 +140,7 @@ class Parser:
             return self._decode(cursor, layout, block, data)
         if ending in (None, Ending.WAIT) or (layout.format == "json" and ending is Ending.WHOLE):
             return None
-        block = _cut(data + b"\n", layout, ending)
+        block = _cut(data + b"\n", layout, ending)  # only a last line without a line end is left
         if block.used <= len(data):
             return None
         block.used = len(data)
@@ -160,7 +166,7 @@ class Parser:
                 )
             lines = 1 + block.text(0).count(b"\n")
             return Step(
-                min(int(ends[lines]), len(data)), lines, *self._reheaded(cursor, layout, change.header)
+                min(int(ends[lines]), len(data)), lines, *self._with_header(cursor, layout, change.header)
             )
         table.faults |= block.faults
         table.notices += block.notices
@@ -174,8 +180,10 @@ class Parser:
         reading.names = names
         return Step(block.used, block.lines, layout, reading)
 
-    def _reheaded(self, cursor: Context, layout: Layout, header: tuple[str, ...]) -> tuple[Layout, Reading]:
-        """The columns are chosen anew, as they would be for a file of its own."""
+    def _with_header(
+        self, cursor: Context, layout: Layout, header: tuple[str, ...]
+    ) -> tuple[Layout, Reading]:
+        """After a header in mid-file, choose the columns as for a new file."""
         columns, reading = self.rules.wanted.bind(header), Reading(names=list(header))
         if set(map(fold, columns.values())) != set(map(fold, layout.columns.values())):
             reading.notices.append(f"line {cursor.lines + 1} is taken for a header with other columns")
@@ -206,7 +214,7 @@ class Parser:
         if layout and end:  # an open quote has run on for too long
             return self._decode(cursor, layout, _cut(data[:end], layout, Ending.FINAL), data)
         if end:
-            step = self._unrecognised(cursor, data, len(data), Ending.FINAL)
+            step = self._reject_unrecognised(cursor, data, len(data), Ending.FINAL)
             assert step is not None
             return step
         block = Block.of([data[:1000]], [0], len(data), 0, {0: self._too_long()})

@@ -14,7 +14,7 @@ USUAL_NAMES = {
     "time": ("timestamp", "time", "ts"),
     "id": ("id", "request_id"),
 }
-GROUP = "group_by."  # a group column's role is this, then its name
+GROUP = "group_by."  # a group column's role is this prefix and the column's name
 
 Steps = tuple[str | int, ...]
 
@@ -61,7 +61,7 @@ class Wanted:
     named: dict[str, str] = field(default_factory=dict)
     sought: tuple[str, ...] = ()
     needs_score: bool = False  # even where there is a prediction
-    keys: dict[str, str] = field(default_factory=dict)  # config keys that are not columns.ROLE
+    keys: dict[str, str] = field(default_factory=dict)  # the config key of a role, unless it is columns.ROLE
 
     def __contains__(self, role: str) -> bool:
         return role in self.named or role in self.sought
@@ -77,7 +77,7 @@ class Wanted:
         return sum(self._has_role(role, names) for role in roles)
 
     def is_header(self, cells: Sequence[str]) -> bool:
-        """Whether these cells name every column without which no row counts, and are all like names."""
+        """Whether the cells name every required column, and none repeats or looks like a value."""
         names = set(map(fold, cells)) - {""}
         needed = [role for role in ("y_true", "y_pred", "id") if role in self]
         for role in needed:
@@ -93,7 +93,7 @@ class Wanted:
         return role in self.sought and not names.isdisjoint(USUAL_NAMES[role])
 
     def bind(self, available: Iterable[str], nested: Iterable[str] = ()) -> dict[str, str]:
-        """Choose a column for each role. Nested paths are tried only where no top-level name is of use."""
+        """Choose a column for each role. Nested paths are tried only if no top-level name fits a role."""
         names = list(dict.fromkeys(available))
         bound = {role: spelled(name, names) or name for role, name in self.named.items()}
         deep = [] if self.recognises(names) else list(nested)

@@ -56,16 +56,16 @@ def interpret(
             if not unlabelled[row]:
                 faults.setdefault(int(records[row]), reason)
         rejected = np.array(sorted(faults), np.int64)
-        sound = ~np.isin(records, rejected, kind="table") if faults else np.ones(table.size, bool)
-        kept, waiting = np.flatnonzero(sound & ~unlabelled), records[sound & unlabelled]
+        accepted = ~np.isin(records, rejected, kind="table") if faults else np.ones(table.size, bool)
+        kept, without_truth = np.flatnonzero(accepted & ~unlabelled), records[accepted & unlabelled]
         reading.events, records = events[kept], records[kept]
         reading.events.ids = None if events.ids is None else events.ids.take(kept)
         reading.events.totals = {
             "rejected": Changes.each(records.searchsorted(rejected)),
-            "unlabelled": Changes.each(records.searchsorted(waiting)),
+            "unlabelled": Changes.each(records.searchsorted(without_truth)),
         }
         reading.rejected = len(rejected)
-        reading.rows = len(kept) + len(waiting) + len(rejected)
+        reading.rows = len(kept) + len(without_truth) + len(rejected)
         reading.rejects = [
             Rejected(line(record), faults[record], text(record).decode(errors="replace"))
             for record in rejected.tolist()
@@ -144,7 +144,7 @@ class _Columns:
 
     def _labels(self, role: str) -> Coded:
         rules, written = self.rules.labels, distinct(self._column(role))
-        if role == "y_pred" and rules.task == "multilabel":  # no labels, joined by |, make an empty cell
+        if role == "y_pred" and rules.task == "multilabel":  # an empty cell predicts the empty set
             written = written.map(lambda value: [] if isinstance(value, str) and not value.strip() else value)
         coded = self._each(role, rules.read, written)
         if rules.task == "multilabel":

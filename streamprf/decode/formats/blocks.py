@@ -17,23 +17,25 @@ class Block:
     """Whole records, each followed by a line feed."""
 
     data: bytes
-    used: int  # the bytes of input that it stands for
-    lines: int  # the line ends among them
+    used: int  # how many bytes of input it was cut from
+    lines: int  # how many line ends those bytes held
     ends: Array  # where in `data` each record's line feed is
-    starts: Array | None = None  # the line on which each record starts, from 0, unless each is one line
+    starts: Array | None = None  # each record's first line, from 0; None if each record is one line
     faults: Faults = field(default_factory=dict)
-    hidden: dict[int, bytes] = field(default_factory=dict)  # records that `data` leaves empty
+    blanked: dict[int, bytes] = field(default_factory=dict)  # faulty records, which are blank in `data`
     notices: list[str] = field(default_factory=list)
 
     @classmethod
     def of(
         cls, records: list[bytes], starts: list[int] | Array, used: int, lines: int, faults: Faults
     ) -> "Block":
-        hidden = {row: records[row] for row in faults}
+        blanked = {row: records[row] for row in faults}
         for row in faults:
             records[row] = b""
         ends = np.cumsum(np.fromiter(map(len, records), np.int64, len(records)) + 1) - 1
-        return cls(b"\n".join([*records, b""]), used, lines, ends, np.array(starts, np.int64), faults, hidden)
+        return cls(
+            b"\n".join([*records, b""]), used, lines, ends, np.array(starts, np.int64), faults, blanked
+        )
 
     def __len__(self) -> int:
         return len(self.ends)
@@ -46,8 +48,8 @@ class Block:
         return lengths
 
     def text(self, record: int) -> bytes:
-        if record in self.hidden:
-            return self.hidden[record]
+        if record in self.blanked:
+            return self.blanked[record]
         return self.data[
             self.ends.item(record - 1) + 1 if record else 0 : self.ends.item(record)
         ].removesuffix(b"\r")

@@ -72,7 +72,7 @@ class _Decoder:
         self.faults: Faults = {}
 
     def by_arrow(self) -> tuple[dict[int, Any], Array | None] | None:
-        """None where Arrow would read the block otherwise than the `csv` module."""
+        """Columns, and each row's record. None if Arrow and the `csv` module would disagree."""
         block, layout, data = self.block, self.layout, self.block.data
         quoted = b'"' in data
         if quoted and (
@@ -82,14 +82,14 @@ class _Decoder:
         table, refused = self._parse(quoted)
         if table is None or table.num_rows + len(refused) != len(block):
             return None
-        cells = {index: _whole(table[str(index)]) for index in self.kinds}
-        doubtful = self._doubtful(cells)
-        if not refused and all(map(self._cells, doubtful.tolist())):
+        cells = {index: _one_chunk(table[str(index)]) for index in self.kinds}
+        suspects = self._maybe_not_data(cells)
+        if not refused and all(map(self._cells, suspects.tolist())):
             return cells, None
         records = np.delete(np.arange(len(block)), sorted(refused))
         kept = np.ones(len(block), bool)
         kept[block.lengths == 0] = False
-        for record in sorted(refused.union(records[doubtful].tolist())):
+        for record in sorted(refused.union(records[suspects].tolist())):
             if kept[record] and self._cells(record) is None:
                 kept[record] = False
             elif kept[record] and record in refused:
@@ -137,8 +137,8 @@ class _Decoder:
             ),
         )
 
-    def _doubtful(self, cells: dict[int, Any]) -> Array:
-        """The rows that may be blank or a header, judged by as little as can tell."""
+    def _maybe_not_data(self, cells: dict[int, Any]) -> Array:
+        """The rows that may be blank or a header. This is a quick filter; `_cells` decides."""
         header = set(map(fold, self.layout.header))
         few = [distinct(column) for column in cells.values() if pa.types.is_dictionary(column.type)]
         if not few:
@@ -147,12 +147,13 @@ class _Decoder:
             found = pc.is_in(next(iter(cells.values())), pa.array(sorted(names), pa.string()))
             return np.flatnonzero(found.to_numpy(zero_copy_only=False))
         empty = np.logical_and.reduce([column.where(lambda text: not text.strip()) for column in few])
-        doubtful = empty | few[0].where(lambda text: text and fold(text) in header)
-        # A new header's cell is a value that the column has not had. Arrow numbers values as they first come.
+        suspects = empty | few[0].where(lambda text: text and fold(text) in header)
+        # A new header puts a new word in every column, so suspect each word's first row. Arrow numbers
+        # values in order of appearance, so the running maximum of the codes finds those rows.
         fewest = min(few, key=lambda column: len(column.values))
         if words := [code for code, text in enumerate(fewest.values) if not is_like_a_value(text)]:
-            doubtful[np.maximum.accumulate(fewest.codes).searchsorted(words)] = True
-        return np.flatnonzero(doubtful)
+            suspects[np.maximum.accumulate(fewest.codes).searchsorted(words)] = True
+        return np.flatnonzero(suspects)
 
     def _cells(self, record: int) -> list[str] | None:
         """A record's cells; None if it is blank, a ruled line, the header again, or a fault."""
@@ -188,5 +189,5 @@ def _ends_in_header(names: list[str], header: Sequence[str]) -> bool:
     return names[cut] != first or any(map(is_like_a_value, names[:cut]))
 
 
-def _whole(column: Any) -> Any:
+def _one_chunk(column: Any) -> Any:
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()

@@ -23,7 +23,7 @@ from streamprf.state.format import Layout
 _REFUSALS = (msgspec.DecodeError, ValueError, RecursionError)
 _PREFIX = re.compile(rb'(?m)^(?! *\[[{"])[^{\n]+(?=\{")')
 _BLANK = re.compile(rb"(?m)^\r?\n")
-_WHOLE = msgspec.json.Decoder(dict[str, Any])
+_ALL_KEYS = msgspec.json.Decoder(dict[str, Any])
 
 
 def decode_jsonl(block: Block, layout: Layout, wanted: Wanted) -> Table:
@@ -32,7 +32,7 @@ def decode_jsonl(block: Block, layout: Layout, wanted: Wanted) -> Table:
 
     def whole_records(some: list[int]) -> list[dict[str, Any]]:
         numbers, lines = some if records is None else records[some].tolist(), block.data.split(b"\n")
-        return _decode_each(list(map(lines.__getitem__, numbers)), _WHOLE, lambda _, __: {})
+        return _decode_each(list(map(lines.__getitem__, numbers)), _ALL_KEYS, lambda _, __: {})
 
     columns, by_row = gather(layout.columns, wanted, lambda key: getters[key](rows), whole_records)
     faults |= {row if records is None else int(records[row]): reason for row, reason in by_row.items()}
@@ -59,7 +59,7 @@ def _decoder(keys: tuple[str, ...]) -> tuple[msgspec.json.Decoder[Any], dict[str
     try:
         kind = msgspec.defstruct("Row", [(name, Any, UNSET) for name in fields], rename=fields, gc=False)
     except ValueError:  # a struct cannot have a key with a quote in it
-        return _WHOLE, {key: partial(values_of, key=key) for key in keys}
+        return _ALL_KEYS, {key: partial(values_of, key=key) for key in keys}
     # A comprehension reads a field twice as fast as attrgetter does. No name of the user's is in this code.
     getters = {key: eval(f"lambda rows: [row.{name} for row in rows]") for name, key in fields.items()}
     return msgspec.json.Decoder(kind), getters
@@ -69,7 +69,7 @@ def _decode_block(block: Block, decoder: msgspec.json.Decoder[Any]) -> tuple[lis
     if _PREFIX.match(block.data):
         block = cut_lines(_PREFIX.sub(b"", block.data))
     numbers = np.flatnonzero(block.lengths)
-    if has_blanks := len(numbers) < len(block):  # each would end a run
+    if has_blanks := len(numbers) < len(block):  # blank lines would break the block into many short runs
         block = cut_lines(_BLANK.sub(b"", block.data))
     rows: list[Any] = []
     faults: Faults = {}
@@ -113,7 +113,7 @@ def _decode_each(
     decoded = map(decoder.decode, lines)
     while len(rows) < len(lines):
         try:
-            rows.extend(decoded)  # keeps what came before a refusal, and goes on after it
+            rows.extend(decoded)  # on an error, the earlier rows stay and the iterator resumes after it
         except _REFUSALS:
             try:
                 rows.append(msgspec.convert(parse_line(lines[len(rows)]), decoder.type))

@@ -13,7 +13,7 @@ _OTHER_ELEMENT = re.compile(rb'\[[^\[\]]*\]|"(?:[^"\\]|\\.)*+"|[^\s,\[\]]+')
 
 
 def cut_objects(data: bytes, *, at_rest: bool = False, final: bool = False) -> Block:
-    """`data` must start between two objects. What else stands between them becomes records too.
+    """`data` must start between two objects. Stray values between objects become records, to be rejected.
 
     `at_rest`: the file is not being written just now. `final`: it never will be again.
     """
@@ -46,7 +46,7 @@ def _outermost(data: bytes) -> tuple[Array, Array]:
     array = as_bytes(re.sub(rb'\\[\\"]', b"__", data))
     quotes, newlines = np.flatnonzero(array == ord('"')), np.flatnonzero(array == LF)
     braces = np.flatnonzero((array == ord("{")) | (array == ord("}")))
-    line_starts = np.append(0, newlines)[newlines.searchsorted(braces)]  # no string goes past its line
+    line_starts = np.append(0, newlines)[newlines.searchsorted(braces)]  # JSON strings never span lines
     braces = braces[(quotes.searchsorted(braces) - quotes.searchsorted(line_starts)) % 2 == 0]
     opens = array[braces] == ord("{")
     depth = np.cumsum(np.where(opens, 1, -1))

@@ -25,6 +25,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 @contextmanager
 def blaming() -> Iterator[None]:
+    """Report Arrow's errors as a fault of the file."""
     try:
         yield
     except (pa.ArrowException, OSError) as error:
@@ -58,7 +59,7 @@ class Parquet:
             batch, skip = whole.slice(min(skip, len(whole))), max(skip - len(whole), 0)
             if len(batch):
                 columns = {
-                    role: _inside(batch[header[index]], steps) for role, (index, steps) in places.items()
+                    role: _at_path(batch[header[index]], steps) for role, (index, steps) in places.items()
                 }
                 yield (
                     Table(len(batch), {role: each for role, each in columns.items() if each is not None}),
@@ -76,7 +77,7 @@ def _as_rows(batch: Any) -> list[dict[str, Any]]:
     return [dict(zip(batch.schema.names, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
-def _inside(column: Any, steps: Steps) -> Column | None:
+def _at_path(column: Any, steps: Steps) -> Column | None:
     while steps and pa.types.is_struct(column.type) and column.type.get_field_index(str(steps[0])) >= 0:
         column, steps = pc.struct_field(column, str(steps[0])), steps[1:]
     return descend_column(_plain(column), steps)

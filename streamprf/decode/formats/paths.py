@@ -13,7 +13,7 @@ from streamprf.decode.roles import Steps, fold, parse_path
 from streamprf.decode.values.column import Bad, Column, distinct, from_values
 
 _OBJECT = re.compile(r'\{\s*["}]')
-_DEEPEST = 6
+_MAX_DEPTH = 6
 
 
 def parse_embedded(text: str) -> Any:
@@ -88,7 +88,7 @@ def nested_paths(value: Any, prefix: str = "", depth: int = 0) -> Iterator[str]:
             value = parse_embedded(value)
         except ValueError:
             return
-    if depth < _DEEPEST and isinstance(value, dict):
+    if depth < _MAX_DEPTH and isinstance(value, dict):
         for key, inner in value.items():
             yield from nested_paths(inner, f"{prefix}.{key}" if prefix else key, depth + 1)
     elif depth > 1:

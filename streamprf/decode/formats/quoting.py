@@ -1,4 +1,4 @@
-"""Cut CSV into records. A quoted cell may hold line ends, but a stray quote never takes its neighbours."""
+"""Cut CSV into records. A quoted cell may span lines, but a stray quote spoils only its own line."""
 
 import re
 from functools import lru_cache
@@ -13,7 +13,7 @@ UNCLOSED = "a quote is opened and never properly closed; write a quote inside a 
 
 @lru_cache(maxsize=16)
 def _patterns(delimiter: str, width: int) -> tuple[re.Pattern[bytes], ...]:
-    """A one-line record; a record of the header's width; and the start of one, cut inside its quotes."""
+    """Patterns for a one-line record, a record of `width` cells, and one that stops inside quotes."""
     comma = re.escape(delimiter)
     bare = f'(?! *")[^{comma}\n]*+'
     opened, on_one_line = ' *"(?:[^"]++|"")*+', ' *"(?:[^"\n]++|"")*+'

@@ -29,7 +29,7 @@ def gather(
 ) -> tuple[dict[str, Column], Faults]:
     """Each role's column. `column_of` gives a top key's values, with UNSET where a row lacks the key.
 
-    Rows that lack a column are looked at whole, since they may spell its name another way.
+    Rows that lack a column are decoded in full, since they may spell its name another way.
     """
     columns: dict[str, Column] = {}
     faults: Faults = {}
@@ -41,14 +41,16 @@ def gather(
         if (column := None if steps else uniform(values, few=has_few_values(role))) is None:
             if UNSET in values:
                 gaps = [row for row, value in enumerate(values) if value is UNSET]
-                faults |= _fill(values, dict(zip(gaps, whole_records(gaps), strict=True)), role, name, wanted)
+                faults |= _fill_gaps(
+                    values, dict(zip(gaps, whole_records(gaps), strict=True)), role, name, wanted
+                )
             column = without_gaps(values)
         if column is not None:
             columns[role] = column
     return columns, faults
 
 
-def _fill(
+def _fill_gaps(
     values: list[Any], records: dict[int, dict[str, Any]], role: str, name: str, wanted: Wanted
 ) -> Faults:
     keys: set[str] = set().union(*records.values())
@@ -57,10 +59,10 @@ def _fill(
             values[row] = look_up(record, name)
     # A row that has renamed its truth would otherwise pass for unlabelled.
     usual = USUAL_NAMES[role] if role == "y_true" and role in wanted.sought else ()
-    rivals = {key for key in keys if fold(key) in usual and key not in wanted.named.values()}
+    other_names = {key for key in keys if fold(key) in usual and key not in wanted.named.values()}
     return {
-        row: f"it has {quote(rival)} where earlier rows have {quote(name)}; name one with {wanted.key(role)}"
-        for rival in rivals
+        row: f"it has {quote(other)} where earlier rows have {quote(name)}; name one with {wanted.key(role)}"
+        for other in other_names
         for row, record in records.items()
-        if values[row] is UNSET and rival in record
+        if values[row] is UNSET and other in record
     }

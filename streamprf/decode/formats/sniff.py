@@ -15,7 +15,9 @@ from streamprf.decode.formats.paths import nested_paths
 from streamprf.decode.roles import Wanted, fold
 from streamprf.state.format import Layout
 
-_SPREAD_OUT = re.compile(rb'\s*(\[\s*(\{|\]\s*\Z)|\{[ \t\r]*\n\s*"|\{\s*"[^\n]*[,{\[][ \t\r]*\n[ \t]+["{])')
+_ARRAY_OR_INDENTED = re.compile(
+    rb'\s*(\[\s*(\{|\]\s*\Z)|\{[ \t\r]*\n\s*"|\{\s*"[^\n]*[,{\[][ \t\r]*\n[ \t]+["{])'
+)
 _PARSERS: dict[str, Callable[[bytes], dict[str, Any]]] = {
     "jsonl": jsonl.parse_line,
     "json": jsonl.parse_line,
@@ -26,17 +28,17 @@ _MOST_TITLE_LINES = 50
 
 class Sniffed(NamedTuple):
     layout: Layout
-    names: list[str]  # all that the records or the header offer
-    nested: list[str]  # paths into the records, where no name is of use
-    evidence: int
-    skip: int = 0  # the lines up to the first record
-    titles: int = 0  # those of them that hold text and are not the header
+    names: list[str]  # the records' keys, or the header's cells
+    nested: list[str]  # paths into the records, if no name fits a role
+    evidence: int  # how many of the wanted columns it shows
+    skip: int = 0  # lines before the first record
+    titles: int = 0  # how many of them are neither blank nor the header
 
 
 def sniff(head: bytes, wanted: Wanted, asked: str, *, named_csv: bool) -> Sniffed | None:
     """`head` is whole lines. None if they are not yet recognisable as anything."""
-    if asked in ("auto", "jsonl") and _SPREAD_OUT.match(head):
-        return _bound(_from_records("json", cut_objects(head), wanted), wanted)
+    if asked in ("auto", "jsonl") and _ARRAY_OR_INDENTED.match(head):
+        return _with_columns(_from_records("json", cut_objects(head), wanted), wanted)
     block = cut_lines(head)
     found = [_from_records("jsonl", block, wanted)] if asked in ("auto", "jsonl") else []
     if asked in ("auto", "csv"):
@@ -47,10 +49,10 @@ def sniff(head: bytes, wanted: Wanted, asked: str, *, named_csv: bool) -> Sniffe
     if best is None:
         return None
     has_shape = best.names and best.layout.format != "logfmt"  # any line with a = in it passes for logfmt
-    return _bound(best, wanted) if best.evidence or has_shape or asked != "auto" else None
+    return _with_columns(best, wanted) if best.evidence or has_shape or asked != "auto" else None
 
 
-def _bound(found: Sniffed, wanted: Wanted) -> Sniffed:
+def _with_columns(found: Sniffed, wanted: Wanted) -> Sniffed:
     return found._replace(layout=replace(found.layout, columns=wanted.bind(found.names, found.nested)))
 
 
@@ -104,7 +106,7 @@ def _from_header(block: Block, wanted: Wanted, *, insist: bool) -> list[Sniffed]
                     Sniffed(layout, header, [], evidence, start + 1 + "".join(header).count("\n"), titles)
                 )
     found = [each for each in found if each.skip <= len(lines)]
-    # What follows a whole header is rows, even if a later header offers more columns.
+    # The first header with all required columns wins, even if a later one offers more.
     whole = (each.skip for each in found if wanted.is_header(each.names) and _heads_a_row(each, lines))
     last = next(whole, len(lines))
     return [each for each in found if each.skip <= last]

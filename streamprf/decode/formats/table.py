@@ -12,6 +12,6 @@ class Table:
 
     size: int
     columns: dict[str, Column]  # a role that no row has is left out
-    records: Array | None = None  # the number of each row's record in the block, unless they are the same
+    records: Array | None = None  # each row's record in the block; None if every record is a row
     faults: Faults = field(default_factory=dict)  # by record
     notices: list[str] = field(default_factory=list)

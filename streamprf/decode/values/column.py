@@ -15,8 +15,9 @@ from streamprf.text import quote
 Column: TypeAlias = Any
 Faults: TypeAlias = dict[int, str]  # why each of some rows is rejected
 
-# MessagePack writes these, and only these, as one byte each.
-_BY_BYTE = [*range(128), *[None] * 66, False, True, *[None] * 28, *range(-32, 0)]
+# MessagePack writes small integers, booleans and null as one byte each, which makes it the fastest way
+# from a list of them to an array. This gives each byte's value.
+_MSGPACK_VALUES = [*range(128), *[None] * 66, False, True, *[None] * 28, *range(-32, 0)]
 
 
 class Bad(str):
@@ -37,7 +38,11 @@ def uniform(values: list[Any], *, few: bool = False) -> Column | None:
         if first is None or (isinstance(first, int) and -32 <= first < 128):
             packed = np.frombuffer(msgspec.msgpack.encode(values), np.uint8)
             if len(packed) - len(values) == (1 if len(values) < 16 else 3 if len(values) < 1 << 16 else 5):
-                return Coded.of_integers(packed[-len(values) :]).map(_BY_BYTE.__getitem__) if values else None
+                return (
+                    Coded.of_integers(packed[-len(values) :]).map(_MSGPACK_VALUES.__getitem__)
+                    if values
+                    else None
+                )
         kinds = set(map(type, values)) - {type(None)}
         if kinds == {int} or kinds == {float}:
             return pa.array(values, pa.int64() if int in kinds else pa.float64())
@@ -121,7 +126,7 @@ def read_each(column: Column, read: Callable[[Any], Any]) -> tuple[Coded, Faults
 
 
 def fill_rest(result: Array, rest: Array, column: Column, read: Callable[[Any], Any]) -> Faults:
-    """Read the rows numbered in `rest`, which no fast way could, into `result`."""
+    """Read the rows in `rest`, which the vectorised code left, one value at a time into `result`."""
     if not len(rest):
         return {}
     coded, faults = read_each(column[rest] if isinstance(column, Coded) else column.take(rest), read)

@@ -9,7 +9,7 @@ from streamprf.text import quote
 from streamprf.timing import EPOCH, SECOND, parse_instant
 
 DAY_AND_MONTH = r"^\s*(?P<first>\d\d?)[/.-](?P<second>\d\d?)[/.-](?P<year>\d{4})"
-# Epoch numbers below each size become microseconds when multiplied by the second and divided by the third.
+# (below, times, over): an epoch number under `below` is `number * times // over` microseconds.
 EPOCH_UNITS = ((10**11, SECOND, 1), (10**14, 1000, 1), (10**17, 1, 1), (10**20, 1, 1000))
 
 _MONTHS = "january february march april may june july august september october november december"
@@ -61,7 +61,7 @@ def parse_time(text: str, zone: tzinfo, day_first: bool | None, time_format: str
     elif re.fullmatch(r"[+-]?\d{1,20}([.,]\d{0,30})?([eE][+-]?\d\d?)?", text, re.A):
         return _from_epoch(Decimal(text.replace(",", ".")))
     else:
-        moment = _written(" ".join(text.split()), zone, day_first)
+        moment = _parse_calendar(" ".join(text.split()), zone, day_first)
     return parse_instant(moment) if moment.tzinfo else localize(moment, zone)
 
 
@@ -97,7 +97,7 @@ def _from_epoch(number: Decimal) -> int:
     raise ValueError(f"{number} is too large for epoch seconds to nanoseconds")
 
 
-def _written(text: str, zone: tzinfo, day_first: bool | None) -> datetime:
+def _parse_calendar(text: str, zone: tzinfo, day_first: bool | None) -> datetime:
     if re.fullmatch(r"\d{4}-\d\d-\d\d([-_T ]\d\d)?(-\d\d){1,2}", text):
         raise ValueError(f"{quote(text)} may end in a time of day or in an offset; set input.time_format")
     if match := next(filter(None, (form.fullmatch(text) for form in _FORMS)), None):

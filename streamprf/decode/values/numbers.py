@@ -16,7 +16,7 @@ from streamprf.decode.values.labels import written
 from streamprf.text import quote
 
 _PLAIN = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
-_EITHER = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")  # 1,234: a thousand, or a little over one
+_AMBIGUOUS_COMMA = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")  # 1,234: a thousand, or a little over one
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([,.' ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
 
 
@@ -57,7 +57,7 @@ def read_number(value: Any, *, decimal_comma: bool = False) -> float | Bad:
     if not (text := written(value)):
         return Bad("it is missing")
     digits = unicodedata.normalize("NFKC", text).removesuffix("%").strip().replace("\u2212", "-")
-    if _EITHER.fullmatch(digits) and not decimal_comma:
+    if _AMBIGUOUS_COMMA.fullmatch(digits) and not decimal_comma:
         return Bad(
             f"the comma in {quote(text)} may mark decimals or thousands; write it with a point or neither"
         )

@@ -28,8 +28,8 @@ from streamprf.decode.values.labels import written
 _UNREAD = np.iinfo(np.int64).min
 _EARLIEST = timing.parse_instant(datetime(1900, 1, 1))
 _ISO = r"(19|20)\d\d-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])[T ]([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d{1,9})?)?"
-_NO_DIGITS = bytes.maketrans(b"123456789", b"0" * 9)
-_FEW_ROWS = 64  # for which a regular expression is not worth compiling
+_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
+_FEW_ROWS = 64  # fewer are quicker to read one by one than with Arrow's regular expressions
 _CASTS = {
     rf"^{_ISO}(Z|[+-]\d\d(:?\d\d)?)$": pa.timestamp("ns", "UTC"),
     f"^{_ISO}$": pa.timestamp("ns"),
@@ -138,7 +138,7 @@ class TimeRules:
 def _like_the_first(text: Any) -> Array:
     """Which texts differ from the first only in their digits."""
     validity, offsets, data = text.buffers()
-    buffers = [validity, offsets, pa.py_buffer(data.to_pybytes().translate(_NO_DIGITS))]
+    buffers = [validity, offsets, pa.py_buffer(data.to_pybytes().translate(_DIGITS_TO_ZERO))]
     shapes = pa.Array.from_buffers(pa.string(), len(text), buffers, offset=text.offset)
     alike: Array = pc.fill_null(pc.equal(shapes, shapes[0]), False).to_numpy(zero_copy_only=False)
     return alike

@@ -17,11 +17,11 @@ from streamprf.errors import UserError
 from streamprf.sources.files.streams import FileStream, Stamp
 
 PACKED = (".gz", ".zst", ".xz", ".bz2")
-_MARK = r"\.(?P<number>\d{1,7})|[-._](?P<date>\d{4}-?\d\d-?\d\d[-_T.:\d]*?)"
+_NUMBER_OR_DATE = r"\.(?P<number>\d{1,7})|[-._](?P<date>\d{4}-?\d\d-?\d\d[-_T.:\d]*?)"
 _PACKED = f"(?P<packed>{'|'.join(map(re.escape, PACKED))})?"
-_SUFFIXED = re.compile(f"(?P<stem>.+?)(?:{_MARK})?(?P<extension>){_PACKED}", re.ASCII | re.DOTALL)
+_SUFFIXED = re.compile(f"(?P<stem>.+?)(?:{_NUMBER_OR_DATE})?(?P<extension>){_PACKED}", re.ASCII | re.DOTALL)
 _INFIXED = re.compile(
-    rf"(?P<stem>.+?)(?:{_MARK})(?P<extension>\.[a-zA-Z]\w*?){_PACKED}", re.ASCII | re.DOTALL
+    rf"(?P<stem>.+?)(?:{_NUMBER_OR_DATE})(?P<extension>\.[a-zA-Z]\w*?){_PACKED}", re.ASCII | re.DOTALL
 )
 _SORTS_BY_NAME = re.compile(r"(19|20)\d\d-?(0[1-9]|1[0-2])-?[0-3]\d|\d{10}")
 
@@ -87,7 +87,7 @@ class Folders:
             for each in sorted(paths, key=lambda each: (names[each].age, each))
             if (stamp := stamp_of(each)) and stamp.size and not _is_being_packed(each, paths)
         ]
-        if not _show_their_order(names.values()):
+        if not _names_give_the_order(names.values()):
             copies.sort(key=lambda copy: copy.stamp.modified)
         return copies
 
@@ -101,8 +101,8 @@ class Folders:
         return self._listed[folder, infix].get(os.path.basename(base), [])
 
 
-def _show_their_order(names: Collection[Name]) -> bool:
-    """Not where numbers and dates are mixed, nor where a date does not begin with its year."""
+def _names_give_the_order(names: Collection[Name]) -> bool:
+    """They do unless numbers and dates are mixed, or a date does not begin with its year."""
     one_scheme = len({name.age[0] for name in names}) <= 1
     return one_scheme and all(_SORTS_BY_NAME.match(name.date) for name in names if name.date)
 

@@ -1,6 +1,6 @@
-"""How far a file has been read, and how to know it again.
+"""How far a file has been read, and how to recognise it after a rename or a restart.
 
-Path, inode, size and first line each fail alone: inodes are reused, CSV files share a header, and a
+Path, inode, size or first line cannot identify a file: inodes are reused, CSV files share a header, and a
 truncated file can outgrow its old offset. So a file is known by checksums of its head and of the bytes
 just before the offset, and the inode only breaks ties.
 """
@@ -38,7 +38,7 @@ class Cursor(SavedCursor):
 
     @property
     def last_layout(self) -> Layout | None:
-        """What the next file at this path may go by."""
+        """The layout that the next file at this path falls back on, if it has no header."""
         layout = self.layout or self.earlier_layout
         return layout and replace(layout, day_first=self.day_first)
 
@@ -50,21 +50,21 @@ class Cursor(SavedCursor):
         return self.inode == stream.stamp().inode and self.generation in (None, stream.generation())
 
     def mark(self, head: bytes) -> None:
-        """Remember the file's first bytes. The short prefixes let a shorter copy be recognised."""
+        """Checksum the head, and its first lines too, so that a shorter copy can be recognised."""
         ends = dict.fromkeys([*_first_line_ends(head), len(head)])
         self.head = [(end, crc32(head[:end])) for end in ends if end]
 
     def relation(self, stream: FileStream) -> Relation:
         head = stream.read(0, KEPT)
-        marks = [crc32(head[:length]) == checksum for length, checksum in self.head if length <= len(head)]
-        # No checksum covers a shorter file's last line, but it must end where one of ours did.
+        matches = [crc32(head[:length]) == checksum for length, checksum in self.head if length <= len(head)]
+        # No checksum may cover a shorter file's last line, so also compare where the lines end.
         lengths = [length for length, _ in self.head]
-        if not all(marks) or not set(_first_line_ends(head[: max(lengths, default=0)])).issubset(lengths):
+        if not all(matches) or not set(_first_line_ends(head[: max(lengths, default=0)])).issubset(lengths):
             return Relation.OTHER
         tail = tail_of(stream, self.offset)
-        if len(marks) == len(self.head) and len(tail) == min(self.offset, KEPT):
+        if len(matches) == len(self.head) and len(tail) == min(self.offset, KEPT):
             return Relation.CONTINUES if crc32(tail) == self.tail else Relation.OTHER
-        return Relation.SHORTER if marks else Relation.OTHER
+        return Relation.SHORTER if matches else Relation.OTHER
 
     def continues_in(self, stream: FileStream) -> bool:
         return self.relation(stream) is Relation.CONTINUES

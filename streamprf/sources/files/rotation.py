@@ -1,7 +1,7 @@
 """Work out where the files read at one path have gone, and which rotated copies are new.
 
-Nothing here reads a record or moves a cursor. It only looks, so a look that raced with a rotation can be
-thrown away.
+Nothing here reads a record or moves a cursor. So if a rotation happens meanwhile, the caller can discard
+the result and try again.
 """
 
 import os
@@ -14,7 +14,7 @@ from streamprf.sources.files.copies import Copy, stamp_of
 from streamprf.sources.files.cursor import Cursor, Relation, tail_of
 from streamprf.sources.files.streams import FileStream
 
-_VARIED_LINES = 16
+_VARIED_LINES = 16  # so many different lines are not written twice by chance
 
 
 @dataclass
@@ -23,19 +23,19 @@ class Scene:
 
     current: Cursor
     earlier: Sequence[Cursor]
-    live: FileStream | None
-    floor: int  # a time of modification that no copy made since the last look is older than
-    named: set[Copy]  # the copies that are inputs themselves, and so are new unless they are known
+    live: FileStream | None  # the file that is at the path now
+    floor: int  # copies that were last modified before this time are not new
+    named: set[Copy]  # copies that the user gave as inputs; these are new whatever their age
 
 
 @dataclass
 class Whereabouts:
     known: dict[int, Copy] = field(default_factory=dict)  # the copy of each earlier file, by its number
     stays: bool = False  # the path still holds the file that was being read
-    moved_to: Copy | None = None  # else the copy that does
-    repeats: list[Copy] = field(default_factory=list)  # copies that begin with what was read elsewhere
+    moved_to: Copy | None = None  # or else the copy that holds it
+    repeats: list[Copy] = field(default_factory=list)  # duplicates of what has been read
     before: list[Copy] = field(default_factory=list)  # unread copies that are older than that file
-    after: list[Copy] = field(default_factory=list)  # and newer
+    after: list[Copy] = field(default_factory=list)  # unread copies that are newer
     untruncated: list[Copy] = field(default_factory=list)  # copies of the file that is still at the path
 
 
@@ -49,29 +49,34 @@ def locate(scene: Scene, copies: Sequence[Copy]) -> Whereabouts:
 
 
 def _locate(scene: Scene, copies: Sequence[Copy]) -> Whereabouts:
-    # copies of the file still at the path
-    current, found, free = scene.current, Whereabouts(), list(copies)
+    """`copies` are oldest first. Find the earlier files among them, then the current one; sort the rest."""
+    current, found, unclaimed = scene.current, Whereabouts(), list(copies)
     for same in "inode", "modified":
         for number, cursor in enumerate(scene.earlier):
-            likely = (copy for copy in free if getattr(copy.stamp, same) == getattr(cursor, same))
+            likely = (copy for copy in unclaimed if getattr(copy.stamp, same) == getattr(cursor, same))
             if number not in found.known and (copy := _first_continuing(cursor, likely)):
                 found.known[number] = copy
-                free.remove(copy)
-    untruncated = found.untruncated = _untruncated(scene, _fresh(scene, copies, found))
+                unclaimed.remove(copy)
+    untruncated = found.untruncated = _untruncated(scene, _new_copies(scene, copies, found))
     if current.rows:
         live = scene.live if scene.live and current.continues_in(scene.live) else None
         if not (live and _is_distinctive(current, live)):
-            fresh = [each for each in _fresh(scene, copies, found) if each not in untruncated]
-            found.moved_to = _successor(current, fresh)
+            new = [each for each in _new_copies(scene, copies, found) if each not in untruncated]
+            found.moved_to = _successor(current, new)
         found.stays = found.moved_to is None and live is not None
     older = copies[: copies.index(found.moved_to)] if found.moved_to else copies
-    free = [copy for copy in free if copy in older and copy not in untruncated]
+    unclaimed = [copy for copy in unclaimed if copy in older and copy not in untruncated]
     for number, cursor in reversed(list(enumerate(scene.earlier))):
-        telling = cursor.rows or cursor.passed or len(cursor.head) > 2  # half a line begins many a file
-        if telling and number not in found.known and (copy := _first_continuing(cursor, reversed(free))):
+        # A file of which hardly anything was read would match too many copies by content.
+        known_well = cursor.rows or cursor.passed or len(cursor.head) > 2
+        if (
+            known_well
+            and number not in found.known
+            and (copy := _first_continuing(cursor, reversed(unclaimed)))
+        ):
             found.known[number] = copy
-            free.remove(copy)
-    for copy in _fresh(scene, copies, found):
+            unclaimed.remove(copy)
+    for copy in _new_copies(scene, copies, found):
         if copy == found.moved_to or copy in untruncated:
             continue
         is_older = found.stays or (found.moved_to and copy in older)
@@ -83,7 +88,7 @@ def _locate(scene: Scene, copies: Sequence[Copy]) -> Whereabouts:
 
 
 def _is_distinctive(cursor: Cursor, stream: FileStream) -> bool:
-    """Whether what was read is too varied to have been written again by chance, as a few bare labels may."""
+    """Whether what was read identifies the file. A new file may repeat a few bare labels by chance."""
     return len(set(stream.read(0, min(cursor.offset, 1 << 16)).splitlines())) >= _VARIED_LINES
 
 
@@ -96,8 +101,8 @@ def _is_backup(copy: Copy, earlier: Sequence[Cursor]) -> bool:
     return False
 
 
-def _fresh(scene: Scene, copies: Sequence[Copy], found: Whereabouts) -> list[Copy]:
-    """The copies that have not been seen before: those after the newest known one, as a rule."""
+def _new_copies(scene: Scene, copies: Sequence[Copy], found: Whereabouts) -> list[Copy]:
+    """The copies that have not been seen before: after the newest known one, or else after `floor`."""
     known = set(found.known.values())
     last = max((number for number, copy in enumerate(copies) if copy in known), default=None)
     return [
@@ -108,29 +113,29 @@ def _fresh(scene: Scene, copies: Sequence[Copy], found: Whereabouts) -> list[Cop
     ]
 
 
-def _untruncated(scene: Scene, fresh: list[Copy]) -> list[Copy]:
+def _untruncated(scene: Scene, new: list[Copy]) -> list[Copy]:
     """Copies of the file that is still at the path: a backup, or the first half of copy-and-truncate."""
     current, live = scene.current, scene.live
     if live is None:
         return []
-    # Where neither rows nor the inode show that it is the same file, a copy must at least be the newer one.
+    # If the live file may be another than the one that was read, only a copy newer than it can be its copy.
     same = live.stamp().inode == current.inode or (current.rows and current.continues_in(live))
-    likely = (copy for copy in fresh if same or copy.stamp.modified > live.stamp().modified)
-    by_inode = (copy for copy in fresh if current.rows and copy.stamp.inode == current.inode)
+    likely = (copy for copy in new if same or copy.stamp.modified > live.stamp().modified)
+    by_inode = (copy for copy in new if current.rows and copy.stamp.inode == current.inode)
     renamed = _first_continuing(current, by_inode)
     return [copy for copy in likely if copy != renamed and _is_start_of(copy, live)]
 
 
-def _successor(cursor: Cursor, fresh: list[Copy]) -> Copy | None:
+def _successor(cursor: Cursor, new: list[Copy]) -> Copy | None:
     """The copy that holds what `cursor` was reading."""
     # The renamed file itself comes first: an older copy that begins alike is then a backup of it.
-    if renamed := next((copy for copy in fresh if _is_renamed(cursor, copy.path, copy.stamp.inode)), None):
+    if renamed := next((copy for copy in new if _is_renamed(cursor, copy.path, copy.stamp.inode)), None):
         return renamed
-    likely = [copy for copy in fresh if copy.stamp.modified >= cursor.modified]
-    if copy := _first_continuing(cursor, dict.fromkeys(likely + fresh)):
+    likely = [copy for copy in new if copy.stamp.modified >= cursor.modified]
+    if copy := _first_continuing(cursor, dict.fromkeys(likely + new)):
         return copy
     # Lines that were read after a copy was made, and before the truncation, are not in the copy.
-    return next((copy for copy in fresh if relation(cursor, copy) is Relation.SHORTER), None)
+    return next((copy for copy in new if relation(cursor, copy) is Relation.SHORTER), None)
 
 
 def _first_continuing(cursor: Cursor, copies: Iterable[Copy]) -> Copy | None:

@@ -1,4 +1,4 @@
-"""A log's bytes by offset, unpacked and in UTF-8. Offsets count these bytes, not those on disk."""
+"""A log's bytes by offset, unpacked, and transcoded if UTF-16 or UTF-32. Offsets count the result."""
 
 import os
 import select
@@ -35,7 +35,7 @@ class FileStream:
         return Stamp.of(os.fstat(self.file.fileno()))
 
     def generation(self) -> int | None:
-        """What tells a reused inode from the earlier file that had it, where the file system says."""
+        """The inode's generation number, which changes when it is reused. Not all file systems have one."""
         if sys.platform == "linux":
             import fcntl
 
@@ -92,6 +92,7 @@ class FileStream:
         return data
 
     def _is_stale(self) -> bool:
+        """Whether the file has changed under the decompressor or transcoder."""
         if self.cut_short:
             return self.stamp() != self._stamp
         return self.raw(self._position - len(self._last), len(self._last)) != self._last
