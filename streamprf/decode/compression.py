@@ -7,8 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from streamprf.decode.encoding import transcoded
-from streamprf.decode.encoding import wide_encoding_of as wide_encoding_of
+from streamprf.decode.encoding import transcoded, wide_encoding_of
 from streamprf.errors import UserError
 
 KEPT = 4096  # a stream that cannot seek keeps this many of its first bytes, and of those last read

@@ -60,7 +60,7 @@ def to_utf8(lines: bytes) -> bytes:
     """
     if lines.isascii():
         return lines
-    if codecs.BOM_UTF8 in lines:  # not only at the start: files get concatenated
+    if b"\xef" in lines:  # a mark's first byte; concatenated files have marks in the middle
         lines = _MARK_AT_LINE_START.sub(b"", lines)
     try:
         lines.decode()

@@ -41,16 +41,14 @@ def gather(
         if (column := None if steps else uniform(values, few=has_few_values(role))) is None:
             if UNSET in values:
                 gaps = [row for row, value in enumerate(values) if value is UNSET]
-                faults |= _fill_gaps(
-                    values, dict(zip(gaps, whole_records(gaps), strict=True)), role, name, wanted
-                )
+                faults |= _fill(values, dict(zip(gaps, whole_records(gaps), strict=True)), role, name, wanted)
             column = without_gaps(values)
         if column is not None:
             columns[role] = column
     return columns, faults
 
 
-def _fill_gaps(
+def _fill(
     values: list[Any], records: dict[int, dict[str, Any]], role: str, name: str, wanted: Wanted
 ) -> Faults:
     keys: set[str] = set().union(*records.values())

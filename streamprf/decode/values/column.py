@@ -9,7 +9,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamprf.counters.batch import Array, Coded
-from streamprf.decode.encoding import decode_text as decode_text
 from streamprf.text import quote
 
 Column: TypeAlias = Any

@@ -68,12 +68,9 @@ def _locate(scene: Scene, copies: Sequence[Copy]) -> Whereabouts:
     unclaimed = [copy for copy in unclaimed if copy in older and copy not in untruncated]
     for number, cursor in reversed(list(enumerate(scene.earlier))):
         # A file of which hardly anything was read would match too many copies by content.
-        known_well = cursor.rows or cursor.passed or len(cursor.head) > 2
-        if (
-            known_well
-            and number not in found.known
-            and (copy := _first_continuing(cursor, reversed(unclaimed)))
-        ):
+        read_enough = cursor.rows or cursor.passed or len(cursor.head) > 2
+        candidates = reversed(unclaimed) if read_enough and number not in found.known else ()
+        if copy := _first_continuing(cursor, candidates):
             found.known[number] = copy
             unclaimed.remove(copy)
     for copy in _new_copies(scene, copies, found):
@@ -118,7 +115,7 @@ def _untruncated(scene: Scene, new: list[Copy]) -> list[Copy]:
     current, live = scene.current, scene.live
     if live is None:
         return []
-    # If the live file may be another than the one that was read, only a copy newer than it can be its copy.
+    # Unless the live file is surely the one that was read, a copy of it must be newer than it.
     same = live.stamp().inode == current.inode or (current.rows and current.continues_in(live))
     likely = (copy for copy in new if same or copy.stamp.modified > live.stamp().modified)
     by_inode = (copy for copy in new if current.rows and copy.stamp.inode == current.inode)
