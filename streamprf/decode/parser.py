@@ -76,7 +76,7 @@ class Parser:
             return Step(skipped, 0, layout)
         utf8 = to_utf8(data)
         if layout is None:
-            step = self._detect_layout(cursor, utf8, ending, bare_cr)
+            step = self._detect(cursor, utf8, ending, bare_cr)
         else:
             step = self._records(cursor, layout, utf8, ending)
         if step is None and len(data) > self.rules.line_bytes + 1:
@@ -85,9 +85,7 @@ class Parser:
             step.used = source_offset(data, utf8, step.used)
         return step
 
-    def _detect_layout(
-        self, cursor: Context, data: bytes, ending: Ending | None, bare_cr: bool
-    ) -> Step | None:
+    def _detect(self, cursor: Context, data: bytes, ending: Ending | None, bare_cr: bool) -> Step | None:
         if data.startswith(b"PK\x03\x04"):
             raise UserError("it is a zip archive or a workbook; unpack it, or save the sheet as CSV")
         closed = ending in (Ending.WHOLE, Ending.FINAL)
@@ -103,9 +101,7 @@ class Parser:
             if len(cells) == len(earlier.header) and sum(map(bool, cells)) > 1:
                 return Step(0, 0, earlier, Reading(notices=["it has no header, so its earlier one is used"]))
         if found is None:
-            return self._reject_unrecognised(
-                cursor, head[: len(data) + (ending is Ending.FINAL)], len(data), ending
-            )
+            return self._unrecognised(cursor, head[: len(data) + (ending is Ending.FINAL)], len(data), ending)
         used = int(np.flatnonzero(as_bytes(head) == LF)[found.skip - 1]) + 1 if found.skip else 0
         if used > len(data) and ending is Ending.WHOLE:
             return None  # the header may be cut short
@@ -116,9 +112,7 @@ class Parser:
             )
         return Step(min(used, len(data)), found.skip, replace(found.layout, cr=bare_cr), reading)
 
-    def _reject_unrecognised(
-        self, cursor: Context, data: bytes, size: int, ending: Ending | None
-    ) -> Step | None:
+    def _unrecognised(self, cursor: Context, data: bytes, size: int, ending: Ending | None) -> Step | None:
         block = cut_lines(data)
         if not len(block) or (ending is Ending.WAIT and len(block) < _TITLE_LINES):
             return None  # a title, perhaps, whose header is yet to be written
@@ -160,29 +154,24 @@ class Parser:
             table = _DECODERS[layout.format](block, layout, wanted)
         except NewHeader as change:
             ends = np.append(0, np.flatnonzero(as_bytes(data + b"\n") == LF) + 1)
-            if change.record:
-                return self._decode(
-                    cursor, layout, _cut(data[: ends[block.line(change.record)]], layout, Ending.FINAL), data
-                )
+            if change.record:  # first the records before it, with the old columns
+                before = data[: ends[block.line(change.record)]]
+                return self._decode(cursor, layout, _cut(before, layout, Ending.FINAL), data)
             lines = 1 + block.text(0).count(b"\n")
-            return Step(
-                min(int(ends[lines]), len(data)), lines, *self._with_header(cursor, layout, change.header)
-            )
+            used = min(int(ends[lines]), len(data))
+            return Step(used, lines, *self._rebind(cursor, layout, change.header))
         table.faults |= block.faults
         table.notices += block.notices
         if len(block.data) > self.rules.line_bytes:
-            table.faults |= dict.fromkeys(
-                np.flatnonzero(block.lengths > self.rules.line_bytes).tolist(), self._too_long()
-            )
+            overlong = np.flatnonzero(block.lengths > self.rules.line_bytes).tolist()
+            table.faults |= dict.fromkeys(overlong, self._too_long())
         block.faults = table.faults
         layout = self.with_date_order(layout, table)
         reading = self._interpret(cursor, block, table, layout)
         reading.names = names
         return Step(block.used, block.lines, layout, reading)
 
-    def _with_header(
-        self, cursor: Context, layout: Layout, header: tuple[str, ...]
-    ) -> tuple[Layout, Reading]:
+    def _rebind(self, cursor: Context, layout: Layout, header: tuple[str, ...]) -> tuple[Layout, Reading]:
         """After a header in mid-file, choose the columns as for a new file."""
         columns, reading = self.rules.wanted.bind(header), Reading(names=list(header))
         if set(map(fold, columns.values())) != set(map(fold, layout.columns.values())):
@@ -191,12 +180,8 @@ class Parser:
 
     def with_date_order(self, layout: Layout, table: Table) -> Layout:
         column = table.columns.get("time")
-        if (
-            column is None
-            or layout.day_first is not None
-            or self.rules.times.format
-            or not has_day_and_month(column)
-        ):
+        settled = layout.day_first is not None or self.rules.times.format
+        if column is None or settled or not has_day_and_month(column):
             return layout
         return replace(layout, day_first=self.date_order(column))
 
@@ -214,7 +199,7 @@ class Parser:
         if layout and end:  # an open quote has run on for too long
             return self._decode(cursor, layout, _cut(data[:end], layout, Ending.FINAL), data)
         if end:
-            step = self._reject_unrecognised(cursor, data, len(data), Ending.FINAL)
+            step = self._unrecognised(cursor, data, len(data), Ending.FINAL)
             assert step is not None
             return step
         block = Block.of([data[:1000]], [0], len(data), 0, {0: self._too_long()})
@@ -227,9 +212,8 @@ class Parser:
 
 def _cut(data: bytes, layout: Layout, ending: Ending | None) -> Block:
     if layout.format == "csv":
-        return cut_csv(
-            data, layout, at_end=ending is not None, final=ending is Ending.FINAL and data.endswith(b"\n")
-        )
+        final = ending is Ending.FINAL and data.endswith(b"\n")
+        return cut_csv(data, layout, at_end=ending is not None, final=final)
     if layout.format == "json":
         return cut_objects(data, at_rest=ending is Ending.WHOLE, final=ending is Ending.FINAL)
     return cut_lines(data)

@@ -22,20 +22,18 @@ class Block:
     ends: Array  # where in `data` each record's line feed is
     starts: Array | None = None  # each record's first line, from 0; None if each record is one line
     faults: Faults = field(default_factory=dict)
-    blanked: dict[int, bytes] = field(default_factory=dict)  # faulty records, which are blank in `data`
+    faulty: dict[int, bytes] = field(default_factory=dict)  # the records with faults, blank in `data`
     notices: list[str] = field(default_factory=list)
 
     @classmethod
     def of(
         cls, records: list[bytes], starts: list[int] | Array, used: int, lines: int, faults: Faults
     ) -> "Block":
-        blanked = {row: records[row] for row in faults}
+        faulty = {row: records[row] for row in faults}
         for row in faults:
             records[row] = b""
         ends = np.cumsum(np.fromiter(map(len, records), np.int64, len(records)) + 1) - 1
-        return cls(
-            b"\n".join([*records, b""]), used, lines, ends, np.array(starts, np.int64), faults, blanked
-        )
+        return cls(b"\n".join([*records, b""]), used, lines, ends, np.array(starts, np.int64), faults, faulty)
 
     def __len__(self) -> int:
         return len(self.ends)
@@ -48,8 +46,8 @@ class Block:
         return lengths
 
     def text(self, record: int) -> bytes:
-        if record in self.blanked:
-            return self.blanked[record]
+        if record in self.faulty:
+            return self.faulty[record]
         return self.data[
             self.ends.item(record - 1) + 1 if record else 0 : self.ends.item(record)
         ].removesuffix(b"\r")

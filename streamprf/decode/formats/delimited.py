@@ -75,9 +75,7 @@ class _Decoder:
         """Columns, and each row's record. None if Arrow and the `csv` module would disagree."""
         block, layout, data = self.block, self.layout, self.block.data
         quoted = b'"' in data
-        if quoted and (
-            data.startswith(b' "') or layout.delimiter.encode() + b' "' in data or b'\n "' in data
-        ):
+        if quoted and any(edge + b' "' in b"\n" + data for edge in (b"\n", layout.delimiter.encode())):
             return None
         table, refused = self._parse(quoted)
         if table is None or table.num_rows + len(refused) != len(block):
@@ -111,31 +109,20 @@ class _Decoder:
             refused.add(row.number - 1)
             return "skip"
 
-        data = self.block.data
-        with suppress(pa.ArrowInvalid):
-            return self._read(data, quoted, None), refused
-        with suppress(pa.ArrowInvalid):
-            return self._read(data, quoted, skip), refused
-        return None, refused
-
-    def _read(self, data: bytes, quoted: bool, handler: Any) -> Any:
-        names = list(map(str, range(len(self.layout.header))))
-        return arrow_csv.read_csv(
-            pa.BufferReader(data),
-            arrow_csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
-            arrow_csv.ParseOptions(
-                delimiter=self.layout.delimiter,
-                quote_char='"' if quoted else False,
-                newlines_in_values=quoted,
-                ignore_empty_lines=False,
-                invalid_row_handler=handler,
-            ),
-            arrow_csv.ConvertOptions(
-                column_types={str(index): kind for index, kind in self.kinds.items()},
-                include_columns=list(map(str, self.kinds)),
-                check_utf8=False,  # the parser has seen to it
-            ),
+        data, names = self.block.data, list(map(str, range(len(self.layout.header))))
+        reading = arrow_csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names)
+        parsing = arrow_csv.ParseOptions(
+            delimiter=self.layout.delimiter,
+            quote_char='"' if quoted else False,
+            newlines_in_values=quoted,
+            ignore_empty_lines=False,
+            invalid_row_handler=skip,
         )
+        types = {str(index): kind for index, kind in self.kinds.items()}
+        columns = arrow_csv.ConvertOptions(column_types=types, include_columns=list(types), check_utf8=False)
+        with suppress(pa.ArrowInvalid):
+            return arrow_csv.read_csv(pa.BufferReader(data), reading, parsing, columns), refused
+        return None, refused
 
     def _maybe_not_data(self, cells: dict[int, Any]) -> Array:
         """The rows that may be blank or a header. This is a quick filter; `_cells` decides."""

@@ -50,21 +50,15 @@ class Parquet:
 
     def tables(self, skip: int) -> Iterator[tuple[Table, Any]]:
         """The rows after the first `skip`, each table with the batch that it came from."""
-        header = self.layout.header
-        places = {
-            role: place for role, name in self.layout.columns.items() if (place := locate(name, header))
-        }
+        header, bound = self.layout.header, self.layout.columns
+        places = {role: place for role, name in bound.items() if (place := locate(name, header))}
         names = list(dict.fromkeys(header[index] for index, _ in places.values())) or list(header[:1])
         for whole in self._file.iter_batches(_BATCH_ROWS, columns=names, use_threads=False):
             batch, skip = whole.slice(min(skip, len(whole))), max(skip - len(whole), 0)
             if len(batch):
-                columns = {
-                    role: _at_path(batch[header[index]], steps) for role, (index, steps) in places.items()
-                }
-                yield (
-                    Table(len(batch), {role: each for role, each in columns.items() if each is not None}),
-                    batch,
-                )
+                columns = {role: _at_path(batch[header[at]], steps) for role, (at, steps) in places.items()}
+                found = {role: column for role, column in columns.items() if column is not None}
+                yield Table(len(batch), found), batch
 
 
 def row_text(batch: Any, row: int) -> bytes:

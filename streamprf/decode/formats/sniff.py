@@ -15,9 +15,7 @@ from streamprf.decode.formats.paths import nested_paths
 from streamprf.decode.roles import Wanted, fold
 from streamprf.state.format import Layout
 
-_ARRAY_OR_INDENTED = re.compile(
-    rb'\s*(\[\s*(\{|\]\s*\Z)|\{[ \t\r]*\n\s*"|\{\s*"[^\n]*[,{\[][ \t\r]*\n[ \t]+["{])'
-)
+_MULTI_LINE = re.compile(rb'\s*(\[\s*(\{|\]\s*\Z)|\{[ \t\r]*\n\s*"|\{\s*"[^\n]*[,{\[][ \t\r]*\n[ \t]+["{])')
 _PARSERS: dict[str, Callable[[bytes], dict[str, Any]]] = {
     "jsonl": jsonl.parse_line,
     "json": jsonl.parse_line,
@@ -37,7 +35,7 @@ class Sniffed(NamedTuple):
 
 def sniff(head: bytes, wanted: Wanted, asked: str, *, named_csv: bool) -> Sniffed | None:
     """`head` is whole lines. None if they are not yet recognisable as anything."""
-    if asked in ("auto", "jsonl") and _ARRAY_OR_INDENTED.match(head):
+    if asked in ("auto", "jsonl") and _MULTI_LINE.match(head):
         return _with_columns(_from_records("json", cut_objects(head), wanted), wanted)
     block = cut_lines(head)
     found = [_from_records("jsonl", block, wanted)] if asked in ("auto", "jsonl") else []

@@ -16,7 +16,7 @@ Faults: TypeAlias = dict[int, str]  # why each of some rows is rejected
 
 # MessagePack writes small integers, booleans and null as one byte each, which makes it the fastest way
 # from a list of them to an array. This gives each byte's value.
-_MSGPACK_VALUES = [*range(128), *[None] * 66, False, True, *[None] * 28, *range(-32, 0)]
+_MSGPACK = [*range(128), *[None] * 66, False, True, *[None] * 28, *range(-32, 0)]
 
 
 class Bad(str):
@@ -37,11 +37,7 @@ def uniform(values: list[Any], *, few: bool = False) -> Column | None:
         if first is None or (isinstance(first, int) and -32 <= first < 128):
             packed = np.frombuffer(msgspec.msgpack.encode(values), np.uint8)
             if len(packed) - len(values) == (1 if len(values) < 16 else 3 if len(values) < 1 << 16 else 5):
-                return (
-                    Coded.of_integers(packed[-len(values) :]).map(_MSGPACK_VALUES.__getitem__)
-                    if values
-                    else None
-                )
+                return Coded.of_integers(packed[-len(values) :]).map(_MSGPACK.__getitem__) if values else None
         kinds = set(map(type, values)) - {type(None)}
         if kinds == {int} or kinds == {float}:
             return pa.array(values, pa.int64() if int in kinds else pa.float64())

@@ -39,9 +39,7 @@ class Pattern:
         return sorted(filter(os.path.isfile, glob.glob(self._glob, recursive=True)), key=reading_order)
 
     def matches(self, path: str) -> bool:
-        return (
-            _glob_matches(self._glob.split(os.sep), path.split(os.sep)) if self.is_glob else path == self.path
-        )
+        return _fits(self._glob.split(os.sep), path.split(os.sep)) if self.is_glob else path == self.path
 
     @cached_property
     def _glob(self) -> str:
@@ -53,16 +51,12 @@ def resolve(path: str, folder: str) -> str:
     return path if path == "-" else os.path.abspath(os.path.join(folder, os.path.expanduser(path)))
 
 
-def _glob_matches(pattern: Sequence[str], parts: Sequence[str]) -> bool:
+def _fits(pattern: Sequence[str], parts: Sequence[str]) -> bool:
     if not pattern or not parts:
         return not pattern and not parts
     # As in glob, a wildcard does not match a name that begins with a dot.
     if parts[0].startswith(".") and not pattern[0].startswith("."):
-        return pattern[0] == "**" and _glob_matches(pattern[1:], parts)
+        return pattern[0] == "**" and _fits(pattern[1:], parts)
     if pattern[0] == "**":
-        return (
-            len(pattern) == len(parts) == 1
-            or _glob_matches(pattern[1:], parts)
-            or _glob_matches(pattern, parts[1:])
-        )
-    return fnmatchcase(parts[0], pattern[0]) and _glob_matches(pattern[1:], parts[1:])
+        return len(pattern) == len(parts) == 1 or _fits(pattern[1:], parts) or _fits(pattern, parts[1:])
+    return fnmatchcase(parts[0], pattern[0]) and _fits(pattern[1:], parts[1:])
