@@ -8,10 +8,12 @@ Recall: 88.37%
 """
 
 from abc import abstractmethod
+from functools import cached_property
 from typing import Any, Self
 
 from river.metrics.base import MultiClassMetric
 
+from streamprf.counters import released
 from streamprf.counters.binary import BinaryCounter
 from streamprf.counters.labels import Label
 from streamprf.counters.multiclass import MulticlassCounter
@@ -21,7 +23,7 @@ from streamprf.windows.count import CountWindow, as_size
 
 __all__ = ["F1", "Accuracy", "FBeta", "Precision", "Recall"]
 
-_AVERAGES = ("binary", *MulticlassCounter._AVERAGES)
+_AVERAGES = ("binary", *MulticlassCounter.AVERAGES)
 
 
 class _Metric(MultiClassMetric):
@@ -39,7 +41,21 @@ class _Metric(MultiClassMetric):
         self.skipped = 0
         counter = BinaryCounter(pos_label=pos_label) if self._is_binary() else MulticlassCounter()
         self._counts: Any = counter if window is None else CountWindow(counter, as_size(window, "window"))
-        self._options = {} if self._is_binary() or average == "binary" else {"average": average}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return restore, (type(self), self._counts), self.__getstate__()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("_counts", "_options")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if (counts := released.take_river_counts(state := dict(state))) is not None:
+            self._counts = counts
+        vars(self).update(state)
+
+    @cached_property
+    def _options(self) -> dict[str, str]:
+        return {} if self._is_binary() or self.average == "binary" else {"average": self.average}
 
     def _is_binary(self) -> bool:
         return self.average == "binary"
@@ -91,6 +107,13 @@ class _Metric(MultiClassMetric):
         self._counts.merge(other._counts)
         self.skipped += other.skipped
         return self
+
+
+def restore(cls: type[_Metric], counts: Any) -> _Metric:
+    """Pickles call this by name, so it may never move."""
+    metric = object.__new__(cls)
+    metric._counts = counts
+    return metric
 
 
 def _predicted(y_pred: Any) -> Any:

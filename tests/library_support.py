@@ -141,7 +141,7 @@ def readings(target):
         options = [{}]
         found += [*target.interval("precision"), *target.interval("f1")]
     else:
-        options = [{"average": average} for average in counter._AVERAGES]
+        options = [{"average": average} for average in counter.AVERAGES]
     for option in options:
         found += [target.precision(**option), target.recall(**option), target.f1(**option)]
         found.append(target.fbeta(0.3, **option))

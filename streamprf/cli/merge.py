@@ -136,13 +136,12 @@ def _of_counters(saves: Sequence[Found], terminal: Terminal) -> Aggregates:
     counter = total.counter if isinstance(total, Window) else total
     sweep = None
     if isinstance(counter, ThresholdCounter):
-        sweep, threshold = counter, min(counter._grid, key=lambda each: abs(each - 0.5))
+        sweep, threshold = counter, min(counter.threshold_grid(), key=lambda each: abs(each - 0.5))
         counter = sweep.at(threshold)
         terminal.say(f"the counts of the scores are those at threshold {threshold:g}")
-    # A saved window holds nothing older, so to the engine it is all there is. Its line bears its own name.
-    window = WindowSpec(total._name(), "all") if isinstance(total, Window) else ALL
-    task = type(counter).__name__.removesuffix("Counter").lower()
-    counts = Aggregates(Plan(task=task, windows=(window,)))
+    # A saved window is shown under its own name, but as a lifetime count: it holds no older events.
+    window = WindowSpec(total.window_name(), "all") if isinstance(total, Window) else ALL
+    counts = Aggregates(Plan(task=counter.TASK, windows=(window,)))
     for each in ALL, window:
         counts.windows[each.name].groups[WHOLE] = counter
     if sweep:

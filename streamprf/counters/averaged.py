@@ -18,7 +18,9 @@ Outcomes = tuple[Tally, Tally, Tally]  # TP, FP and FN of one class
 
 
 class AveragedCounter(Counter):
-    _AVERAGES: ClassVar[tuple[str, ...]] = ("macro", "micro", "weighted")
+    AVERAGES: ClassVar[tuple[str, ...]] = ("macro", "micro", "weighted")
+    _labels: tuple[Label, ...] | None
+    _declared: frozenset[Label] | None
 
     def __init__(self, *, labels: Iterable[Label] | None = None) -> None:
         self._labels = as_declared(labels)
@@ -26,7 +28,7 @@ class AveragedCounter(Counter):
         self._clear()
 
     @abstractmethod
-    def _present(self) -> Iterable[Label]:
+    def seen_labels(self) -> Iterable[Label]:
         """The classes now in truth or prediction."""
 
     @abstractmethod
@@ -38,56 +40,59 @@ class AveragedCounter(Counter):
 
     @property
     def tp(self) -> float:
-        return weight(self._summed()[0])
+        return weight(self.tallies()[0])
 
     @property
     def fp(self) -> float:
-        return weight(self._summed()[1])
+        return weight(self.tallies()[1])
 
     @property
     def fn(self) -> float:
-        return weight(self._summed()[2])
+        return weight(self.tallies()[2])
 
     @property
     def tn(self) -> float:
-        return weight(self._summed()[3])
+        return weight(self.tallies()[3])
 
     def precision(self, *, average: str = "macro", zero_division: float = 0.0) -> float:
         """Precision over the classes; the keywords mean what they mean in scikit-learn."""
-        return self._averaged([scores.PRECISION], average, zero_division)[0]
+        return self.averaged_scores([scores.PRECISION], average, zero_division)[0]
 
     def recall(self, *, average: str = "macro", zero_division: float = 0.0) -> float:
         """Recall over the classes."""
-        return self._averaged([scores.RECALL], average, zero_division)[0]
+        return self.averaged_scores([scores.RECALL], average, zero_division)[0]
 
     def f1(self, *, average: str = "macro", zero_division: float = 0.0) -> float:
         """F1 over the classes."""
-        return self._averaged([scores.F1], average, zero_division)[0]
+        return self.averaged_scores([scores.F1], average, zero_division)[0]
 
     def fbeta(self, beta: float = 1, *, average: str = "macro", zero_division: float = 0.0) -> float:
         """F-beta over the classes: the average of their F scores, not the F of averaged P and R."""
-        return self._averaged([scores.costs_of(beta)], average, zero_division)[0]
+        return self.averaged_scores([scores.costs_of(beta)], average, zero_division)[0]
 
     def accuracy(self, *, average: str = "macro", zero_division: float = 0.0) -> float:
         """The share of events whose prediction was wholly right. It is the same for every `average`."""
         self._check_average(average)
-        return scores.ratio(self._right(), self._total(), zero_division)
+        return scores.ratio(self._right(), self.total_tally(), zero_division)
 
     def per_class(self) -> dict[Label, BinaryCounter]:
         """Each class against the rest, as counters of their own."""
-        return {label: BinaryCounter._of(*cells) for label, cells in self._table().items()}
+        return {label: BinaryCounter.from_tallies(*cells) for label, cells in self._table().items()}
 
     def _table(self) -> dict[Label, tuple[Tally, Tally, Tally, Tally]]:
-        labels, total = self._labels or in_order(self._present()), self._total()
+        labels, total = self._labels or in_order(self.seen_labels()), self.total_tally()
         return {
             label: (tp, fp, fn, remainder(total, tp + fp + fn))
             for label, (tp, fp, fn) in zip(labels, self._outcomes(labels), strict=True)
         }
 
-    def _summed(self) -> list[Tally]:
+    def tallies(self) -> list[Tally]:
+        """TP, FP, FN and TN, summed over the classes and unrounded."""
         return [sum(column) for column in zip(*self._table().values(), strict=True)] or [0] * 4
 
-    def _averaged(self, wanted: Sequence[scores.Costs], average: str, zero_division: float) -> list[float]:
+    def averaged_scores(
+        self, wanted: Sequence[scores.Costs], average: str, zero_division: float
+    ) -> list[float]:
         """Several scores from one pass over the classes."""
         self._check_average(average)
         undefined = scores.check_zero_division(zero_division)
@@ -99,7 +104,7 @@ class AveragedCounter(Counter):
 
     def _averaged_over(self, average: str) -> tuple[list[tuple[int, int, int]], Sequence[int]]:
         """The (TP, FP, FN) of each thing that is averaged, and how much each weighs."""
-        flat = masses(list(chain.from_iterable(self._outcomes(self._labels or self._present()))))
+        flat = masses(list(chain.from_iterable(self._outcomes(self._labels or self.seen_labels()))))
         tp, fp, fn = flat[0::3], flat[1::3], flat[2::3]
         if average == "micro":
             return [(sum(tp), sum(fp), sum(fn))], [1]
@@ -108,27 +113,27 @@ class AveragedCounter(Counter):
 
     @classmethod
     def _check_average(cls, average: str) -> None:
-        if average not in cls._AVERAGES:
+        if average not in cls.AVERAGES:
             raise ValueError(
-                f"average={quote(average)} is not valid here; choose from {', '.join(cls._AVERAGES)}, "
+                f"average={quote(average)} is not valid here; choose from {', '.join(cls.AVERAGES)}, "
                 "or use per_class() for each class on its own"
             )
 
-    def _settings(self) -> dict[str, Any]:
+    def get_settings(self) -> dict[str, Any]:
         return {"labels": self._labels}
 
-    def _meaning(self) -> dict[str, Any]:
+    def merge_settings(self) -> dict[str, Any]:
         return {"labels": self._labels and in_order(self._labels)}
 
-    def _report(self) -> Report:
+    def to_report(self) -> Report:
         rows = [["class", "precision", "recall", "f1", "support"]]
         classes = self.per_class()
         for label, each in list(classes.items())[:MOST_ROWS]:
             found = (share(each.fbeta(beta, zero_division=math.nan)) for beta in (0, math.inf, 1))
-            rows.append([str(label), *found, amount(weight(each._tp + each._fn))])
+            rows.append([str(label), *found, amount(each.support_weight())])
         if len(classes) > MOST_ROWS:
             rows.append([f"({len(classes) - MOST_ROWS:,} more)", "", "", "", ""])
-        for average in self._AVERAGES if self.n else ():
-            averages = self._averaged([scores.PRECISION, scores.RECALL, scores.F1], average, 0.0)
+        for average in self.AVERAGES if self.n else ():
+            averages = self.averaged_scores([scores.PRECISION, scores.RECALL, scores.F1], average, 0.0)
             rows.append([f"{average} average", *map(share, averages), ""])
         return Report(f"{self._heading()}, accuracy {share(self.accuracy(zero_division=math.nan))}", rows)

@@ -1,28 +1,40 @@
 """Every counter is a table of cells, each holding a tally.
 
 A subclass says which *key* an event has. A key is also the event's one cell, except in the multilabel
-counter, which spreads a key over several. Windows and the runner move keys and cells, never labels.
+counter, which spreads a key over several. Windows and the monitor move keys and cells, never labels.
 """
 
 from __future__ import annotations
 
 from abc import abstractmethod
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from streamprf.counters.mergeable import Mergeable
+from streamprf.counters.accumulator import Accumulator, State
 from streamprf.counters.report import amount
-from streamprf.counters.tally import Cells, Tally, bump, events, is_possible, weigh
+from streamprf.counters.tally import (
+    Cells,
+    SavedCells,
+    Tally,
+    bump,
+    decode_tally,
+    encode_cells,
+    events,
+    frozen,
+    is_possible,
+    weigh,
+)
 from streamprf.text import quote
 
 if TYPE_CHECKING:
     from streamprf.counters.batch import Batch, Coded
 
 
-class Counter(Mergeable):
+class Counter(Accumulator):
+    TASK: ClassVar[str]  # the name of its kind in saved states
     _cells: Cells
 
     @abstractmethod
-    def _key(self, y_true: Any, y_pred: Any) -> Any:
+    def key_of(self, y_true: Any, y_pred: Any) -> Any:
         """Check one event and return its key."""
 
     @abstractmethod
@@ -33,69 +45,95 @@ class Counter(Mergeable):
     def _is_cell(self, cell: Any) -> bool:
         """Whether a cell from a saved state belongs in this counter."""
 
-    def _is_key(self, key: Any) -> bool:
+    def is_key(self, key: Any) -> bool:
+        """Whether some event can have this key from a saved state."""
         return self._is_cell(key)
 
     def update(self, y_true: Any, y_pred: Any, w: float = 1) -> None:
         """Count one event with weight `w`."""
-        self._add(self._key(y_true, y_pred), weigh(w))
+        self.add_key(self.key_of(y_true, y_pred), weigh(w))
 
     def revert(self, y_true: Any, y_pred: Any, w: float = 1) -> None:
         """Take back one event, with the weight that it was counted with."""
-        cells, held = self._spread({self._key(y_true, y_pred): weigh(w)}), self._content()
+        cells, held = self.cells_of({self.key_of(y_true, y_pred): weigh(w)}), self.to_cells()
         if not all(is_possible(held.get(cell, 0) - tally) for cell, tally in cells.items()):
             raise ValueError(
                 f"cannot revert y_true={quote(y_true)}, y_pred={quote(y_pred)}, w={quote(w)}: it was never "
                 "counted; revert only what was given to update, with the same weight"
             )
-        self._remove_cells(cells)
+        self.remove_cells(cells)
 
     def update_many(self, y_true: Any, y_pred: Any, w: Any = None) -> None:
         """Count columns of events: lists, or NumPy, pandas, Polars or Arrow columns. All or none count."""
-        self._add_cells(self._spread(self._batch(y_true, y_pred, w).totals()))
+        self.add_cells(self.cells_of(self.batch_of(y_true, y_pred, w).totals()))
 
     @property
     def n(self) -> float:
         """The number of events, whatever their weights. An `int`, except in a decay window."""
-        return events(self._total())
+        return events(self.total_tally())
 
-    def _total(self) -> Tally:
+    def total_tally(self) -> Tally:
+        """The tally of all events."""
         return sum(self._cells.values())
 
-    def _batch(self, y_true: Any, y_pred: Any, w: Any) -> Batch:
+    def batch_of(self, y_true: Any, y_pred: Any, w: Any) -> Batch:
+        """Check columns of events, and count nothing."""
         from streamprf.counters.batch import Batch
         from streamprf.counters.columns import weights
 
         keys = self._keys(y_true, y_pred)
         return Batch(keys, weights(w, len(keys)))
 
-    def _spread(self, totals: Cells) -> Cells:
+    def cells_of(self, totals: Cells) -> Cells:
         """Turn tallies by key into tallies by cell."""
         return totals
 
-    def _add(self, key: Any, tally: Tally) -> None:
+    def add_key(self, key: Any, tally: Tally) -> None:
         """Count events with one key; a negative tally takes them back."""
         bump(self._cells, key, tally)
 
-    def _add_cells(self, cells: Cells) -> None:
+    def add_cells(self, cells: Cells) -> None:
+        """Count tallies by cell. They are trusted, and not kept."""
         for cell, tally in cells.items():
-            self._add(cell, tally)
+            self.add_key(cell, tally)
 
-    def _remove_cells(self, cells: Cells) -> None:
+    def remove_cells(self, cells: Cells) -> None:
+        """Take back tallies that were added."""
         for cell, tally in cells.items():
-            self._add(cell, -tally)
+            self.add_key(cell, -tally)
 
-    def _content(self) -> Cells:
+    def to_cells(self) -> Cells:
+        """The cells that are not empty. The caller must not change or keep the dict."""
         return self._cells
+
+    def to_state(self) -> State:
+        cells = encode_cells(self.to_cells())
+        return {"kind": "counter", "task": self.TASK, "settings": self.get_settings(), "cells": cells}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        counter = cls(**state["settings"])
+        counter.add_cells(counter.decode_cells(state["cells"]))
+        return counter
+
+    def decode_cells(self, saved: SavedCells) -> Cells:
+        """Check and read what `encode_cells` made of such a counter's cells."""
+        cells = {frozen(cell): decode_tally(tally) for cell, tally in saved}
+        if len(cells) != len(saved) or not all(map(self._is_cell, cells)):
+            raise ValueError(f"it holds a cell that no {type(self).__name__} has")
+        return cells
+
+    def _content(self) -> object:
+        return self.to_cells()
 
     def _clear(self) -> None:
         self._cells = {}
 
     def _absorb(self, other: Self) -> None:
-        self._add_cells(other._content())
+        self.add_cells(other.to_cells())
 
     def _heading(self) -> str:
-        return f"{self._title()}: n = {amount(self.n)}"
+        return f"{self.title_with_settings()}: n = {amount(self.n)}"
 
     def __repr__(self) -> str:
         return f"<{self._heading()}>"

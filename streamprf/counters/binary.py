@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 INTERVAL_METRICS = ("precision", "recall", "f1", "accuracy")
 _OUTCOMES = (("tn", "fp"), ("fn", "tp"))  # by truth, then prediction
 _MOST_REMEMBERED = 64
-# The hot paths know a default argument by identity, and check any other value in full.
+# Default arguments. `value is _ONE` is the quickest way to see that a value needs no check.
 _ONE = 1
 _ZERO = 0.0
 
@@ -37,6 +37,11 @@ class BinaryCounter(Counter):
     (1.0, 0.5, 1)
     """
 
+    TASK = "binary"
+    _pos_label: Label | None
+    _checked: dict[Any, dict[Any, str]]  # the cells of label pairs that have passed the checks
+    _yes: object  # a positive label among those
+    _no: object  # a negative one
     _tp: Tally
     _fp: Tally
     _fn: Tally
@@ -44,13 +49,7 @@ class BinaryCounter(Counter):
 
     def __init__(self, *, pos_label: Label | None = None) -> None:
         self._pos_label = as_pos_label(pos_label)
-        self._checked: dict[Any, dict[Any, str]] = {}  # the cells of label pairs that have passed the checks
-        self._yes = self._no = object()  # a positive and a negative label among those
         self._clear()
-
-    def __getstate__(self) -> dict[str, Any]:
-        """Without the remembered labels, whose classes another process may not have."""
-        return vars(self) | dict.fromkeys(("_yes", "_no"), object()) | {"_checked": {}}
 
     def update(self, y_true: Any, y_pred: Any, w: float = _ONE) -> None:
         """Count one event with weight `w`."""
@@ -69,7 +68,7 @@ class BinaryCounter(Counter):
                 if y_pred is self._no:
                     self._fn += 1
                     return
-        self._add(self._key(y_true, y_pred), 1 if w is _ONE else weigh(w))
+        self.add_key(self.key_of(y_true, y_pred), 1 if w is _ONE else weigh(w))
 
     @property
     def tp(self) -> float:
@@ -124,7 +123,7 @@ class BinaryCounter(Counter):
 
     def accuracy(self, *, zero_division: float = 0.0) -> float:
         """The share of all predictions that were right."""
-        return scores.ratio(self._tp + self._tn, self._total(), zero_division)
+        return scores.ratio(self._tp + self._tn, self.total_tally(), zero_division)
 
     def interval(self, metric: str, level: float = 0.95) -> tuple[float, float]:
         """Wilson's confidence interval for "precision", "recall", "accuracy" or "f1".
@@ -146,13 +145,23 @@ class BinaryCounter(Counter):
                 return 2 * low / (1 + low), 2 * high / (1 + high)
         raise ValueError(f"metric={quote(metric)} has no interval; choose from {', '.join(INTERVAL_METRICS)}")
 
+    def tallies(self) -> tuple[Tally, Tally, Tally, Tally]:
+        """TP, FP, FN and TN, unrounded."""
+        return self._tp, self._fp, self._fn, self._tn
+
+    def support_weight(self) -> float:
+        """TP + FN, rounded once."""
+        return weight(self._tp + self._fn)
+
     @classmethod
-    def _of(cls, tp: Tally, fp: Tally, fn: Tally, tn: Tally, pos_label: Label | None = None) -> BinaryCounter:
+    def from_tallies(
+        cls, tp: Tally, fp: Tally, fn: Tally, tn: Tally, pos_label: Label | None = None
+    ) -> BinaryCounter:
         counter = cls(pos_label=pos_label)
         counter._tp, counter._fp, counter._fn, counter._tn = tp, fp, fn, tn
         return counter
 
-    def _key(self, y_true: Any, y_pred: Any) -> str:
+    def key_of(self, y_true: Any, y_pred: Any) -> str:
         try:
             return self._checked[y_true][y_pred]
         except (KeyError, TypeError):
@@ -176,7 +185,7 @@ class BinaryCounter(Counter):
     def _is_cell(self, cell: Any) -> bool:
         return cell in ("tp", "fp", "fn", "tn")
 
-    def _add(self, key: str, tally: Tally) -> None:
+    def add_key(self, key: str, tally: Tally) -> None:
         if key == "tn":
             self._tn += tally
         elif key == "tp":
@@ -186,20 +195,22 @@ class BinaryCounter(Counter):
         else:
             self._fn += tally
 
-    def _total(self) -> Tally:
+    def total_tally(self) -> Tally:
         return self._tp + self._fp + self._fn + self._tn
 
-    def _content(self) -> Cells:
+    def to_cells(self) -> Cells:
         cells = ("tp", self._tp), ("fp", self._fp), ("fn", self._fn), ("tn", self._tn)
         return {cell: tally for cell, tally in cells if tally}
 
     def _clear(self) -> None:
         self._tp = self._fp = self._fn = self._tn = 0
+        self._checked = {}
+        self._yes = self._no = object()
 
-    def _settings(self) -> dict[str, Any]:
+    def get_settings(self) -> dict[str, Any]:
         return {"pos_label": self._pos_label}
 
-    def _report(self) -> Report:
+    def to_report(self) -> Report:
         rows = [("", "score", "95% interval")]
         for metric in INTERVAL_METRICS:
             score = getattr(self, metric)(zero_division=math.nan)

@@ -27,6 +27,8 @@ class MulticlassCounter(AveragedCounter):
     (0.4, {('a', 'a'): 2, ('b', 'a'): 1})
     """
 
+    TASK = "multiclass"
+
     # Row and column sums are built by the first reading and kept up from then on. So a counter that is
     # only written pays for one cell, and a reading costs the number of classes, not of cells.
     _margins: tuple[Cells, Cells] | None
@@ -39,15 +41,15 @@ class MulticlassCounter(AveragedCounter):
                 return
             except (KeyError, TypeError):
                 pass
-        self._add(self._key(y_true, y_pred), weigh(w))
+        self.add_key(self.key_of(y_true, y_pred), weigh(w))
 
     def confusion_matrix(self) -> dict[tuple[Label, Label], float]:
         """`{(truth, prediction): count}` for the cells that are not zero."""
-        rank = {label: index for index, label in enumerate(in_order(self._present()))}
+        rank = {label: index for index, label in enumerate(in_order(self.seen_labels()))}
         cells = sorted(self._cells, key=lambda cell: (rank[cell[0]], rank[cell[1]]))
         return {cell: count for cell in cells if (count := weight(self._cells[cell]))}
 
-    def _key(self, y_true: Any, y_pred: Any) -> tuple[Label, Label]:
+    def key_of(self, y_true: Any, y_pred: Any) -> tuple[Label, Label]:
         return as_label(y_true, "y_true"), as_label(y_pred, "y_pred")
 
     def _keys(self, y_true: Any, y_pred: Any) -> Coded:
@@ -58,7 +60,7 @@ class MulticlassCounter(AveragedCounter):
     def _is_cell(self, cell: Any) -> bool:
         return isinstance(cell, tuple) and len(cell) == 2 and all(isinstance(x, str | int) for x in cell)
 
-    def _add(self, key: tuple[Label, Label], tally: Tally) -> None:
+    def add_key(self, key: tuple[Label, Label], tally: Tally) -> None:
         bump(self._cells, key, tally)
         if self._margins is not None:
             bump(self._margins[0], key[0], tally)
@@ -67,7 +69,8 @@ class MulticlassCounter(AveragedCounter):
     def _clear(self) -> None:
         self._cells, self._margins = {}, None
 
-    def _rows_and_columns(self) -> tuple[Cells, Cells]:
+    def rows_and_columns(self) -> tuple[Cells, Cells]:
+        """The tallies by true class and by predicted class, not to be changed or kept."""
         if self._margins is None:
             rows: Cells = {}
             columns: Cells = {}
@@ -77,17 +80,17 @@ class MulticlassCounter(AveragedCounter):
             self._margins = rows, columns
         return self._margins
 
-    def _total(self) -> Tally:
-        return sum(self._rows_and_columns()[0].values())
+    def total_tally(self) -> Tally:
+        return sum(self.rows_and_columns()[0].values())
 
-    def _present(self) -> Iterable[Label]:
-        rows, columns = self._rows_and_columns()
+    def seen_labels(self) -> Iterable[Label]:
+        rows, columns = self.rows_and_columns()
         return rows.keys() | columns.keys()
 
     def _outcomes(self, labels: Iterable[Label]) -> list[Outcomes]:
-        rows, columns = self._rows_and_columns()
+        rows, columns = self.rows_and_columns()
         hits = ((label, self._cells.get((label, label), 0)) for label in labels)
         return [(tp, columns.get(label, 0) - tp, rows.get(label, 0) - tp) for label, tp in hits]
 
     def _right(self) -> Tally:
-        return sum(self._cells.get((label, label), 0) for label in self._rows_and_columns()[0])
+        return sum(self._cells.get((label, label), 0) for label in self.rows_and_columns()[0])

@@ -29,9 +29,11 @@ class MultilabelCounter(AveragedCounter):
     (0.5, 0.25)
     """
 
+    TASK = "multilabel"
+
     # The cells are ("tp" | "fp" | "fn", label), and ("event", tp, fp, fn) for the events that had so
-    # many of each. Memory so follows the labels, not their combinations.
-    _AVERAGES = (*AveragedCounter._AVERAGES, "samples")
+    # many of each. So memory grows with the labels, not with their combinations.
+    AVERAGES = (*AveragedCounter.AVERAGES, "samples")
 
     def _label_set(self, value: Any, name: str) -> LabelSet:
         if isinstance(value, str | bytes) or not isinstance(value, Iterable):
@@ -48,7 +50,7 @@ class MultilabelCounter(AveragedCounter):
         found = {as_label(label, name) for label in value}
         return in_order(found if self._declared is None else found & self._declared)
 
-    def _key(self, y_true: Any, y_pred: Any) -> tuple[LabelSet, LabelSet]:
+    def key_of(self, y_true: Any, y_pred: Any) -> tuple[LabelSet, LabelSet]:
         return self._label_set(y_true, "y_true"), self._label_set(y_pred, "y_pred")
 
     def _keys(self, y_true: Any, y_pred: Any) -> Coded:
@@ -61,9 +63,9 @@ class MultilabelCounter(AveragedCounter):
         )
         return columns.pairs(truth, guess)
 
-    def _is_key(self, key: Any) -> bool:
+    def is_key(self, key: Any) -> bool:
         paired = isinstance(key, tuple) and len(key) == 2 and all(isinstance(side, tuple) for side in key)
-        return paired and self._key(*key) == key
+        return paired and self.key_of(*key) == key
 
     def _is_cell(self, cell: Any) -> bool:
         match cell:
@@ -73,7 +75,7 @@ class MultilabelCounter(AveragedCounter):
                 return min(tp, fp, fn) >= 0
         return False
 
-    def _spread(self, totals: Cells) -> Cells:
+    def cells_of(self, totals: Cells) -> Cells:
         cells: Cells = {}
         for (truth, guess), tally in totals.items():
             hits = set(truth).intersection(guess)
@@ -83,23 +85,23 @@ class MultilabelCounter(AveragedCounter):
             add_into(cells, ((cell, tally) for cell in touched))
         return cells
 
-    def _add(self, key: tuple[LabelSet, LabelSet], tally: Tally) -> None:
-        self._add_cells(self._spread({key: tally}))
+    def add_key(self, key: tuple[LabelSet, LabelSet], tally: Tally) -> None:
+        self.add_cells(self.cells_of({key: tally}))
 
-    def _add_cells(self, cells: Cells) -> None:
+    def add_cells(self, cells: Cells) -> None:
         for cell, tally in cells.items():
             bump(self._cells, cell, tally)
 
-    def _remove_cells(self, cells: Cells) -> None:
-        self._add_cells({cell: -tally for cell, tally in cells.items()})
+    def remove_cells(self, cells: Cells) -> None:
+        self.add_cells({cell: -tally for cell, tally in cells.items()})
 
     def _events(self) -> dict[tuple[int, int, int], Tally]:
         return {cell[1:]: tally for cell, tally in self._cells.items() if cell[0] == "event"}
 
-    def _total(self) -> Tally:
+    def total_tally(self) -> Tally:
         return sum(self._events().values())
 
-    def _present(self) -> Iterable[Label]:
+    def seen_labels(self) -> Iterable[Label]:
         return {cell[1] for cell in self._cells if cell[0] != "event"}
 
     def _outcomes(self, labels: Iterable[Label]) -> list[Outcomes]:

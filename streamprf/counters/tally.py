@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 import numbers
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
@@ -18,6 +19,8 @@ from streamprf.text import quote
 SCALE = 1074  # every finite float is a whole multiple of 2**-1074
 _ONE = 1 << SCALE
 _FRACTION = _ONE - 1
+_SCALES = (SCALE, SCALE, 2 * SCALE)
+_MOST_BITS = 200  # of a number of events: beyond any stream, and far from overflowing a float
 
 
 class Weighted:
@@ -59,6 +62,7 @@ class Weighted:
 
 Tally: TypeAlias = int | Weighted
 Cells: TypeAlias = dict[Any, Tally]
+SavedCells: TypeAlias = list[tuple[Any, int | list[str]]]
 
 
 def sums(tally: Tally) -> tuple[int, int, int]:
@@ -171,3 +175,41 @@ def bump(cells: Cells, cell: Any, amount: Tally) -> None:
         cells[cell] = total
     else:
         cells.pop(cell, None)
+
+
+def encode_cells(cells: Cells) -> SavedCells:
+    return [(cell, tally if isinstance(tally, int) else _encode_sums(tally)) for cell, tally in cells.items()]
+
+
+def frozen(value: Any) -> Any:
+    """JSON's lists as the tuples that they were."""
+    return tuple(map(frozen, value)) if isinstance(value, list) else value
+
+
+def _encode_sums(tally: Tally) -> list[str]:
+    """Each sum as a hexadecimal float with as many digits as it needs: 0x3p-1 is 1.5."""
+    texts = []
+    for value, scale in zip(sums(tally), _SCALES, strict=True):
+        zeros = (value & -value).bit_length() - 1 if value else scale
+        texts.append(f"{value >> zeros:#x}p{zeros - scale}")
+    return texts
+
+
+def decode_tally(saved: int | list[str]) -> Tally:
+    if isinstance(saved, int):
+        if not 0 < saved < 1 << _MOST_BITS:
+            raise ValueError(f"{quote(saved)} is not a number of events")
+        return saved
+    values = []
+    for text, scale in zip(saved, _SCALES, strict=True):
+        if not (match := re.fullmatch(r"(0x[0-9a-f]+)p(-?\d{1,4})", text)):
+            raise ValueError(f"{quote(text)} is not a sum of weights")
+        values.append(int(match[1], 16) << int(match[2]) + scale)
+    n, total, squares = values
+    if not (
+        0 < n < 1 << SCALE + _MOST_BITS
+        and total < 1 << SCALE + 1024 + _MOST_BITS
+        and total * total < squares + 1 << _MOST_BITS  # the effective sample size is a number of events too
+    ):
+        raise ValueError(f"no events have the sums {quote(saved)}")
+    return from_sums(n, total, squares)

@@ -50,7 +50,12 @@ class ThresholdCounter(Counter):
     """
 
     # A cell is (slot, is positive). Slot 2i + 1 holds the scores equal to threshold i, and slot 2i those
-    # between it and the one below. Only the latter hide an order, which is how a coarse grid is noticed.
+    # between it and the one below. The order of scores is lost only in even slots; see `coarseness_warning`.
+
+    TASK = "threshold"
+    _pos_label: Label | None
+    _grid: tuple[float, ...]
+    _bounded: bool  # the grid is the default, so scores must lie in [0, 1]
 
     def __init__(self, *, pos_label: Label | None = None, thresholds: Iterable[float] | None = None) -> None:
         self._pos_label = as_pos_label(pos_label)
@@ -60,7 +65,7 @@ class ThresholdCounter(Counter):
 
     def at(self, threshold: float) -> BinaryCounter:
         """The counts that this threshold gives. It must be on the grid."""
-        index = bisect_left(self._grid, value := _as_number(threshold, "threshold"))
+        index = bisect_left(self._grid, value := as_number(threshold, "threshold"))
         if self._grid[index : index + 1] != (value,):
             near = " or ".join(map(repr, self._grid[max(index - 1, 0) : index + 1]))
             raise ValueError(
@@ -69,11 +74,11 @@ class ThresholdCounter(Counter):
         cells: list[Tally] = [0, 0, 0, 0]  # TP, FP, FN, TN
         for (slot, positive), tally in self._cells.items():
             cells[2 * (slot <= 2 * index) + (not positive)] += tally
-        return BinaryCounter._of(cells[0], cells[1], cells[2], cells[3], self._pos_label)
+        return BinaryCounter.from_tallies(cells[0], cells[1], cells[2], cells[3], self._pos_label)
 
     def curve(self, beta: float = 1) -> list[Point]:
         """A point for each threshold, rising. A score that would be 0/0 is 0."""
-        costs, (steps, positives) = scores.costs_of(beta), self._steps()
+        costs, (steps, positives) = scores.costs_of(beta), self.sweep_steps()
         reached, tp, fp, points = {index: (tp, fp) for index, tp, fp in steps}, 0, 0, []
         for index in reversed(range(len(self._grid))):
             tp, fp = reached.get(index, (tp, fp))
@@ -86,27 +91,31 @@ class ThresholdCounter(Counter):
     ) -> Point | None:
         """The point with the highest F-beta, then the highest threshold; None if none meets the floors."""
         floors = _as_floor(min_precision, "min_precision"), _as_floor(min_recall, "min_recall")
-        point = self._best(self._steps(), scores.costs_of(beta), floors)
+        point = self.best_of(self.sweep_steps(), scores.costs_of(beta), floors)
         self._warn_if_coarse()
         return point
 
     def average_precision(self) -> float:
         """The sum of precision times the gain in recall, as in scikit-learn; 0 without positives."""
         self._warn_if_coarse()
-        return self._average_precision(self._steps())
+        return self.average_precision_of(self.sweep_steps())
 
-    def _steps(self) -> tuple[list[tuple[int, int, int]], int]:
+    def threshold_grid(self) -> tuple[float, ...]:
+        """The thresholds, rising."""
+        return self._grid
+
+    def sweep_steps(self) -> tuple[list[tuple[int, int, int]], int]:
         """(index, TP, FP) at each threshold that lets more events in, falling; and all positives.
 
         Index -1 stands for the scores below the grid.
         """
         reached, tp, fp = {}, 0, 0
-        for slot, positives, negatives in self._slots():
+        for slot, positives, negatives in self.slot_masses():
             tp, fp = tp + positives, fp + negatives
             reached[(slot - 1) // 2] = tp, fp
         return [(index, *counts) for index, counts in reached.items()], tp
 
-    def _slots(self) -> list[tuple[int, int, int]]:
+    def slot_masses(self) -> list[tuple[int, int, int]]:
         """(slot, positives, negatives) from the highest scores down."""
         mass = dict(zip(self._cells, masses(list(self._cells.values())), strict=True)).get
         slots = sorted({slot for slot, _ in self._cells}, reverse=True)
@@ -119,7 +128,7 @@ class ThresholdCounter(Counter):
         )
         return Point(self._grid[index], *found)
 
-    def _best(
+    def best_of(
         self,
         sweep: tuple[list[tuple[int, int, int]], int],
         costs: scores.Costs,
@@ -137,7 +146,7 @@ class ThresholdCounter(Counter):
         return best
 
     @staticmethod
-    def _average_precision(sweep: tuple[list[tuple[int, int, int]], int]) -> float:
+    def average_precision_of(sweep: tuple[list[tuple[int, int, int]], int]) -> float:
         steps, positives = sweep
         return math.fsum(
             (tp - before) * tp / (positives * (tp + fp))
@@ -145,9 +154,9 @@ class ThresholdCounter(Counter):
             if tp > before
         )
 
-    def _coarseness(self) -> str | None:
+    def coarseness_warning(self) -> str | None:
         """A warning, if ranking the scores between two thresholds could raise average precision much."""
-        slots = self._slots()
+        slots = self.slot_masses()
         everything, hidden, tp, fp = sum(positives for _, positives, _ in slots), 0.0, 0, 0
         for slot, positives, negatives in slots:
             tp += positives
@@ -162,21 +171,21 @@ class ThresholdCounter(Counter):
         )
 
     def _warn_if_coarse(self) -> None:
-        if warning := self._coarseness():
+        if warning := self.coarseness_warning():
             level = 3  # the caller's line, also where a window stands between
             while sys._getframe(level - 1).f_globals.get("__name__") == "streamprf.windows.base":
                 level += 1
             warnings.warn(warning, stacklevel=level)
 
     def _score(self, value: Any, name: str) -> float:
-        score = _as_number(value, name)
+        score = as_number(value, name)
         if self._bounded and not 0 <= score <= 1:
             raise ValueError(
                 f"{name}={quote(value)} is outside [0, 1]; set thresholds to a grid for such scores"
             )
         return score
 
-    def _key(self, y_true: Any, y_pred: Any) -> tuple[int, bool]:
+    def key_of(self, y_true: Any, y_pred: Any) -> tuple[int, bool]:
         positive, score = is_positive(y_true, self._pos_label, "y_true"), self._score(y_pred, "y_pred")
         return bisect_left(self._grid, score) + bisect_right(self._grid, score), positive
 
@@ -194,28 +203,28 @@ class ThresholdCounter(Counter):
                 return 0 <= slot <= 2 * len(self._grid)
         return False
 
-    def _settings(self) -> dict[str, Any]:
+    def get_settings(self) -> dict[str, Any]:
         return {"pos_label": self._pos_label, "thresholds": None if self._bounded else self._grid}
 
-    def _blank(self) -> Self:
+    def empty(self) -> Self:
         twin = type(self)(pos_label=self._pos_label)
         twin._grid, twin._bounded = self._grid, self._bounded  # checked already, and may be long
         return twin
 
-    def _report(self) -> Report:
-        sweep = self._steps()
+    def to_report(self) -> Report:
+        sweep = self.sweep_steps()
         rows: list[tuple[str, ...]] = [("best", "threshold", "precision", "recall", "score")]
         for beta in (0.5, 1, 2) if sweep[1] else ():
-            if point := self._best(sweep, scores.costs_of(beta)):
+            if point := self.best_of(sweep, scores.costs_of(beta)):
                 rows.append((f"f{beta}", f"{point.threshold:g}", *map(share, point[1:])))
-        area = share(self._average_precision(sweep) if sweep[1] else None)
+        area = share(self.average_precision_of(sweep) if sweep[1] else None)
         return Report(f"{self._heading()}, average precision {area}", rows)
 
 
 def as_grid(thresholds: Iterable[float]) -> tuple[float, ...]:
     if isinstance(thresholds, str) or not isinstance(thresholds, Iterable):
         raise ValueError(f"thresholds={quote(thresholds)} is not a grid; give a list such as [-2, 0, 2]")
-    grid = tuple(_as_number(value, "thresholds") for value in thresholds)
+    grid = tuple(as_number(value, "thresholds") for value in thresholds)
     if not grid or not all(map(math.isfinite, grid)) or any(low >= high for low, high in pairwise(grid)):
         raise ValueError(
             f"thresholds={quote(list(grid))} must be one or more finite numbers, each above the last"
@@ -223,7 +232,7 @@ def as_grid(thresholds: Iterable[float]) -> tuple[float, ...]:
     return grid
 
 
-def _as_number(value: Any, name: str) -> float:
+def as_number(value: Any, name: str) -> float:
     if not isinstance(value, float):
         value = unboxed(value)
     if not isinstance(value, float | int | numbers.Number) or isinstance(value, complex) or value != value:
@@ -237,7 +246,7 @@ def _as_number(value: Any, name: str) -> float:
 
 
 def _as_floor(value: float | None, name: str) -> float:
-    floor = 0.0 if value is None else _as_number(value, name)
+    floor = 0.0 if value is None else as_number(value, name)
     if not 0 <= floor <= 1:
         raise ValueError(f"{name}={quote(value)} is not a share; give a number from 0 to 1")
     return floor

@@ -8,7 +8,7 @@ from typing import Any
 
 from streamprf.counters.tally import Cells, events
 from streamprf.monitor.boundaries import Boundaries, Mark, Step
-from streamprf.monitor.digest import Digest, Feed, Keyed, later
+from streamprf.monitor.digest import Digest, Keyed, Resolution, later
 from streamprf.monitor.grouped_window import GroupedWindow
 from streamprf.monitor.plan import ALL, SWEEP, WHOLE, Group, Plan
 
@@ -26,7 +26,7 @@ def sweep_is_whole(counters: CountersByWindow) -> bool:
 class Aggregates:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
-        self.windows = {spec.name: GroupedWindow(spec, plan) for spec in plan.counted}
+        self.windows = {definition.name: GroupedWindow(definition, plan) for definition in plan.counted}
         self.boundaries = Boundaries(plan) if plan.every_time else None
         self.totals = dict.fromkeys(ROW_TOTALS + JOIN_TOTALS * plan.joined, 0)
         self.size = 0  # events, those that wait for their boundary included
@@ -34,11 +34,11 @@ class Aggregates:
         self.scored = False
         self.groups: set[Group] = set()
         self.classes: set[str] = set(plan.labels or ())
-        self._in_order = [window for window in self.windows.values() if window.spec.follows_order]
-        self._fed: dict[Feed, list[GroupedWindow]] = {}
+        self._in_order = [window for window in self.windows.values() if window.definition.follows_order]
+        self.by_resolution: dict[Resolution, list[GroupedWindow]] = {}
         for window in self.windows.values():
-            if not window.spec.follows_order:
-                self._fed.setdefault(window.feed, []).append(window)
+            if not window.definition.follows_order:
+                self.by_resolution.setdefault(window.resolution, []).append(window)
 
     @property
     def has_events(self) -> bool:
@@ -49,24 +49,24 @@ class Aggregates:
         self.size += digest.size
         self.newest = later(self.newest, digest.newest)
         boundaries = self.boundaries
-        for feed, table in digest.tables.items():
-            windows = self._fed[feed]
-            self.scored |= feed.sweep
+        for resolution, table in digest.tables.items():
+            windows = self.by_resolution[resolution]
+            self.scored |= resolution.sweep
             for (tick, group), totals in table.items():
-                cells = windows[0].counter._spread(totals)
-                if windows[0].spec is ALL:
-                    self._note(group, cells)
+                cells = windows[0].counter.cells_of(totals)
+                if windows[0].definition is ALL:
+                    self.note(group, cells)
                 if boundaries is None or boundaries.is_late(tick):
                     for window in windows:
                         window.add(tick, group, cells)
-                    if boundaries is not None and windows[0].spec is ALL:
+                    if boundaries is not None and windows[0].definition is ALL:
                         self.totals["late"] += int(events(sum(totals.values())))
                         boundaries.settled = later(boundaries.settled, tick)
                 else:
-                    boundaries.hold(tick, feed, group, cells)
+                    boundaries.hold(tick, resolution, group, cells)
 
     def extend(self, keyed: Keyed) -> None:
-        """Feed the windows that follow the order of reading, noting what they hold at each boundary."""
+        """Resolution the windows that follow the order of reading, noting what they hold at each boundary."""
         if not self._in_order:
             return
         start = 0
@@ -92,7 +92,7 @@ class Aggregates:
     def advanced(self, time: int | None) -> CountersByWindow:
         """Move the windows on to `time` for good, and show them."""
         for window in self.windows.values():
-            if window.spec.follows_time and time is not None:
+            if window.definition.follows_time and time is not None:
                 window.advance(time, boundary=self.boundaries is not None)
         return {name: window.present() for name, window in self.windows.items()}
 
@@ -101,7 +101,7 @@ class Aggregates:
         ahead = self.boundaries.ahead if self.boundaries else {}
         twin = Aggregates(self.plan)
         for name, window in self.windows.items():
-            moves = window.spec.follows_time or (bool(ahead) and not window.spec.follows_order)
+            moves = window.definition.follows_time or (bool(ahead) and not window.definition.follows_order)
             twin.windows[name].groups = (
                 {group: copy(each) for group, each in window.groups.items()} if moves else window.groups
             )
@@ -120,15 +120,17 @@ class Aggregates:
         self.classes |= other.classes
         if (ours := self.boundaries) and (theirs := other.boundaries):
             for tick, step in theirs.ahead.items():
-                for (feed, group), cells in step.items():
-                    ours.hold(tick, feed, group, cells)
+                for (resolution, group), cells in step.items():
+                    ours.hold(tick, resolution, group, cells)
             ours.settled = later(ours.settled, theirs.settled)
             if (emitted := later(ours.emitted, theirs.emitted)) is not None:
                 self._settle(ours.cross(emitted)[0])
 
     def steps_held(self) -> int:
-        windows = (window.groups.values() for window in self.windows.values() if window.spec.kind == "time")
-        in_windows = max((sum(len(window._ticks) for window in each) for each in windows), default=0)
+        windows = (
+            window.groups.values() for window in self.windows.values() if window.definition.kind == "time"
+        )
+        in_windows = max((sum(window.ticks_held() for window in each) for each in windows), default=0)
         return in_windows + (self.boundaries.held if self.boundaries else 0)
 
     def lifetime(self, name: str = ALL.name) -> dict[Group, Any]:
@@ -136,31 +138,32 @@ class Aggregates:
         window = self.windows[name]
         if not (self.boundaries and self.boundaries.ahead):
             return window.groups
-        twin = GroupedWindow(window.spec, self.plan)
+        twin = GroupedWindow(window.definition, self.plan)
         twin.merge(window.groups)
         for tick, step in self.boundaries.ahead.items():
-            for (feed, group), cells in step.items():
-                if feed == window.feed:
+            for (resolution, group), cells in step.items():
+                if resolution == window.resolution:
                     twin.add(tick, group, cells)
         return twin.groups
 
     def _settle(self, steps: Iterable[tuple[int, Step]], until: int | None = None) -> None:
         """Count steps that waited. Those from the tick `until` on stay out of time and decay windows."""
         for tick, step in steps:
-            for (feed, group), cells in step.items():
-                for window in self._fed[feed]:
-                    if until is None or tick < until or not window.spec.follows_time:
+            for (resolution, group), cells in step.items():
+                for window in self.by_resolution[resolution]:
+                    if until is None or tick < until or not window.definition.follows_time:
                         window.add(tick, group, cells)
 
     def _mark(self) -> Mark:
         return {
-            window.spec.name: {
-                group: counter._content().copy() for group, counter in window.present().items()
+            window.definition.name: {
+                group: counter.to_cells().copy() for group, counter in window.present().items()
             }
             for window in self._in_order
         }
 
-    def _note(self, group: Group, cells: Cells) -> None:
+    def note(self, group: Group, cells: Cells) -> None:
+        """Record the group and the classes in `cells`, whose numbers are limited."""
         if group:
             self.groups.add(group)
         if self.plan.task == "multiclass":

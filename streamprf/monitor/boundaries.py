@@ -7,10 +7,10 @@ import numpy as np
 
 from streamprf.counters.batch import Array
 from streamprf.counters.tally import Cells, add_into
-from streamprf.monitor.digest import Feed, later
+from streamprf.monitor.digest import Resolution, later
 from streamprf.monitor.plan import Group, Plan
 
-Step = dict[tuple[Feed, Group], Cells]
+Step = dict[tuple[Resolution, Group], Cells]
 Mark = dict[str, dict[Group, Cells]]  # what the windows that follow the order of reading held, by name
 
 _NEVER = np.iinfo(np.int64).max
@@ -21,9 +21,9 @@ class Boundaries:
         assert plan.every_time is not None
         self.every, self.step, self.lateness = plan.every_time, plan.step, plan.lateness
         self.emitted: int | None = None  # the last boundary that had a snapshot
-        self.settled: int | None = None  # the latest step before it that has events
+        self.settled: int | None = None  # the latest step with events before that boundary
         self.ahead: dict[int, Step] = {}  # the steps from that boundary on
-        self.marks: dict[int, Mark] = {}  # rising; each serves the boundaries up to its key
+        self.marks: dict[int, Mark] = {}  # by rising boundary; each holds for all since the one before
         self.front: int | None = None  # the highest boundary that an event read so far has reached
         self.held = 0  # step-and-group pairs
         self._reach = self.every + max((each.size for each in plan.windows if each.kind == "time"), default=0)
@@ -36,17 +36,17 @@ class Boundaries:
     def is_late(self, tick: int) -> bool:
         return self.emitted is not None and tick * self.step < self.emitted
 
-    def hold(self, tick: int, feed: Feed, group: Group, cells: Cells) -> None:
+    def hold(self, tick: int, resolution: Resolution, group: Group, cells: Cells) -> None:
         if tick not in self.ahead:
             self.ahead[tick] = {}
             heappush(self._order, tick)
-        if (feed, group) not in (step := self.ahead[tick]):
-            step[feed, group] = {}
-            self.held += _is_main(feed)
-        add_into(step[feed, group], cells.items())
+        if (resolution, group) not in (step := self.ahead[tick]):
+            step[resolution, group] = {}
+            self.held += _is_main(resolution)
+        add_into(step[resolution, group], cells.items())
 
     def due(self) -> int | None:
-        """The next boundary with an event in its reach."""
+        """The next boundary that has an event in its interval or in a time window."""
         if self.emitted is not None and self.settled is not None:
             following = self.emitted + self.every
             if self.settled * self.step >= following - self._reach:
@@ -59,7 +59,7 @@ class Boundaries:
         while self._order and self._order[0] * self.step < boundary:
             tick = heappop(self._order)
             steps.append((tick, self.ahead.pop(tick)))
-            self.held -= sum(_is_main(feed) for feed, _ in steps[-1][1])
+            self.held -= sum(_is_main(resolution) for resolution, _ in steps[-1][1])
             self.settled = later(self.settled, tick)
         self.emitted = boundary
         while self._marked and self._marked[0] < boundary:
@@ -96,8 +96,9 @@ class Boundaries:
         return len(times)
 
 
-def _is_main(feed: Feed) -> bool:
-    return not feed.sweep and not feed.half_life
+def _is_main(resolution: Resolution) -> bool:
+    """`held` counts a step and group once, by the totals that every plan has."""
+    return not resolution.sweep and not resolution.half_life
 
 
 def _size(mark: Mark) -> int:

@@ -30,7 +30,7 @@ def about_classes(classes: Iterable[str]) -> str | None:
 
 
 def at_closing(counts: Aggregates, counters: CountersByWindow) -> Iterator[str]:
-    if counts.scored and (warning := counters[SWEEP.name][WHOLE]._coarseness()):
+    if counts.scored and (warning := counters[SWEEP.name][WHOLE].coarseness_warning()):
         yield warning
     if counts.totals.get("pending") and counts.totals.get("unmatched") and not counts.size:
         yield "no label has met its prediction; ids compare as text, so 7 is not 7.0; see streamprf check"
@@ -38,7 +38,7 @@ def at_closing(counts: Aggregates, counters: CountersByWindow) -> Iterator[str]:
     if counts.plan.task == "multilabel" and counts.classes == {"0", "1"} and whole.tp == 2 * whole.n > 0:
         yield "every set is {0, 1}; if these are vectors, name their two positions in labels"
     if counts.plan.task == "multiclass" and counts.size:
-        truths, predictions = whole._rows_and_columns()
+        truths, predictions = whole.rows_and_columns()
         if truths.keys().isdisjoint(predictions):
             yield (
                 f"truth and prediction share no class ({quote(in_order(truths)[0])} against "

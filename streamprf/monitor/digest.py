@@ -20,8 +20,8 @@ from streamprf.windows.time import ticks_of
 STEPS_IN_A_PERIOD = 60  # of a time window, unless snapshots are by time
 
 
-class Feed(NamedTuple):
-    """One way to reduce events. Windows with equal feeds share the work."""
+class Resolution(NamedTuple):
+    """How finely a window needs its events totalled. Windows with equal resolutions share the work."""
 
     sweep: bool = False
     period: int = 0  # `span` ticks make this many microseconds; 0 if time does not matter
@@ -29,7 +29,7 @@ class Feed(NamedTuple):
     half_life: int = 0
 
     @classmethod
-    def of(cls, window: WindowSpec, plan: Plan) -> Feed:
+    def of(cls, window: WindowSpec, plan: Plan) -> Resolution:
         if plan.every_time is None and window.kind == "time":
             return cls(period=window.size, span=STEPS_IN_A_PERIOD)
         return cls(
@@ -69,13 +69,13 @@ class Keyed:
 class Digest:
     size: int = 0
     newest: int | None = None
-    tables: dict[Feed, dict[tuple[int, Group], Cells]] = field(default_factory=dict)  # totals by key
+    tables: dict[Resolution, dict[tuple[int, Group], Cells]] = field(default_factory=dict)  # totals by key
 
     def merge(self, other: Digest) -> None:
         self.size += other.size
         self.newest = later(self.newest, other.newest)
-        for feed, table in other.tables.items():
-            ours = self.tables.setdefault(feed, {})
+        for resolution, table in other.tables.items():
+            ours = self.tables.setdefault(resolution, {})
             for place, totals in table.items():
                 add_into(ours.setdefault(place, {}), totals.items())
 
@@ -86,34 +86,40 @@ def later(one: int | None, other: int | None) -> int | None:
 
 class Reducer:
     def __init__(self, plan: Plan) -> None:
-        self.feeds = {window: Feed.of(window, plan) for window in plan.counted if not window.follows_order}
-        self._distinct = list(dict.fromkeys(self.feeds.values()))
+        wanted = (Resolution.of(window, plan) for window in plan.counted if not window.follows_order)
+        self._resolutions = list(dict.fromkeys(wanted))
         self._counter, self._sweep = plan.counter(), plan.counter(SWEEP)
 
     def keyed(self, events: Events) -> Keyed:
         assert events.truth is not None and events.prediction is not None
-        keys = events.truth.pair(events.prediction).map(lambda pair: self._counter._key(*pair))
+        keys = events.truth.pair(events.prediction).map(lambda pair: self._counter.key_of(*pair))
         sweep = None
         if events.score is not None:
-            sweep = Batch(columns.slots(events.score, self._sweep._grid).pair(events.truth), events.weight)
+            sweep = Batch(
+                columns.slots(events.score, self._sweep.threshold_grid()).pair(events.truth), events.weight
+            )
         return Keyed(Batch(keys, events.weight), sweep, events.group, events.time)
 
     def digest(self, keyed: Keyed) -> Digest:
         time = keyed.time
         digest = Digest(len(keyed), None if time is None else int(time.max()))
-        for feed in self._distinct:
-            if (batch := keyed.sweep if feed.sweep else keyed.batch) is None:
+        for resolution in self._resolutions:
+            if (batch := keyed.sweep if resolution.sweep else keyed.batch) is None:
                 continue
-            if not feed.period and not feed.half_life and keyed.group is None:
-                digest.tables[feed] = {(0, WHOLE): batch.totals()}
+            if not resolution.period and not resolution.half_life and keyed.group is None:
+                digest.tables[resolution] = {(0, WHOLE): batch.totals()}
                 continue
             ticks, ages = Coded([0], np.zeros(len(keyed), np.uint8)), None
-            if time is not None and feed.period:
-                numbers = ticks_of(time, feed.period, feed.span)
+            if time is not None and resolution.period:
+                numbers = ticks_of(time, resolution.period, resolution.span)
                 ticks = Coded.of_integers(numbers)
-                ages = ((numbers + 1) * feed.period - time) / feed.half_life if feed.half_life else None
-            elif time is not None and feed.half_life:
-                ticks, ages = Coded([digest.newest], ticks.codes), (time.max() - time) / feed.half_life
+                ages = (
+                    ((numbers + 1) * resolution.period - time) / resolution.half_life
+                    if resolution.half_life
+                    else None
+                )
+            elif time is not None and resolution.half_life:
+                ticks, ages = Coded([digest.newest], ticks.codes), (time.max() - time) / resolution.half_life
             places = ticks.map(lambda tick: (tick, WHOLE)) if keyed.group is None else ticks.pair(keyed.group)
-            digest.tables[feed] = batch.totals_by(places, ages)
+            digest.tables[resolution] = batch.totals_by(places, ages)
         return digest

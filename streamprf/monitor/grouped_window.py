@@ -1,11 +1,11 @@
-"""The library's counters and windows that a run counts with: one for each lane and group."""
+"""One window of a plan, counted with the library's counters and windows."""
 
 from __future__ import annotations
 
 from typing import Any
 
 from streamprf.counters.tally import Cells
-from streamprf.monitor.digest import STEPS_IN_A_PERIOD, Feed, Keyed
+from streamprf.monitor.digest import STEPS_IN_A_PERIOD, Keyed, Resolution
 from streamprf.monitor.plan import WHOLE, Group, Plan, WindowSpec
 from streamprf.timing import format_duration
 from streamprf.windows.base import Window
@@ -17,59 +17,61 @@ from streamprf.windows.time import TimeWindow
 class GroupedWindow:
     """One window, for the whole stream and for each group."""
 
-    def __init__(self, spec: WindowSpec, plan: Plan) -> None:
-        self.spec, self.feed = spec, Feed.of(spec, plan)
-        self.counter = counter = plan.counter(spec)  # stays empty
-        blank: Any
-        match spec.kind:
+    def __init__(self, definition: WindowSpec, plan: Plan) -> None:
+        self.definition, self.resolution = definition, Resolution.of(definition, plan)
+        self.counter = counter = plan.counter(definition)  # stays empty
+        empty: Any
+        match definition.kind:
             case "count":
-                blank = CountWindow(counter, spec.size)
+                empty = CountWindow(counter, definition.size)
             case "time":
-                span = spec.size // plan.step if plan.every_time else STEPS_IN_A_PERIOD
-                blank = TimeWindow._of(counter, spec.size, span)
+                span = definition.size // plan.step if plan.every_time else STEPS_IN_A_PERIOD
+                empty = TimeWindow.of_ticks(counter, definition.size, span)
             case "decay" | "count_decay":
-                blank = DecayWindow(counter, format_duration(spec.size) if spec.follows_time else spec.size)
+                empty = DecayWindow(
+                    counter, format_duration(definition.size) if definition.follows_time else definition.size
+                )
             case _:
-                blank = counter
-        self._blank = blank
-        self.groups: dict[Group, Any] = {WHOLE: self._blank._blank()}
+                empty = counter
+        self._empty = empty
+        self.groups: dict[Group, Any] = {WHOLE: self._empty.empty()}
 
     def of(self, group: Group) -> Any:
         if group not in self.groups:
-            self.groups[group] = self._blank._blank()
+            self.groups[group] = self._empty.empty()
         return self.groups[group]
 
     def add(self, tick: int, group: Group, cells: Cells) -> None:
         for target in (self.of(group), self.groups[WHOLE]) if group else (self.groups[WHOLE],):
-            if self.spec.kind == "time":
-                target._add_at(tick, cells)
-            elif self.spec.kind == "decay":
-                target._add_at(self.feed.position(tick), cells)
+            if self.definition.kind == "time":
+                target.add_cells(cells, tick)
+            elif self.definition.kind == "decay":
+                target.add_cells(cells, self.resolution.position(tick))
             else:
-                target._add_cells(cells)
+                target.add_cells(cells)
 
     def extend(self, keyed: Keyed) -> None:
         """Count events in their order."""
-        self.groups[WHOLE]._extend(keyed.batch)
+        self.groups[WHOLE].add_batch(keyed.batch)
         for group, rows in keyed.group.split() if keyed.group is not None else ():
-            self.of(group)._extend(keyed.batch[rows])
+            self.of(group).add_batch(keyed.batch[rows])
 
     def advance(self, time: int, *, boundary: bool) -> None:
         """Move on to `time`, and drop the groups that empty. A time window stops just short of a boundary."""
         for group, window in list(self.groups.items()):
-            window._advance(time - (boundary and self.spec.kind == "time"))
-            if group and not window._present()._content():
+            window.advance_to(time - (boundary and self.definition.kind == "time"))
+            if group and not window.current_counter().to_cells():
                 del self.groups[group]
 
     def present(self) -> dict[Group, Any]:
         """Each group's counter, not to be changed or kept."""
-        if not isinstance(self._blank, Window):
+        if not isinstance(self._empty, Window):
             return self.groups
-        return {group: window._present() for group, window in self.groups.items()}
+        return {group: window.current_counter() for group, window in self.groups.items()}
 
     def holding(self, cells: Cells) -> Any:
-        counter = self.counter._blank()
-        counter._add_cells(cells)
+        counter = self.counter.empty()
+        counter.add_cells(cells)
         return counter
 
     def merge(self, groups: dict[Group, Any]) -> None:

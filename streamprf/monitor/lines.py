@@ -5,7 +5,7 @@ from typing import Any
 
 from streamprf.counters import scores
 from streamprf.counters.binary import BinaryCounter
-from streamprf.counters.tally import masses, weight
+from streamprf.counters.tally import masses
 from streamprf.monitor.aggregates import CountersByWindow, sweep_is_whole
 from streamprf.monitor.plan import ALL, SWEEP, WHOLE, Group, Plan
 from streamprf.state.format import SavedRule
@@ -63,7 +63,7 @@ class Scorer:
         return lines
 
     def _scores(self, counter: BinaryCounter, line: Line) -> Line:
-        tp, fp, fn = masses((counter._tp, counter._fp, counter._fn))
+        tp, fp, fn = masses(counter.tallies()[:3])
         for name, costs in zip(self._names, self._costs, strict=True):
             line[name] = _defined(scores.f_score(tp, fp, fn, costs, self._undefined))
         return line
@@ -79,27 +79,27 @@ class Scorer:
         plan, n = self._plan, counter.n
         # Unset, zero_division makes a plain 0/0 null, while an average counts such a class as 0.
         as_zero = plan.zero_division is None and plan.average != "micro" and n
-        averages = counter._averaged(self._costs, plan.average, 0.0 if as_zero else self._undefined)
+        averages = counter.averaged_scores(self._costs, plan.average, 0.0 if as_zero else self._undefined)
         classes = counter.per_class()
-        line = {"n": n, **_cells(BinaryCounter._of(*counter._summed()))}
+        line = {"n": n, **_cells(BinaryCounter.from_tallies(*counter.tallies()))}
         line |= zip(self._names, map(_defined, averages), strict=True)
         line |= {
             "accuracy": _defined(counter.accuracy(zero_division=self._undefined)),
             "average": plan.average,
         }
         line["classes"] = {
-            label: self._scores(each, {**_cells(each), "support": weight(each._tp + each._fn)})
+            label: self._scores(each, {**_cells(each), "support": each.support_weight()})
             for label, each in classes.items()
         }
         return line
 
     def _sweep(self, sweep: Any) -> Line:
-        steps = sweep._steps()
+        steps = sweep.sweep_steps()
         if not steps[1]:  # no positives
             return dict.fromkeys(SWEEP_KEYS)
-        best = sweep._best(steps, self._costs[2])
+        best = sweep.best_of(steps, self._costs[2])
         return dict(
-            zip(SWEEP_KEYS, (best.threshold, best.fbeta, sweep._average_precision(steps)), strict=True)
+            zip(SWEEP_KEYS, (best.threshold, best.fbeta, sweep.average_precision_of(steps)), strict=True)
         )
 
 

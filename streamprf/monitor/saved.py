@@ -3,7 +3,7 @@
 from streamprf.counters.base import Counter
 from streamprf.counters.tally import Cells
 from streamprf.monitor.aggregates import Aggregates
-from streamprf.monitor.digest import Feed
+from streamprf.monitor.digest import Resolution
 from streamprf.monitor.plan import ALL, WHOLE, Group, Plan
 from streamprf.state import codec
 from streamprf.state.format import SavedBoundaries, SavedCells, SavedCounts, SavedStep
@@ -16,11 +16,13 @@ def encode(counts: Aggregates) -> SavedCounts:
     }
     saved = SavedCounts(counts.size, counts.newest, counts.scored, counts.totals, windows, None)
     if held := counts.boundaries:
-        names: dict[Feed, str] = {feed: windows[0].spec.name for feed, windows in counts._fed.items()}
+        names: dict[Resolution, str] = {
+            resolution: windows[0].definition.name for resolution, windows in counts.by_resolution.items()
+        }
         ahead = [
-            SavedStep(tick, names[feed], group, codec.encode_cells(cells))
+            SavedStep(tick, names[resolution], group, codec.encode_cells(cells))
             for tick, step in held.ahead.items()
-            for (feed, group), cells in step.items()
+            for (resolution, group), cells in step.items()
         ]
         marks = [
             (
@@ -41,16 +43,18 @@ def decode(saved: SavedCounts, plan: Plan) -> Aggregates:
     counts.size, counts.newest, counts.scored = saved.size, saved.newest, saved.scored
     counts.totals = {name: saved.totals[name] for name in counts.totals}
     for name, window in counts.windows.items():
-        blank = window.groups[WHOLE]
+        empty = window.groups[WHOLE]
         for group, each in saved.windows[name]:
             window.groups[group] = decoded = codec.decode(each)
-            if type(decoded) is not type(blank) or decoded._meaning() != blank._meaning():
+            if type(decoded) is not type(empty) or decoded.merge_settings() != empty.merge_settings():
                 raise ValueError(f"window {name} does not fit the settings")
     if (held := counts.boundaries) and (was := saved.boundaries):
         held.emitted, held.settled, held.front = was.emitted, was.settled, was.front
         for step in was.ahead:
             window = counts.windows[step.window]
-            held.hold(step.tick, window.feed, step.group, codec.decode_cells(step.cells, window.counter))
+            held.hold(
+                step.tick, window.resolution, step.group, codec.decode_cells(step.cells, window.counter)
+            )
         for boundary, mark in was.marks:
             held.mark(
                 boundary,
@@ -60,7 +64,7 @@ def decode(saved: SavedCounts, plan: Plan) -> Aggregates:
                 },
             )
     for group, counter in counts.lifetime(ALL.name).items():
-        counts._note(group, counter._content())
+        counts.note(group, counter.to_cells())
     return counts
 
 

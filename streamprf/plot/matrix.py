@@ -66,31 +66,32 @@ def _summary(counter: Classifier) -> str:
     name = "F1" if isinstance(counter, BinaryCounter) else "macro F1"
     f1 = counter.f1(zero_division=math.nan) if isinstance(counter, BinaryCounter) else counter.f1()
     accuracy = lettering.score(counter.accuracy(zero_division=math.nan))
-    weighted = "" if isinstance(counter._total(), int) else ", weighted"
+    weighted = "" if isinstance(counter.total_tally(), int) else ", weighted"
     return f"{lettering.events(counter.n)}{weighted} · accuracy {accuracy} · {name} {lettering.score(f1)}"
 
 
 def _largest(classes: Mapping[Label, BinaryCounter]) -> list[Label]:
     """The classes with the most events in truth or prediction, largest first."""
-    sizes = {label: weight(each._tp + each._fn + each._fp) for label, each in classes.items()}
+    sizes = {label: weight(sum(each.tallies()[:3])) for label, each in classes.items()}
     return sorted(sizes, key=sizes.__getitem__, reverse=True)[:MOST_CLASSES]
 
 
 def _matrix(counter: BinaryCounter | MulticlassCounter) -> Matrix:
     if isinstance(counter, BinaryCounter):
-        named = None if counter._pos_label is None else lettering.legible(counter._pos_label, 18)
+        pos_label, (tp, fp, fn, tn) = counter.get_settings()["pos_label"], counter.tallies()
+        named = None if pos_label is None else lettering.legible(pos_label, 18)
         names = ["positive", "negative"] if named is None else [named, f"not {named}"]
-        return Matrix(names, [[counter._tp, counter._fn], [counter._fp, counter._tn]], [counter])
+        return Matrix(names, [[tp, fn], [fp, tn]], [counter])
     classes = counter.per_class()
     kept = set(_largest(classes))
     shown = [label for label in classes if label in kept]
-    if counter._labels is None and all(isinstance(label, str) for label in shown):
+    if counter.get_settings()["labels"] is None and all(isinstance(label, str) for label in shown):
         shown.sort(key=lettering.naturally)
     place = {label: index for index, label in enumerate(shown)}
     rest = len(place)
-    size = rest + any(label not in place for label in counter._present())
+    size = rest + any(label not in place for label in counter.seen_labels())
     cells: list[list[Tally]] = [[0] * size for _ in range(size)]
-    for (truth, guess), tally in counter._content().items():
+    for (truth, guess), tally in counter.to_cells().items():
         cells[place.get(truth, rest)][place.get(guess, rest)] += tally
     note = f"The {rest} largest of {len(classes):,} classes" if rest < len(classes) else ""
     names = lettering.distinct([*place, "(others)"][:size], 22)
@@ -157,7 +158,7 @@ def _draw_labels(ax: Axes, counter: MultilabelCounter) -> None:
         canvas.dress(ax, grid=None)
         _draw_nothing(ax, "No labels yet")
         return
-    canvas.dress(ax, "Events" if isinstance(counter._total(), int) else "Weight", grid="x")
+    canvas.dress(ax, "Events" if isinstance(counter.total_tally(), int) else "Weight", grid="x")
     rows, left = range(len(shown)), np.zeros(len(shown))
     entries: list[Entry] = []
     for cell, name, color in (

@@ -17,7 +17,7 @@ _UNIT = (-0.02, 1.03)
 
 def draw_distributions(ax: Axes, sweep: Sweep) -> None:
     bars = sweep.histogram()
-    weighted = "" if isinstance(sweep.counter._total(), int) else " by weight"
+    weighted = "" if isinstance(sweep.counter.total_tally(), int) else " by weight"
     share = f" · {100 * sweep.prevalence:.3g}% positive{weighted}" if sweep.counter.n else ""
     canvas.heading(ax, "Scores of each class", lettering.events(sweep.counter.n) + share)
     canvas.dress(ax, "Score", "Share of the class")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamprf.counters import scores
-from streamprf.counters.threshold import ThresholdCounter, _as_number
+from streamprf.counters.threshold import ThresholdCounter, as_number
 from streamprf.plot.canvas import Floats
 
 _MANY_EVENTS = 10_000  # from here on, a histogram has 50 bars rather than 25
@@ -26,15 +26,15 @@ class Sweep:
 
     def __init__(self, counter: ThresholdCounter, beta: float, threshold: float) -> None:
         costs = scores.costs_of(beta)
-        self.counter, self.beta, self.grid = counter, beta, np.array(counter._grid)
-        self.threshold = _as_number(threshold, "threshold")
+        self.counter, self.beta, self.grid = counter, beta, np.array(counter.threshold_grid())
+        self.threshold = as_number(threshold, "threshold")
         clipped = np.clip(self.threshold, self.grid[0], self.grid[-1])
         self.nearest = int(np.abs(self.grid - clipped).argmin())
 
         # Positive thresholds that crowd towards 0, as a geometric grid's do, need a logarithmic axis.
         self.is_logarithmic = self.grid[0] > 0 and np.median(self.grid) < self.grid[-1] / 20
 
-        self._steps, self._positives = steps = counter._steps()
+        self._steps, self._positives = steps = counter.sweep_steps()
         self._negatives = self._steps[-1][2] if self._steps else 0
         table = np.array([self._scores(tp, fp, costs) for _, tp, fp in [(0, 0, 0), *self._steps]])
         rising = [index for index, _, _ in reversed(self._steps)]
@@ -44,10 +44,10 @@ class Sweep:
 
         self.prevalence = self._positives / (self._positives + self._negatives or 1)
         self.has_positives = bool(self._positives)
-        self.average_precision = counter._average_precision(steps) if self._positives else math.nan
-        best = counter._best(steps, costs)
+        self.average_precision = counter.average_precision_of(steps) if self._positives else math.nan
+        best = counter.best_of(steps, costs)
         self.best = best if best and best.fbeta else None
-        self.is_coarse = counter._coarseness() is not None
+        self.is_coarse = counter.coarseness_warning() is not None
 
     def _scores(self, tp: int, fp: int, costs: scores.Costs) -> list[float]:
         wanted = scores.PRECISION, scores.RECALL, costs
@@ -77,10 +77,11 @@ class Sweep:
             below, above = edges[0] / 2, edges[-1] * 2
         if self._steps and self._steps[-1][0] < 0:
             cuts, edges = [-1, *cuts], [below, *edges]
-        if len(cuts) == 1 or (self._steps and self._steps[0][0] == last and not self.counter._bounded):
+        unbounded = self.counter.get_settings()["thresholds"] is not None
+        if len(cuts) == 1 or (self._steps and self._steps[0][0] == last and unbounded):
             cuts, edges = [*cuts, last + 1], [*edges, above]
         shares = np.zeros((2, len(cuts) - 1))
-        for slot, positives, negatives in self.counter._slots():
+        for slot, positives, negatives in self.counter.slot_masses():
             bar = min(bisect_left(cuts, (slot + 1) // 2), len(cuts) - 1) - 1
             shares[:, bar] += positives / (self._positives or 1), negatives / (self._negatives or 1)
         return Histogram(np.array(edges), shares[0], shares[1])

@@ -69,7 +69,7 @@ class Endpoint:
         if self._plan.task != "binary":  # a class that a group has never seen is still a true negative there
             classes = len(counters[ALL.name][WHOLE].per_class())
             for group, cells in lifetime.items():
-                cells["tn"] += (classes - len(parts[group].per_class())) * weight(parts[group]._total())
+                cells["tn"] += (classes - len(parts[group].per_class())) * weight(parts[group].total_tally())
         self._published = Published(lines, lifetime, newest)
 
     def close(self) -> None:

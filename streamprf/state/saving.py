@@ -12,7 +12,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from streamprf.counters.mergeable import Mergeable
+import msgspec
+
+from streamprf.counters.accumulator import Accumulator
 from streamprf.state import codec, document, shards
 from streamprf.state.atomic import replace_file
 from streamprf.state.document import StrPath
@@ -25,13 +27,21 @@ class _Origin(NamedTuple):
     """What a merged object was made from, so that saving it keeps its shards apart."""
 
     parts: list[Shard]
-    total: Mergeable | None  # the sum of the parts, where it is known
+    total: Accumulator | None  # the sum of the parts, where it is known
 
     def joined(self, other: "_Origin | None") -> "_Origin":
         return self if other is None else _Origin(other.parts + self.parts, None)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return restore_origin, (msgspec.to_builtins(self.parts), self.total)
 
-def dumps(obj: Mergeable, *, shard: str | None = None) -> str:
+
+def restore_origin(parts: list[dict[str, Any]], total: Accumulator | None) -> _Origin:
+    """Pickles call this by name, so it may never move."""
+    return _Origin(msgspec.convert(parts, list[Shard]), total)
+
+
+def dumps(obj: Accumulator, *, shard: str | None = None) -> str:
     """The state of a counter or window as JSON text.
 
     `shard` names the worker. A merge takes only the latest save under each name; without a name, each
@@ -40,7 +50,7 @@ def dumps(obj: Mergeable, *, shard: str | None = None) -> str:
     if shard is not None and (not isinstance(shard, str) or not shard):
         raise ValueError(f"shard={quote(shard)} is not a name; give text such as 'worker-1'")
     content = codec.encode(obj)
-    origin: _Origin | None = obj._origin
+    origin: _Origin | None = obj.shard_origin
     if origin and shard is None and obj == origin.total:
         return document.to_text(Document(origin.parts))
     includes: dict[str, int] = {}
@@ -57,7 +67,7 @@ def loads(text: str | bytes) -> Any:
     return _open(document.from_text(text, "the text"), "the text")
 
 
-def save(obj: Mergeable, path: StrPath, *, shard: str | None = None) -> None:
+def save(obj: Accumulator, path: StrPath, *, shard: str | None = None) -> None:
     """Write the state of a counter or window to a file, atomically. See `dumps` for `shard`."""
     replace_file(Path(path), dumps(obj, shard=shard).encode())
 
@@ -101,5 +111,5 @@ def _open(saved: Document, place: str) -> Any:
 
 def _merged(saves: Sequence[Found]) -> Any:
     total = add_up(saves)
-    total._origin = _Origin([found.shard for found in saves], total.copy())
+    total.shard_origin = _Origin([found.shard for found in saves], total.copy())
     return total

@@ -7,9 +7,10 @@ from __future__ import annotations
 from abc import abstractmethod
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
+from streamprf.counters.accumulator import Accumulator, State
 from streamprf.counters.base import Counter
-from streamprf.counters.mergeable import Mergeable
 from streamprf.counters.report import Report, amount
+from streamprf.counters.tasks import counter_from_state
 from streamprf.text import quote
 from streamprf.timing import parse_instant
 
@@ -22,7 +23,9 @@ if TYPE_CHECKING:
 C = TypeVar("C", bound=Counter)
 
 
-class Window(Mergeable, Generic[C]):
+class Window(Accumulator, Generic[C]):
+    _counter: C
+
     def __init__(self, counter: C) -> None:
         if not isinstance(counter, Counter):
             raise TypeError(f"counter={quote(counter)} is not a counter; give one such as BinaryCounter()")
@@ -30,95 +33,114 @@ class Window(Mergeable, Generic[C]):
             raise ValueError(
                 f"{counter!r} already holds events, which could never leave; give an empty counter"
             )
-        self._counter = counter._blank()
+        self._counter = counter.empty()
         self._clear()
 
     @property
     def counter(self) -> C:
         """The present counts, as a counter of their own that later updates leave alone."""
-        return self._present().copy()
+        return self.current_counter().copy()
 
     @property
     def n(self) -> float:
-        return self._present().n
+        return self.current_counter().n
 
     @property
     def tp(self) -> float:
-        return self._present().tp
+        return self.current_counter().tp
 
     @property
     def fp(self) -> float:
-        return self._present().fp
+        return self.current_counter().fp
 
     @property
     def fn(self) -> float:
-        return self._present().fn
+        return self.current_counter().fn
 
     @property
     def tn(self) -> float:
-        return self._present().tn
+        return self.current_counter().tn
 
     def precision(self, **options: Any) -> float:
-        return self._present().precision(**options)
+        return self.current_counter().precision(**options)
 
     def recall(self, **options: Any) -> float:
-        return self._present().recall(**options)
+        return self.current_counter().recall(**options)
 
     def f1(self, **options: Any) -> float:
-        return self._present().f1(**options)
+        return self.current_counter().f1(**options)
 
     def fbeta(self, beta: float = 1, **options: Any) -> float:
-        return self._present().fbeta(beta, **options)
+        return self.current_counter().fbeta(beta, **options)
 
     def accuracy(self, **options: Any) -> float:
-        return self._present().accuracy(**options)
+        return self.current_counter().accuracy(**options)
 
     def interval(self, metric: str, level: float = 0.95) -> tuple[float, float]:
-        return self._present().interval(metric, level)
+        return self.current_counter().interval(metric, level)
 
     def per_class(self) -> dict[Label, BinaryCounter]:
-        return self._present().per_class()
+        return self.current_counter().per_class()
 
     def confusion_matrix(self) -> dict[tuple[Label, Label], float]:
-        return self._present().confusion_matrix()
+        return self.current_counter().confusion_matrix()
 
     def at(self, threshold: float) -> BinaryCounter:
-        return self._present().at(threshold)
+        return self.current_counter().at(threshold)
 
     def curve(self, beta: float = 1) -> list[Point]:
-        return self._present().curve(beta)
+        return self.current_counter().curve(beta)
 
     def best(self, beta: float = 1, **floors: float | None) -> Point | None:
-        return self._present().best(beta, **floors)
+        return self.current_counter().best(beta, **floors)
 
     def average_precision(self) -> float:
-        return self._present().average_precision()
+        return self.current_counter().average_precision()
 
-    def _present(self) -> Any:
+    def current_counter(self) -> Any:
         """The present counts, not to be changed or kept. Which readings they offer depends on their class."""
         return self._counter
 
     @abstractmethod
-    def _name(self) -> str:
+    def window_name(self) -> str:
         """What a snapshot calls such a window."""
 
-    def _blank(self) -> Self:
-        return type(self)(self._counter._blank(), **self._settings())
+    @classmethod
+    def from_state(cls, state: State, counter: Any = None) -> Self:
+        """`counter` is an empty one to count with in place of the state's, such as one of a subclass."""
+        counter = counter or counter_from_state(state["counter"])
+        return cls._from_state(state, counter)
 
-    def _meaning(self) -> dict[str, Any]:
-        return {**self._settings(), "counter": type(self._counter).__name__, **self._counter._meaning()}
+    @classmethod
+    @abstractmethod
+    def _from_state(cls, state: State, counter: C) -> Self: ...
 
-    def _check_like(self, other: object) -> None:
+    def _state_arguments(self) -> tuple[Any, ...]:
+        return self.to_state(), self._counter.empty()
+
+    def empty(self) -> Self:
+        return type(self)(self._counter.empty(), **self.get_settings())
+
+    def merge_settings(self) -> dict[str, Any]:
+        return {
+            **self.get_settings(),
+            "counter": type(self._counter).__name__,
+            **self._counter.merge_settings(),
+        }
+
+    def check_mergeable(self, other: object) -> None:
         if isinstance(other, Window):
-            self._counter._check_like(other._counter)
-        super()._check_like(other)
+            self._counter.check_mergeable(other._counter)
+        super().check_mergeable(other)
 
-    def _report(self) -> Report:
-        report: Report = self._present()._report()
-        return report._replace(title=f"{self._title()} of {report.title}")
+    def to_report(self) -> Report:
+        report: Report = self.current_counter().to_report()
+        return report._replace(title=f"{self.title_with_settings()} of {report.title}")
 
     def __repr__(self) -> str:
-        return f"<{self._title()} of {self._counter._title()}: n = {amount(self.n)}>"
+        return (
+            f"<{self.title_with_settings()} of {self._counter.title_with_settings()}: n = {amount(self.n)}>"
+        )
 
 
 def instants(t: Any, length: int) -> Array:

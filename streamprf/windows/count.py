@@ -7,7 +7,8 @@ import numbers
 from itertools import repeat
 from typing import TYPE_CHECKING, Any, Self
 
-from streamprf.counters.tally import Cells, as_weight, weigh
+from streamprf.counters.accumulator import State
+from streamprf.counters.tally import Cells, add_into, as_weight, frozen, weigh
 from streamprf.text import quote
 from streamprf.timing import is_numpy_duration
 from streamprf.windows.base import C, Window
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from streamprf.counters.batch import Batch
 
 _ONE = 1
-_WORTH_KEEPING = 256  # events in a batch
+_WORTH_KEEPING = 256  # a batch of fewer events is unpacked at once
 
 
 class CountWindow(Window[C]):
@@ -32,6 +33,8 @@ class CountWindow(Window[C]):
     # The events are `_keys` with `_weights`, one by one, and then `_batches`. Those stay columns until
     # a single event follows them, which spares a run all work for each row.
     _size: int
+    _keys: collections.deque[Any]
+    _batches: collections.deque[Batch]
     _batched: int  # the events in `_batches`
     _weights: collections.deque[float] | None  # None while every weight has been 1
 
@@ -42,37 +45,38 @@ class CountWindow(Window[C]):
     def update(self, y_true: Any, y_pred: Any, w: float = _ONE) -> None:
         """Count one event, and let the oldest go if the window is full."""
         counter, keys = self._counter, self._keys
-        key = counter._key(y_true, y_pred)
+        key = counter.key_of(y_true, y_pred)
         if self._batched:
             self._unpack()
         if self._weights is None and (w is _ONE or as_weight(w) == 1):
             keys.append(key)
             if len(keys) <= self._size:
-                counter._add(key, 1)
+                counter.add_key(key, 1)
             elif (oldest := keys.popleft()) is not key:
-                counter._add(key, 1)
-                counter._add(oldest, -1)
+                counter.add_key(key, 1)
+                counter.add_key(oldest, -1)
         else:
             w, weights = as_weight(w), self._weighted()
             weights.append(w)
             keys.append(key)
-            counter._add(key, weigh(w))
+            counter.add_key(key, weigh(w))
             if len(keys) > self._size:
-                counter._add(keys.popleft(), -weigh(weights.popleft()))
+                counter.add_key(keys.popleft(), -weigh(weights.popleft()))
 
     def update_many(self, y_true: Any, y_pred: Any, w: Any = None) -> None:
         """Count columns of events, in their order."""
-        self._extend(self._counter._batch(y_true, y_pred, w))
+        self.add_batch(self._counter.batch_of(y_true, y_pred, w))
 
-    def _extend(self, batch: Batch) -> None:
+    def add_batch(self, batch: Batch) -> None:
+        """Count checked events, in their order."""
         if len(batch) >= self._size:
             self._clear()
             batch = batch[-self._size :]
         self._batches.append(batch.copy())
         self._batched += len(batch)
-        self._counter._add_cells(self._counter._spread(batch.totals()))
+        self._counter.add_cells(self._counter.cells_of(batch.totals()))
         while (excess := len(self._keys) + self._batched - self._size) > 0:
-            self._counter._remove_cells(self._counter._spread(self._pop(excess)))
+            self._counter.remove_cells(self._counter.cells_of(self._pop(excess)))
         if len(batch) < _WORTH_KEEPING:
             self._unpack()
 
@@ -110,22 +114,22 @@ class CountWindow(Window[C]):
             self._weights = collections.deque(repeat(1, len(self._keys)))
         return self._weights
 
-    def _check_like(self, other: object) -> None:
+    def check_mergeable(self, other: object) -> None:
         raise TypeError(
             "count windows cannot be merged: shards share no order, so nothing says which events were last; "
             "use a TimeWindow, or add up the windows' .counter"
         )
 
     def _clear(self) -> None:
-        self._counter._clear()
-        self._keys: collections.deque[Any] = collections.deque()
+        self._counter = self._counter.empty()
+        self._keys = collections.deque()
         self._weights = None
-        self._batches: collections.deque[Batch] = collections.deque()
+        self._batches = collections.deque()
         self._batched = 0
 
     def _absorb(self, other: Self) -> None:
         """Only ever called on an empty window, by `copy`."""
-        self._counter._absorb(other._counter)
+        self._counter.add_cells(other._counter.to_cells())
         other._unpack()
         self._keys = other._keys.copy()
         self._weights = None if other._weights is None else other._weights.copy()
@@ -134,10 +138,38 @@ class CountWindow(Window[C]):
         self._unpack()
         return self._keys, list(self._weights or repeat(1, len(self._keys)))
 
-    def _name(self) -> str:
+    def to_state(self) -> State:
+        self._unpack()
+        index = {key: code for code, key in enumerate(dict.fromkeys(self._keys))}
+        return {
+            "kind": "count_window",
+            "counter": self._counter.empty().to_state(),
+            "size": self._size,
+            "keys": list(index),
+            "events": list(map(index.__getitem__, self._keys)),
+            "weights": None if self._weights is None else list(self._weights),
+        }
+
+    @classmethod
+    def _from_state(cls, state: State, counter: C) -> Self:
+        window = cls(counter, state["size"])
+        keys, events, weights = list(map(frozen, state["keys"])), state["events"], state["weights"]
+        if len(events) > window._size or max(events, default=-1) >= len(keys):
+            raise ValueError("a count window holds events that it cannot have")
+        if not all(map(counter.is_key, keys)):
+            raise ValueError("a count window holds events of another kind of counter")
+        window._keys.extend(map(keys.__getitem__, events))
+        window._weights = None if weights is None else collections.deque(map(as_weight, weights))
+        totals: Cells = {}
+        tallies = repeat(1, len(events)) if weights is None else map(weigh, weights)
+        add_into(totals, zip(window._keys, tallies, strict=True))
+        window._counter.add_cells(counter.cells_of(totals))
+        return window
+
+    def window_name(self) -> str:
         return f"last_{self._size}"
 
-    def _settings(self) -> dict[str, Any]:
+    def get_settings(self) -> dict[str, Any]:
         return {"size": self._size}
 
 

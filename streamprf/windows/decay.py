@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Self
 
+from streamprf.counters.accumulator import State
 from streamprf.counters.tally import Cells, fade, weigh
 from streamprf.timing import Duration, Instant, format_duration, parse_duration, parse_instant
 from streamprf.windows.base import C, Window, instants
@@ -31,6 +32,9 @@ class DecayWindow(Window[C]):
     # Positions are microseconds, or numbers of events. `_counter` holds what the events are worth at
     # position `_base`, so that an update touches only its own cells; a reading fades them to `_newest`.
 
+    _by_events: bool
+    _half_life: int
+    _base: int
     _newest: int | None
     _faded: C | None
 
@@ -44,24 +48,24 @@ class DecayWindow(Window[C]):
 
     def update(self, y_true: Any, y_pred: Any, w: float = 1, *, t: Instant | None = None) -> None:
         """Count one event. It needs a time `t` if the half-life is a duration."""
-        cells = self._counter._spread({self._counter._key(y_true, y_pred): weigh(w)})
+        cells = self._counter.cells_of({self._counter.key_of(y_true, y_pred): weigh(w)})
         self._check_time(t)
-        self._add_at((self._newest or 0) + 1 if self._by_events else parse_instant(t), cells)
+        self.add_cells(cells, (self._newest or 0) + 1 if self._by_events else parse_instant(t))
 
     def update_many(self, y_true: Any, y_pred: Any, w: Any = None, *, t: Any = None) -> None:
         """Count columns of events; `t` is a column of times, or one time for all."""
-        batch = self._counter._batch(y_true, y_pred, w)
+        batch = self._counter.batch_of(y_true, y_pred, w)
         self._check_time(t)
         if self._by_events:
-            self._extend(batch)
+            self.add_batch(batch)
         elif len(times := instants(t, len(batch))):
             newest = int(times.max())
-            self._add_at(newest, self._counter._spread(batch.faded((newest - times) / self._half_life)))
+            self.add_cells(self._counter.cells_of(batch.faded((newest - times) / self._half_life)), newest)
 
     def advance(self, t: Instant) -> None:
         """Move time on to `t` without an event. Time never moves back."""
         self._check_time(t)
-        self._advance(parse_instant(t))
+        self.advance_to(parse_instant(t))
 
     def _check_time(self, t: object) -> None:
         if self._by_events and t is not None:
@@ -69,61 +73,85 @@ class DecayWindow(Window[C]):
                 f"half_life={self._half_life} counts events; leave out t, or give a duration such as '5m'"
             )
 
-    def _extend(self, batch: Batch) -> None:
+    def add_batch(self, batch: Batch) -> None:
+        """Count checked events, in their order. Only for a half-life in events."""
         import numpy as np
 
         if len(batch):
             totals = batch.faded(np.arange(len(batch))[::-1] / self._half_life)
-            self._add_at((self._newest or 0) + len(batch), self._counter._spread(totals))
+            self.add_cells(self._counter.cells_of(totals), (self._newest or 0) + len(batch))
 
-    def _advance(self, position: int) -> None:
+    def advance_to(self, position: int) -> None:
+        """`advance`, to a position."""
         if self._newest is None:
             self._base = position
         if self._newest is None or position > self._newest:
             self._newest, self._faded = position, None
             if position - self._base > _REBASE_AFTER * self._half_life:
-                self._counter, self._base, self._faded = self._present(), position, None
+                self._counter, self._base, self._faded = self.current_counter(), position, None
 
-    def _add_at(self, position: int, cells: Cells) -> None:
+    def add_cells(self, cells: Cells, position: int) -> None:
         """Add what `cells` are worth at `position`."""
-        self._advance(position)
-        self._counter._add_cells(self._moved(cells, self._base - position))
+        self.advance_to(position)
+        self._counter.add_cells(self._moved(cells, self._base - position))
         self._faded = None
 
     def _moved(self, cells: Cells, distance: int) -> Cells:
         half_lives = distance / self._half_life
         return {cell: faded for cell, tally in cells.items() if (faded := fade(tally, half_lives))}
 
-    def _present(self) -> Any:
+    def current_counter(self) -> Any:
         if self._faded is None:
-            self._faded = self._counter._blank()
-            self._faded._add_cells(self._moved(self._counter._content(), (self._newest or 0) - self._base))
+            self._faded = self._counter.empty()
+            self._faded.add_cells(self._moved(self._counter.to_cells(), (self._newest or 0) - self._base))
         return self._faded
 
-    def _check_like(self, other: object) -> None:
+    def check_mergeable(self, other: object) -> None:
         if self._by_events:
             raise TypeError(
                 "windows that decay by events cannot be merged: shards share no order; "
                 "give half_life as a duration, or add up the windows' .counter"
             )
-        super()._check_like(other)
+        super().check_mergeable(other)
 
     def _clear(self) -> None:
-        self._counter._clear()
+        self._counter = self._counter.empty()
         self._newest = None
         self._base = 0
         self._faded = None
 
     def _absorb(self, other: Self) -> None:
         if other._newest is not None:
-            self._add_at(other._base, other._counter._content())
-            self._advance(other._newest)
+            self.add_cells(other._counter.to_cells(), other._base)
+            self.advance_to(other._newest)
 
     def _content(self) -> object:
-        return self._newest, self._present()._content()
+        return self._newest, self.current_counter().to_cells()
 
-    def _name(self) -> str:
-        return f"decay_{self._settings()['half_life']}"
+    def to_state(self) -> State:
+        return {
+            "kind": "decay_window",
+            "counter": self._counter.to_state(),
+            "half_life": self._half_life,
+            "by_events": self._by_events,
+            "base": self._base,
+            "newest": self._newest,
+        }
 
-    def _settings(self) -> dict[str, Any]:
+    @classmethod
+    def _from_state(cls, state: State, counter: C) -> Self:
+        half_life, base, newest = state["half_life"], state["base"], state["newest"]
+        window = cls(counter.empty(), half_life if state["by_events"] else format_duration(half_life))
+        cells = counter.decode_cells(state["counter"]["cells"])
+        if newest is not None and 0 <= newest - base <= _REBASE_AFTER * half_life:
+            window._base, window._newest = base, newest
+            window._counter.add_cells(cells)
+        elif newest is not None or cells:
+            raise ValueError("a decay window holds events that it cannot have")
+        return window
+
+    def window_name(self) -> str:
+        return f"decay_{self.get_settings()['half_life']}"
+
+    def get_settings(self) -> dict[str, Any]:
         return {"half_life": self._half_life if self._by_events else format_duration(self._half_life)}

@@ -5,7 +5,8 @@ from __future__ import annotations
 from heapq import heappop, heappush
 from typing import TYPE_CHECKING, Any, Self
 
-from streamprf.counters.tally import Cells, add_into, weigh
+from streamprf.counters.accumulator import State
+from streamprf.counters.tally import Cells, add_into, encode_cells, weigh
 from streamprf.timing import Duration, Instant, format_duration, parse_duration, parse_instant
 from streamprf.windows.base import C, Window, instants
 
@@ -31,7 +32,11 @@ class TimeWindow(Window[C]):
 
     # Time is cut into ticks, `_span` of them to a period. Without `step` a tick is a microsecond.
 
+    _period: int
+    _span: int
     _newest: int | None
+    _ticks: dict[int, Cells]
+    _order: list[int]  # a heap of the ticks held
 
     def __init__(self, counter: C, period: Duration, *, step: Duration | None = None) -> None:
         self._period = parse_duration(period)
@@ -43,43 +48,45 @@ class TimeWindow(Window[C]):
     def update(self, y_true: Any, y_pred: Any, w: float = 1, *, t: Instant) -> None:
         """Count one event at time `t`: a datetime (naive means UTC) or epoch seconds."""
         counter = self._counter
-        key, tally = counter._key(y_true, y_pred), 1 if w is _ONE else weigh(w)
+        key, tally = counter.key_of(y_true, y_pred), 1 if w is _ONE else weigh(w)
         tick = parse_instant(t)
         if self._span != self._period:
             tick = tick * self._span // self._period
         if self._newest is None or tick > self._newest:  # the usual case: a new tick, with nothing to add to
-            self._ticks[tick] = counter._spread({key: tally})
+            self._ticks[tick] = counter.cells_of({key: tally})
             heappush(self._order, tick)
-            counter._add(key, tally)
+            counter.add_key(key, tally)
             self._reach(tick)
         else:
-            self._add_at(tick, counter._spread({key: tally}))
+            self.add_cells(counter.cells_of({key: tally}), tick)
 
     def update_many(self, y_true: Any, y_pred: Any, w: Any = None, *, t: Any) -> None:
         """Count columns of events; `t` is a column of times, or one time for all."""
         from streamprf.counters.batch import Coded
 
-        batch = self._counter._batch(y_true, y_pred, w)
+        batch = self._counter.batch_of(y_true, y_pred, w)
         ticks = ticks_of(instants(t, len(batch)), self._period, self._span)
         if len(batch):
             kept = ticks > ticks.max() - self._span
             for tick, totals in batch[kept].totals_by(Coded.of_integers(ticks[kept])).items():
-                self._add_at(tick, self._counter._spread(totals))
+                self.add_cells(self._counter.cells_of(totals), tick)
 
     def advance(self, t: Instant) -> None:
         """Move time on to `t` without an event. Time never moves back."""
-        self._advance(parse_instant(t))
+        self.advance_to(parse_instant(t))
 
-    def _advance(self, micros: int) -> None:
+    def advance_to(self, micros: int) -> None:
+        """`advance`, in epoch microseconds."""
         self._reach(micros * self._span // self._period)
 
     def _reach(self, tick: int) -> None:
         if self._newest is None or tick > self._newest:
             self._newest, order, gone = tick, self._order, tick - self._span
             while order and order[0] <= gone:
-                self._counter._remove_cells(self._ticks.pop(heappop(order)))
+                self._counter.remove_cells(self._ticks.pop(heappop(order)))
 
-    def _add_at(self, tick: int, cells: Cells) -> None:
+    def add_cells(self, cells: Cells, tick: int) -> None:
+        """Count tallies by cell at a tick, unless that has left the window."""
         if self._newest is not None and tick <= self._newest - self._span:
             return
         self._reach(tick)
@@ -88,37 +95,61 @@ class TimeWindow(Window[C]):
         else:
             self._ticks[tick] = cells.copy()
             heappush(self._order, tick)
-        self._counter._add_cells(cells)
+        self._counter.add_cells(cells)
 
     def _clear(self) -> None:
-        self._counter._clear()
+        self._counter = self._counter.empty()
         self._newest = None
-        self._ticks: dict[int, Cells] = {}
-        self._order: list[int] = []  # a heap of the ticks held
+        self._ticks, self._order = {}, []
 
     def _absorb(self, other: Self) -> None:
         if other._newest is not None:
             self._reach(other._newest)
         for tick, cells in other._ticks.items():
-            self._add_at(tick, cells)
+            self.add_cells(cells, tick)
 
     def _content(self) -> object:
         return self._newest, self._ticks
 
     @classmethod
-    def _of(cls, counter: C, period: int, span: int) -> Self:
+    def of_ticks(cls, counter: C, period: int, span: int) -> Self:
         """A window of `span` ticks, which need not be whole microseconds."""
         window = cls(counter, "1s")
         window._period, window._span = period, span
         return window
 
-    def _blank(self) -> Self:
-        return self._of(self._counter._blank(), self._period, self._span)
+    def empty(self) -> Self:
+        return self.of_ticks(self._counter.empty(), self._period, self._span)
 
-    def _name(self) -> str:
+    def ticks_held(self) -> int:
+        """The number of ticks with events, which is what memory grows with."""
+        return len(self._ticks)
+
+    def to_state(self) -> State:
+        return {
+            "kind": "time_window",
+            "counter": self._counter.empty().to_state(),
+            "period": self._period,
+            "span": self._span,
+            "newest": self._newest,
+            "ticks": [(tick, encode_cells(cells)) for tick, cells in self._ticks.items()],
+        }
+
+    @classmethod
+    def _from_state(cls, state: State, counter: C) -> Self:
+        window, newest = cls.of_ticks(counter, state["period"], state["span"]), state["newest"]
+        if newest is not None:
+            window._reach(newest)
+        for tick, cells in state["ticks"]:
+            if newest is None or not 0 <= newest - tick < window._span or tick in window._ticks:
+                raise ValueError("a time window holds events that it cannot have")
+            window.add_cells(counter.decode_cells(cells), tick)
+        return window
+
+    def window_name(self) -> str:
         return f"last_{format_duration(self._period)}"
 
-    def _settings(self) -> dict[str, Any]:
+    def get_settings(self) -> dict[str, Any]:
         step = None if self._span == self._period else format_duration(self._period // self._span)
         return {"period": format_duration(self._period), "step": step}
 
