@@ -7,9 +7,8 @@ F1: 87.97%
 Recall: 88.37%
 """
 
-from abc import abstractmethod
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from river.metrics.base import MultiClassMetric
 
@@ -18,6 +17,7 @@ from streamprf.counters.binary import BinaryCounter
 from streamprf.counters.labels import Label
 from streamprf.counters.multiclass import MulticlassCounter
 from streamprf.counters.scores import costs_of
+from streamprf.measures.table import ACCURACY, FBETA, PRECISION, RECALL, Measure
 from streamprf.text import quote
 from streamprf.windows.count import CountWindow, as_size
 
@@ -29,6 +29,8 @@ _AVERAGES = ("binary", *MulticlassCounter.AVERAGES)
 class _Metric(MultiClassMetric):
     # River's clone() reads the attributes that are named as the constructor's arguments. Its own
     # constructor is skipped: that would offer an empty confusion matrix as `.cm`.
+
+    _measure: ClassVar[Measure]
 
     def __init__(
         self, *, average: str = "binary", pos_label: Label | None = None, window: int | None = None
@@ -60,8 +62,12 @@ class _Metric(MultiClassMetric):
     def _is_binary(self) -> bool:
         return self.average == "binary"
 
-    @abstractmethod
-    def _score(self) -> Any: ...
+    def _score(self) -> Any:
+        return getattr(self._counts, self._measure.name)(**self._options)
+
+    @property
+    def bigger_is_better(self) -> bool:
+        return bool(self._measure.higher_is_better)
 
     @property
     def counter(self) -> Any:
@@ -124,19 +130,19 @@ def _predicted(y_pred: Any) -> Any:
 class Precision(_Metric):
     """The share of positive predictions that were right."""
 
-    def _score(self) -> Any:
-        return self._counts.precision(**self._options)
+    _measure = PRECISION
 
 
 class Recall(_Metric):
     """The share of positives that were found."""
 
-    def _score(self) -> Any:
-        return self._counts.recall(**self._options)
+    _measure = RECALL
 
 
 class F1(_Metric):
     """The harmonic mean of precision and recall."""
+
+    _measure = FBETA
 
     def _score(self) -> Any:
         return self._counts.f1(**self._options)
@@ -144,6 +150,8 @@ class F1(_Metric):
 
 class FBeta(_Metric):
     """F-beta: precision at beta 0, leaning to recall as beta grows."""
+
+    _measure = FBETA
 
     def __init__(
         self,
@@ -164,8 +172,7 @@ class FBeta(_Metric):
 class Accuracy(_Metric):
     """The share of right predictions. Like river's, it takes any classes; `pos_label` makes them two."""
 
+    _measure = ACCURACY
+
     def _is_binary(self) -> bool:
         return self.pos_label is not None
-
-    def _score(self) -> Any:
-        return self._counts.accuracy()

@@ -12,12 +12,12 @@ from streamprf.counters.intervals import wilson
 from streamprf.counters.labels import Label, as_pos_label, is_positive
 from streamprf.counters.report import Report, amount, share
 from streamprf.counters.tally import Cells, Tally, masses, weigh, weight
+from streamprf.measures.table import INTERVAL_METRICS as INTERVAL_METRICS
 from streamprf.text import quote
 
 if TYPE_CHECKING:
     from streamprf.counters.batch import Coded
 
-INTERVAL_METRICS = ("precision", "recall", "f1", "accuracy")
 _OUTCOMES = (("tn", "fp"), ("fn", "tp"))  # by truth, then prediction
 _MOST_REMEMBERED = 64
 # Default arguments. `value is _ONE` is the quickest way to see that a value needs no check.

@@ -5,7 +5,8 @@ from typing import Any
 
 from streamprf.counters import scores
 from streamprf.counters.binary import BinaryCounter
-from streamprf.counters.tally import masses
+from streamprf.measures.table import SWEEP_KEYS as SWEEP_KEYS
+from streamprf.measures.table import FBETA, MEASURES, Measure, Scoring, Sweep
 from streamprf.monitor.aggregates import CountersByWindow, sweep_is_whole
 from streamprf.monitor.plan import ALL, SWEEP, WHOLE, Group, Plan
 from streamprf.state.format import SavedRule
@@ -13,17 +14,20 @@ from streamprf.timing import format_instant
 
 Line = dict[str, Any]
 Snapshot = list[Line]
-
-SWEEP_KEYS = ("best_threshold", "best_fbeta", "average_precision")
+Column = tuple[str, Measure, Scoring]  # a line's key, and how its value is found
 
 
 class Scorer:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._betas = plan.f_keys
-        self._names = ["precision", "recall", *self._betas]
-        self._costs = [scores.PRECISION, scores.RECALL, *map(scores.costs_of, self._betas.values())]
+        self._first_beta = float(plan.betas[0])
         self._undefined = float(plan.zero_division or "nan")
+        self._of_class = self._columns("class")
+        self._of_counter, self._of_sweep = self._columns("counter"), self._columns("sweep")
+        self._averages = self._averages_of_events = self._columns("class", average=plan.average)
+        # Unset, zero_division makes a plain 0/0 null, while an average counts such a class as 0.
+        if plan.zero_division is None and plan.average != "micro":
+            self._averages_of_events = self._columns("class", average=plan.average, zero_division=0.0)
         self._no_sweep = plan.counter(SWEEP)
 
     def snapshot(
@@ -62,45 +66,42 @@ class Scorer:
                 lines.append(line)
         return lines
 
-    def _scores(self, counter: BinaryCounter, line: Line) -> Line:
-        tp, fp, fn = masses(counter.tallies()[:3])
-        for name, costs in zip(self._names, self._costs, strict=True):
-            line[name] = _defined(scores.f_score(tp, fp, fn, costs, self._undefined))
-        return line
+    def _columns(self, scope: str, **averaging: Any) -> list[Column]:
+        averaging = {"zero_division": self._undefined, **averaging}
+        return [
+            (key, measure, Scoring(beta, self._undefined, averaging))
+            for measure in MEASURES
+            if measure.scope == scope and self._plan.task in measure.tasks
+            for key, beta in (self._plan.f_keys if measure is FBETA else {measure.name: self._first_beta}).items()
+        ]
 
     def _binary(self, counter: BinaryCounter) -> Line:
-        line = self._scores(counter, {"n": counter.n, **_cells(counter)})
-        line["accuracy"] = _defined(counter.accuracy(zero_division=self._undefined))
+        line = {"n": counter.n, **_cells(counter), **_values(self._of_class + self._of_counter, counter)}
         for name, misses in ("precision", "fp"), ("recall", "fn"):
             line[f"{name}_ci"] = list(counter.interval(name)) if line["tp"] or line[misses] else None
         return line
 
     def _several(self, counter: Any) -> Line:
-        plan, n = self._plan, counter.n
-        # Unset, zero_division makes a plain 0/0 null, while an average counts such a class as 0.
-        as_zero = plan.zero_division is None and plan.average != "micro" and n
-        averages = counter.averaged_scores(self._costs, plan.average, 0.0 if as_zero else self._undefined)
-        classes = counter.per_class()
+        n = counter.n
         line = {"n": n, **_cells(BinaryCounter.from_tallies(*counter.tallies()))}
-        line |= zip(self._names, map(_defined, averages), strict=True)
-        line |= {
-            "accuracy": _defined(counter.accuracy(zero_division=self._undefined)),
-            "average": plan.average,
-        }
+        line |= _values((self._averages_of_events if n else self._averages) + self._of_counter, counter)
+        line["average"] = self._plan.average
         line["classes"] = {
-            label: self._scores(each, {**_cells(each), "support": each.support_weight()})
-            for label, each in classes.items()
+            label: {**_cells(each), "support": each.support_weight(), **_values(self._of_class, each)}
+            for label, each in counter.per_class().items()
         }
         return line
 
-    def _sweep(self, sweep: Any) -> Line:
-        steps = sweep.sweep_steps()
-        if not steps[1]:  # no positives
+    def _sweep(self, counter: Any) -> Line:
+        _, positives = steps = counter.sweep_steps()
+        if not positives:
             return dict.fromkeys(SWEEP_KEYS)
-        best = sweep.best_of(steps, self._costs[2])
-        return dict(
-            zip(SWEEP_KEYS, (best.threshold, best.fbeta, sweep.average_precision_of(steps)), strict=True)
-        )
+        best = counter.best_of(steps, scores.costs_of(self._first_beta))
+        return _values(self._of_sweep, Sweep(counter, steps, best))
+
+
+def _values(columns: list[Column], counts: Any) -> Line:
+    return {key: _defined(measure.value(counts, scoring)) for key, measure, scoring in columns}
 
 
 def _cells(counter: BinaryCounter) -> Line:

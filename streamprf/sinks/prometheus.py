@@ -9,20 +9,12 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 
 from streamprf.counters.tally import weight
 from streamprf.errors import UserError
+from streamprf.measures.table import FBETA, MEASURES
 from streamprf.monitor.aggregates import CountersByWindow
 from streamprf.monitor.lines import Snapshot
 from streamprf.monitor.plan import ALL, WHOLE, Group, Plan
 
 _CELLS = {"tp": "true_positives", "fp": "false_positives", "fn": "false_negatives", "tn": "true_negatives"}
-_SCORES = {
-    "n": ("window_events", "Events in the window."),
-    "precision": ("precision_ratio", "Precision in the window."),
-    "recall": ("recall_ratio", "Recall in the window."),
-    "accuracy": ("accuracy_ratio", "Accuracy in the window."),
-    "average_precision": ("average_precision_ratio", "Average precision of the scores."),
-    "best_fbeta": ("best_fbeta_ratio", "F-beta at the best threshold."),
-    "best_threshold": ("best_threshold", "The threshold with the highest F-beta."),
-}
 _ROW_COUNTERS = {
     "rejected": "Rows that could not be read.",
     "unlabelled": "Rows without a truth.",
@@ -120,10 +112,13 @@ class Endpoint:
             }
             if self._labels:
                 labels["scope"] = "group" if line["group"] else "stream"
-            for key, (name, text) in _SCORES.items():
-                add(name, text, labels, line.get(key))
-            for key, beta in betas.items():
-                add("fbeta_ratio", "F-beta in the window.", {**labels, "beta": beta}, line[key])
+            add("window_events", "Events in the window.", labels, line["n"])
+            for measure in MEASURES:
+                if measure is FBETA:
+                    for key, beta in betas.items():
+                        add(measure.prometheus, measure.help, {**labels, "beta": beta}, line[key])
+                else:
+                    add(measure.prometheus, measure.help, labels, line.get(measure.name))
             for rule in self._plan.alerts:
                 if rule.window == line["window"]:
                     add(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len, set_cell_size
 
+from streamprf.measures.table import MEASURES
 from streamprf.monitor.lines import Line, Snapshot
 from streamprf.text import printable
 
@@ -95,15 +96,15 @@ class Table:
     def _summary(self, snapshot: Snapshot) -> list[str]:
         line = next((each for each in snapshot if each["window"] == "all"), snapshot[0])
         key = self._keys[2]
+        names = (each.name for each in MEASURES if each.scope == "counter" and each.name in line)
+        overall = ", ".join(f"{name} {score(line[name])}" for name in names)
         if "classes" in line:
-            rows = [
-                f"{line['window']}: accuracy {score(line['accuracy'])}, {line['average']} average; weakest:"
-            ]
+            rows = [f"{line['window']}: {overall}, {line['average']} average; weakest:"]
             for label, each in weakest_classes(line, key):
                 scores = "  ".join(f"{name} {score(each[name]):>5}" for name in self._keys[:3])
                 rows.append(f"  {fit(label, 18)} {scores}  support {number(each['support'])}")
         else:
-            rows = [f"{line['window']}: {confusion(line)}  accuracy {score(line['accuracy'])}"]
+            rows = [f"{line['window']}: {confusion(line)}  {overall}"]
         if line.get("best_threshold") is not None:
             rows.append(
                 f"best {key} {score(line['best_fbeta'])} at threshold {line['best_threshold']:g}; "
