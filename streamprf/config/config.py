@@ -18,7 +18,7 @@ from streamprf.decode.values.dates import parse_zone
 from streamprf.decode.values.labels import LabelRules
 from streamprf.decode.values.times import TimeRules
 from streamprf.errors import ConfigError
-from streamprf.monitor.lines import SWEEP_KEYS
+from streamprf.measures.table import SWEEP_KEYS
 from streamprf.monitor.plan import Limits, Plan
 from streamprf.sources.files.patterns import Pattern
 from streamprf.timing import format_duration, parse_duration

@@ -4,7 +4,7 @@ from msgspec import structs
 
 from streamprf.config.nodes import Setting
 from streamprf.config.schema import Alert, Settings
-from streamprf.counters.binary import INTERVAL_METRICS
+from streamprf.measures.table import INTERVAL_METRICS
 from streamprf.monitor.plan import ALL, Plan, WindowSpec
 from streamprf.state.format import SavedRule
 from streamprf.text import quote, suggest

@@ -12,7 +12,7 @@ from streamprf.counters.intervals import wilson
 from streamprf.counters.labels import Label, as_pos_label, is_positive
 from streamprf.counters.report import Report, amount, share
 from streamprf.counters.tally import Cells, Tally, masses, weigh, weight
-from streamprf.measures.table import INTERVAL_METRICS as INTERVAL_METRICS
+from streamprf.measures.table import INTERVAL_METRICS
 from streamprf.text import quote
 
 if TYPE_CHECKING:

@@ -5,8 +5,7 @@ from typing import Any
 
 from streamprf.counters import scores
 from streamprf.counters.binary import BinaryCounter
-from streamprf.measures.table import SWEEP_KEYS as SWEEP_KEYS
-from streamprf.measures.table import FBETA, MEASURES, Measure, Scoring, Sweep
+from streamprf.measures.table import FBETA, MEASURES, SWEEP_KEYS, Measure, Scoring, Sweep
 from streamprf.monitor.aggregates import CountersByWindow, sweep_is_whole
 from streamprf.monitor.plan import ALL, SWEEP, WHOLE, Group, Plan
 from streamprf.state.format import SavedRule
@@ -72,7 +71,9 @@ class Scorer:
             (key, measure, Scoring(beta, self._undefined, averaging))
             for measure in MEASURES
             if measure.scope == scope and self._plan.task in measure.tasks
-            for key, beta in (self._plan.f_keys if measure is FBETA else {measure.name: self._first_beta}).items()
+            for key, beta in (
+                self._plan.f_keys if measure is FBETA else {measure.name: self._first_beta}
+            ).items()
         ]
 
     def _binary(self, counter: BinaryCounter) -> Line:
