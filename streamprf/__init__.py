@@ -9,6 +9,7 @@
 The names in `__all__` here, in `streamprf.river` and in `streamprf.plot` are public; all else may change.
 """
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from streamprf.counters.binary import BinaryCounter
@@ -23,6 +24,7 @@ __all__ = [
     "BinaryCounter",
     "CountWindow",
     "DecayWindow",
+    "Monitor",
     "MulticlassCounter",
     "MultilabelCounter",
     "ThresholdCounter",
@@ -35,16 +37,17 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from streamprf.state.saving import dumps, load, loads, merge_files, save
+    from streamprf.embedded.monitor import Monitor
+    from streamprf.storing import dumps, load, loads, merge_files, save
 else:
 
     def __getattr__(name: str) -> object:
-        # Saving needs msgspec, and `import streamprf` loads only the standard library.
+        # These need other packages, and `import streamprf` loads only the standard library.
         if name not in __all__:
             raise AttributeError(f"module 'streamprf' has no attribute {name!r}")
-        from streamprf.state import saving
-
-        return getattr(saving, name)
+        return getattr(
+            import_module("streamprf.embedded.monitor" if name == "Monitor" else "streamprf.storing"), name
+        )
 
     def __dir__() -> list[str]:
         return __all__

@@ -1,8 +1,10 @@
-"""Events in columns: what the inputs hand to the engine."""
+"""Events in columns: what decoding hands to the monitor."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +12,19 @@ import numpy as np
 from streamprf.counters.batch import Array, Coded, Selection
 
 _COLUMNS = ("truth", "prediction", "group", "score", "time", "weight")
+NO_TIME = int(np.iinfo(np.int64).min)  # in a column of times, for an event without one; NaN is no score
+
+
+class Partition:
+    """One of several inputs that are written side by side, such as a path with its rotated copies."""
+
+    newest: int | None = None  # the latest time of an event read here
+    last_event: int | None = None  # when one was last read, by the wall clock
+    caught_up = False  # it has been read to its end at least once
+
+    def last_written(self) -> int:
+        """By the wall clock; the end of time where that is unknown."""
+        return 1 << 62
 
 
 class Changes(NamedTuple):
@@ -22,6 +37,10 @@ class Changes(NamedTuple):
     def each(cls, at: Array, by: int = 1) -> Changes:
         return cls(at, np.full(len(at), by))
 
+    @classmethod
+    def at_start(cls, by: int) -> Changes:
+        return cls.each(np.zeros(1, np.int64), by)
+
     def join(self, other: Changes) -> Changes:
         at = np.concatenate([self.at, other.at])
         order = np.argsort(at, kind="stable")
@@ -31,6 +50,11 @@ class Changes(NamedTuple):
         """The sum of the changes with `start <= at < stop`."""
         low, high = self.at.searchsorted((start, stop))
         return int(self.by[low:high].sum())
+
+    def cut(self, start: int, stop: int) -> Changes:
+        """Those changes, counted from `start`."""
+        low, high = self.at.searchsorted((start, stop))
+        return Changes(self.at[low:high] - start, self.by[low:high])
 
 
 @dataclass(slots=True)
@@ -53,3 +77,35 @@ class Events:
             name: column[rows] for name in _COLUMNS if (column := getattr(self, name)) is not None
         }
         return Events(len(range(self.size)[rows] if isinstance(rows, slice) else rows), **columns)
+
+    @classmethod
+    def chained(cls, parts: Sequence[Events]) -> Events:
+        """One part after another, without ids and totals. A column that a part lacks is blank there."""
+        whole = cls(sum(part.size for part in parts))
+        for name, blank in zip(_COLUMNS, (None, None, None, np.nan, NO_TIME, 1.0), strict=True):
+            columns = [getattr(part, name) for part in parts]
+            if blank is None and parts and columns[0] is not None:
+                setattr(whole, name, Coded.of([value for column in columns for value in column.tolist()]))
+            elif any(column is not None for column in columns):
+                filled = (
+                    np.full(part.size, blank) if each is None else each
+                    for part, each in zip(parts, columns, strict=True)
+                )
+                setattr(whole, name, np.concatenate(list(filled)))
+        return whole
+
+    def without_gaps(self) -> Iterator[Events]:
+        """The events in runs, each of which has a score for all its events or for none; and so for times."""
+        no_score = np.zeros(self.size, bool) if self.score is None else np.isnan(self.score)
+        no_time = np.zeros(self.size, bool) if self.time is None else self.time == NO_TIME
+        if not no_score.any() and not no_time.any():
+            yield self
+            return
+        edges = (np.flatnonzero(np.diff(no_score) | np.diff(no_time)) + 1).tolist()
+        for start, stop in pairwise([0, *edges, self.size]):
+            run = self[start:stop]
+            run.score, run.time = None if no_score[start] else run.score, None if no_time[start] else run.time
+            run.totals = {
+                name: each.cut(start, stop + (stop == self.size)) for name, each in self.totals.items()
+            }
+            yield run

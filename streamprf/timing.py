@@ -13,6 +13,7 @@ Instant = datetime | float
 SECOND = 1_000_000
 MINUTE = 60 * SECOND
 DAY = 86_400 * SECOND
+QUIET = MINUTE  # without a write for so long, a log's writer is taken to have left it
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 _NAIVE_EPOCH = datetime(1970, 1, 1)
@@ -24,6 +25,16 @@ _FIRST_SECOND, _LAST_SECOND = -62_135_596_800, 253_402_300_799  # the years 1 an
 
 def now() -> int:
     return time.time_ns() // 1000
+
+
+class Clock:
+    """The system's clocks, for whatever is handed a clock. Tests hand in one that they can move."""
+
+    def now(self) -> int:
+        return now()
+
+    def monotonic(self) -> int:
+        return time.monotonic_ns() // 1000
 
 
 def is_numpy_duration(value: object) -> bool:

@@ -17,8 +17,11 @@ import yaml
 from streamprf.config import config as configs
 from streamprf.runner import run as runs
 from streamprf.runner.follow import Follower
+from streamprf.runner.loop import Host
 from streamprf.runner.signals import Stop
 from streamprf.sinks.terminal import Terminal
+from streamprf.sources.base import BLOCK
+from streamprf.timing import SECOND, Clock
 
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-m", "streamprf"]
@@ -85,6 +88,21 @@ def free_port():
         return server.getsockname()[1]
 
 
+class MovableClock(Clock):
+    """The system's clocks, set forward by as much as was skipped."""
+
+    ahead = 0
+
+    def skip(self, seconds):
+        self.ahead += round(seconds * SECOND)
+
+    def now(self):
+        return super().now() + self.ahead
+
+    def monotonic(self):
+        return super().monotonic() + self.ahead
+
+
 class Recorder(Terminal):
     def __init__(self):
         super().__init__()
@@ -118,6 +136,7 @@ class Folder:
 
     def __init__(self, path):
         self.path = Path(path)
+        self.clock, self.block = MovableClock(), BLOCK  # for runs in this process
 
     def __truediv__(self, name):
         return self.path / name
@@ -146,9 +165,12 @@ class Folder:
 
     def run(self, *logs, workers=None, **settings):
         """Run in this process."""
-        terminal = Recorder()
-        status = runs.run(configs.load(self.configure(*logs, **settings)), terminal, Stop(), workers)
-        return Result(terminal.out, terminal.said, status)
+        host = self.host()
+        status = runs.run(configs.load(self.configure(*logs, **settings)), host, workers)
+        return Result(host.terminal.out, host.terminal.said, status)
+
+    def host(self):
+        return Host(Recorder(), Stop(), self.clock, self.block)
 
     def read(self, content, name="log", **settings):
         return self.run(self.write(name, content), **settings)
@@ -157,8 +179,8 @@ class Folder:
     def stepping(self, *logs, **settings):
         """A follow in this process, which moves only when told to. Leaving it is like a kill."""
         settings["input"] = {"follow": True, **settings.get("input", {})}
-        with runs.started(configs.load(self.configure(*logs, **settings)), Recorder(), Stop()) as pump:
-            yield Stepper(pump)
+        with runs.started(configs.load(self.configure(*logs, **settings)), self.host()) as loop:
+            yield Stepper(loop)
 
     def call(self, *arguments, status=0, stdin=""):
         """Run the command in a process of its own."""
@@ -181,16 +203,16 @@ class Folder:
 
 
 class Stepper:
-    def __init__(self, pump):
-        self.pump, self.follower, self.terminal = pump, Follower(pump), pump.session.terminal
+    def __init__(self, loop):
+        self.loop, self.follower, self.terminal = loop, Follower(loop), loop.terminal
 
     def poll(self):
         """Read and commit all there is, and give the first window's line as it now stands."""
         while self.follower.poll(scan=True):
             pass
-        self.pump.checkpoint(force=True)
-        return self.pump.engine.glance(self.pump.clock.now(self.pump.engine.counts.newest))[0][0]
+        self.loop.checkpoint(force=True)
+        return self.loop.monitor.status().lines[0]
 
     def close(self):
-        runs.close(self.pump)
+        self.loop.close()
         return Result(self.terminal.out, self.terminal.said, 0)

@@ -1,46 +1,32 @@
 """`streamprf check`: show how the first rows of each log are understood, and change nothing."""
 
 from collections.abc import Iterator
-from contextlib import closing
 from typing import Any
 
 from streamprf.config.config import Config, Side
 from streamprf.counters.report import Report
 from streamprf.decode.parser import Ending
-from streamprf.decode.roles import GROUP
+from streamprf.decode.roles import GROUP, Wanted
 from streamprf.decode.rows import Reading
 from streamprf.errors import UserError
 from streamprf.events import Events
 from streamprf.runner import guards, resume
 from streamprf.runner.diagnostics import Diagnostics, no_time_column, shown
 from streamprf.sinks.terminal import Terminal
-from streamprf.sources.files.reader import SAMPLE, FileReader, PipeReader
-from streamprf.sources.files.source import FileSource
+from streamprf.sources.base import Chunk, Setup
+from streamprf.sources.opening import open_sources
 from streamprf.text import printable, quote, shorten
 from streamprf.timing import format_instant
 
 _ROWS_READ, _ROWS_SHOWN, _FILES_SHOWN = 1000, 5, 3
 
 
-def first_readings(source: FileReader, rows: int) -> Iterator[Reading]:
-    with closing(source):
-        while source.cursor.rows < rows:
-            if reading := source.read(Ending.FINAL, SAMPLE):
-                yield reading
-            elif not isinstance(source, PipeReader) or source.done:
-                return
-            else:
-                source.pipe.wait(None)
-
-
 def check(config: Config, terminal: Terminal) -> Iterator[str]:
     """The paragraphs of the report. Raises what the run itself would stop with."""
     plan = config.plan
     if config.predictions.patterns:
-        guards.check_paths(config)
-    for path in *config.outputs, config.rejects, config.state:
-        if path and path != "-":
-            guards.check_writable(path)
+        guards.check_inputs(config)
+    guards.check_outputs(config)
     resume.resume(config)
     every, windows = config.counting["every"], ", ".join(window.name for window in plan.windows)
     unit = " events" if plan.every_events else ""
@@ -51,50 +37,54 @@ def check(config: Config, terminal: Terminal) -> Iterator[str]:
 
 
 def _check_side(config: Config, side: Side, terminal: Terminal) -> Iterator[str]:
-    logs = FileSource(side.patterns, side.rules, [], terminal.warn)
-    accounts = Diagnostics(side.rules, (), terminal, quiet=True)
+    diagnostics = Diagnostics(side.rules, (), terminal, quiet=True)
     may_wait = config.follow or (side is config.truth and config.state)
-    for path in logs.absent():
-        if not may_wait:
-            raise UserError(f"{shown(path)}: no such file; check the path")
-        yield f"{printable(shown(path))} does not exist yet, and will be read when it does."
-    logs.scan()
-    sources = [*(source for _, source, _ in logs.due(Ending.FINAL)), *logs.pipes]
+    samples = []
+    for source in open_sources(side.patterns, Setup(side.rules, Ending.FINAL, terminal.warn, {})):
+        for path in source.missing():
+            if not may_wait:
+                raise UserError(f"{shown(path)}: no such file; check the path")
+            yield f"{printable(shown(path))} does not exist yet, and will be read when it does."
+        source.scan()
+        samples += [(source, sample) for sample in source.samples(_ROWS_READ)]
     counted = rejected = 0
-    needs_times = side is config.timekeeper and config.plan.needs_time and not config.follow
-    for source in sources[:_FILES_SHOWN]:
-        readings = list(first_readings(source, _ROWS_READ))
-        for reading in readings:
-            accounts.take(source.cursor.name, source.cursor.layout, reading)
+    needs_times = (side is config.truth) == config.label_time and config.plan.needs_time and not config.follow
+    for source, sample in samples[:_FILES_SHOWN]:
+        chunks = list(sample)
+        for chunk in chunks:
+            diagnostics.take(chunk.name, chunk.layout, chunk.reading)
+        readings = [chunk.reading for chunk in chunks]
         counted += sum(reading.events.size for reading in readings)
         rejected += sum(reading.rejected for reading in readings)
-        yield "\n".join(_describe(source, readings))
+        yield "\n".join(_describe(chunks[-1], readings, side.rules.wanted))
         if config.fail_on_error and rejected:
             raise UserError("input.on_error is fail, so the first rejected row would end the run")
         untimed = any(reading.events.size and reading.events.time is None for reading in readings)
-        if untimed and needs_times and source not in logs.pipes:
-            raise no_time_column(source.cursor.name)
-    if len(sources) > _FILES_SHOWN:
-        yield f"{len(sources) - _FILES_SHOWN:,} more files were not looked at."
-    accounts.finish()
-    useless = accounts.rows and not counted and (rejected or side is not config.truth)  # labels may yet come
-    if problem := accounts.missing() or (useless and "none of them can be counted"):
+        if untimed and needs_times and not source.is_stream:
+            raise no_time_column(chunks[-1].name)
+    if len(samples) > _FILES_SHOWN:
+        yield f"{len(samples) - _FILES_SHOWN:,} more files were not looked at."
+    diagnostics.finish()
+    useless = (
+        diagnostics.rows and not counted and (rejected or side is not config.truth)
+    )  # labels may yet come
+    if problem := diagnostics.missing() or (useless and "none of them can be counted"):
         raise UserError(f"going by the first rows, {problem}")
 
 
-def _describe(source: FileReader, readings: list[Reading]) -> Iterator[str]:
-    layout, name = source.cursor.layout, shown(source.cursor.name)
+def _describe(last: Chunk, readings: list[Reading], wanted: Wanted) -> Iterator[str]:
+    layout, name = last.layout, shown(last.name)
     kind = "not recognised" if layout is None else layout.format
     if layout and kind == "csv":
         kind += f", cells split at {quote(layout.delimiter)}"
     yield printable(f"{name}: {kind}")
     for role, column in layout.columns.items() if layout else ():
-        yield f"  {source.rules.wanted.key(role)}: {printable(column)}"
+        yield f"  {wanted.key(role)}: {printable(column)}"
     rejects = [reject for reading in readings for reject in reading.rejects]
     rows, events = sum(reading.rows for reading in readings), sum(reading.events.size for reading in readings)
     if first := next((reading for reading in readings if reading.events.size), None):
         assert first.lines is not None
-        columns = {"line": first.lines()[:_ROWS_SHOWN], **_cells(first.events, source)}
+        columns = {"line": first.lines()[:_ROWS_SHOWN], **_cells(first.events, wanted)}
         cells = [[shorten(_cell(value), 27) for value in row] for row in zip(*columns.values(), strict=True)]
         yield Report("", [list(columns), *cells]).text()
     others = f"{rows - events - len(rejects):,} are unlabelled and {len(rejects):,} are rejected"
@@ -103,7 +93,7 @@ def _describe(source: FileReader, readings: list[Reading]) -> Iterator[str]:
         yield printable(f"  line {line}: {reason}")
 
 
-def _cells(events: Events, source: FileReader) -> dict[str, list[Any]]:
+def _cells(events: Events, wanted: Wanted) -> dict[str, list[Any]]:
     some = events[:_ROWS_SHOWN]
     columns = {} if events.ids is None else {"id": events.ids[:_ROWS_SHOWN].to_pylist()}
     for name in "truth", "prediction", "score", "weight":
@@ -112,7 +102,7 @@ def _cells(events: Events, source: FileReader) -> dict[str, list[Any]]:
     if some.time is not None:
         columns["time"] = list(map(format_instant, some.time.tolist()))
     if some.group is not None:
-        names = [name for role, name in source.rules.wanted.named.items() if role.startswith(GROUP)]
+        names = [name for role, name in wanted.named.items() if role.startswith(GROUP)]
         columns["group " + "/".join(names)] = some.group.tolist()
     return columns
 

@@ -75,10 +75,11 @@ def run(
         raise ConfigError("--jobs is for local cores and --scheduler for a cluster; give one of them")
     with Stop().listening() as stop:
         config = _load_config(files, **flags)
+        from streamprf.runner.loop import Host
         from streamprf.runner.run import run
 
         with _workers(config, jobs, scheduler, terminal) as workers:
-            status = run(config, terminal, stop, workers)
+            status = run(config, Host(terminal, stop), workers)
     click.get_current_context().exit(status)
 
 

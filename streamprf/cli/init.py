@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from streamprf import timing
-from streamprf.cli.check import first_readings
 from streamprf.counters.batch import Array
 from streamprf.decode.roles import USUAL_NAMES, Wanted, fold
 from streamprf.decode.rules import Rules
@@ -45,7 +44,7 @@ class _Sample(NamedTuple):
 
 def _try(path: str, columns: dict[str, str], task: str = "multiclass", rows: int = _ROWS) -> _Sample:
     rules = Rules(Wanted(columns), LabelRules(task), bounded_scores=False)
-    readings = list(first_readings(FileReader(Cursor(path), rules), rows))
+    readings = [chunk.reading for chunk in FileReader(Cursor(path), rules).sample(rows)]
     events = [reading.events for reading in readings if reading.events.size]
     names = list(dict.fromkeys(name for reading in readings for name in reading.names))
     reason = next((reject.reason for reading in readings for reject in reading.rejects), "none has a truth")

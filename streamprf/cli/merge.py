@@ -15,8 +15,7 @@ from streamprf.monitor.aggregates import Aggregates
 from streamprf.monitor.engine import Engine
 from streamprf.monitor.plan import ALL, SWEEP, WHOLE, Limits, Plan, WindowSpec
 from streamprf.runner import guards, resume
-from streamprf.sinks.formats import as_json_lines
-from streamprf.sinks.table import Table
+from streamprf.sinks.printing import PrintedSnapshots
 from streamprf.sinks.terminal import Terminal
 from streamprf.state import document, saving, shards
 from streamprf.state.atomic import replace_file
@@ -38,15 +37,16 @@ def merge(paths: Sequence[str], target: str | None, terminal: Terminal) -> None:
         terminal.say(f"left out {', '.join(left_out)}: they count events, and shards share no order")
     engine = Engine(counts, Limits())
     snapshot = engine.closing()
-    for line in snapshot:
+    for line in snapshot.lines:
         if "classes" in line:
             line["classes"] = dict(zip(_as_keys(line["classes"]), line["classes"].values(), strict=True))
     if target:  # the shards stay apart in it, so that a later merge can still count each once
         replace_file(Path(target), document.to_text(Document([found.shard for found in saves])).encode())
     for warning in engine.warnings:
         terminal.warn(warning)
-    table = Table(list(plan.f_keys), by_time=plan.every_time is not None)
-    terminal.write(table.render(snapshot).encode() if terminal.interactive else as_json_lines(snapshot))
+    printer = PrintedSnapshots(terminal, plan)
+    printer.stage(snapshot)
+    printer.deliver()
 
 
 def _as_keys(labels: Collection[Label]) -> list[str]:
@@ -103,7 +103,8 @@ def _of_runs(saves: Sequence[Found], terminal: Terminal) -> Aggregates:
     windows = tuple(window for window in Plan.of(latest.plan).windows if not window.follows_order)
     total = Aggregates(replace(Plan.of(latest.plan), windows=windows or (ALL,)))
     for found, run in runs:
-        if key := resume.unlike(run.counting, latest.counting):
+        ours, theirs = (resume.for_merging(each.counting, Plan.of(each.plan)) for each in (run, latest))
+        if key := resume.unlike(ours, theirs):
             raise UserError(
                 f"{found.place} was counted with {key}: {quote(run.counting.get(key))} and {newest.place} "
                 f"with {quote(latest.counting.get(key))}; only shards with the same settings merge"

@@ -60,11 +60,6 @@ class Config:
     def sides(self) -> list[Side]:
         return [self.predictions] if self.truth is None else [self.truth, self.predictions]
 
-    @property
-    def timekeeper(self) -> Side:
-        """The side whose rows give the events their times."""
-        return self.truth if self.truth and self.label_time else self.predictions
-
 
 def from_flag(flag: str, key: str, node: Any) -> Override:
     return key.split("."), Setting.from_flag(flag, node)

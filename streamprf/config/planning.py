@@ -4,7 +4,7 @@ from msgspec import structs
 
 from streamprf.config.nodes import Setting
 from streamprf.config.schema import Alert, Settings
-from streamprf.measures.table import INTERVAL_METRICS
+from streamprf.measures.table import INTERVAL_METRICS, MEASURES
 from streamprf.monitor.plan import ALL, Plan, WindowSpec
 from streamprf.state.format import SavedRule
 from streamprf.text import quote, suggest
@@ -61,9 +61,10 @@ def _rule(alert: Alert, place: Setting, plan: Plan, may_have_scores: bool) -> Sa
     if (window := alert.window or names[0]) not in names:
         mend = f"add it to windows, or {suggest(window, names)}"
         keys["window"].fail(f"{quote(window)} is not among the windows; {mend}")
-    swept = ["best_fbeta", "average_precision"] if may_have_scores and window == "all" else []
-    metric = alert.metric.lower().replace(".", "_")
-    if metric not in (reported := ["precision", "recall", *plan.f_keys, "accuracy", *swept]):
+    swept = may_have_scores and window == "all"
+    usable = (each for each in MEASURES if plan.task in each.tasks and each.higher_is_better is not None)
+    reported = [key for each in usable if swept or each.scope != "sweep" for key in plan.keys_of(each)]
+    if (metric := alert.metric.lower().replace(".", "_")) not in reported:
         mend = f"choose from {', '.join(reported)}"
         keys["metric"].fail(f"{quote(metric)} is not reported for window {window}; {mend}")
     if alert.confidence and (plan.task != "binary" or metric not in INTERVAL_METRICS):

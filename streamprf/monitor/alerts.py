@@ -1,11 +1,12 @@
-"""Which alerts are firing, and what to say when that changes."""
+"""Which alerts are firing, and when that changes."""
 
 from collections.abc import Iterable
+from typing import Literal
 
-from streamprf.monitor.lines import Line, Snapshot
+from streamprf.monitor.lines import Line
+from streamprf.monitor.outputs import AlertEvent
 from streamprf.monitor.plan import Group, Plan
 from streamprf.state.format import Firing, Lead
-from streamprf.text import quote
 
 
 class Alerts:
@@ -14,7 +15,7 @@ class Alerts:
         self.firing = dict.fromkeys(each for each in firing if each[0] in self._rules)
         self.lead = lead
 
-    def changes(self, snapshot: Snapshot, boundary: int | None = None) -> list[str]:
+    def changes(self, snapshot: list[Line], boundary: int | None = None) -> list[AlertEvent]:
         if not self._rules:
             return []
         lines = {(line["window"], tuple(line["group"].values())): line for line in snapshot}
@@ -27,13 +28,15 @@ class Alerts:
         ]
         self.firing = now
         return [
-            self._told(name, group, lines.get((self._rules[name].window, group))) for name, group in changed
+            self._event(name, group, lines.get((self._rules[name].window, group), {}), snapshot[0])
+            for name, group in changed
         ]
 
     def _in_turn(self, now: dict[Firing, None], boundary: int, *, final: bool) -> dict[Firing, None]:
-        """A resumed run emits the boundaries that `lateness` held back, after a later moment was told of.
+        """What counts as firing, given that snapshots can come out of order.
 
-        They may tell of an alert that begins there, but neither clear one nor raise an ended one again.
+        A closing snapshot stands ahead of the boundaries that `lateness` holds back, which the next run
+        then emits. Those may raise a new alert, but neither clear one nor raise an ended one again.
         """
         lead = self.lead
         if final:
@@ -45,18 +48,10 @@ class Alerts:
             self.lead = None
         return now
 
-    def _told(self, name: str, group: Group, line: Line | None) -> str:
-        rule, firing = self._rules[name], (name, group) in self.firing
-        whose = "".join(
-            f" for {column}={quote(value)}" for column, value in zip(self._group_by, group, strict=False)
+    def _event(self, name: str, group: Group, line: Line, first: Line) -> AlertEvent:
+        """`line` is empty where the group has left the window."""
+        rule, values = self._rules[name], dict(zip(self._group_by, group, strict=False))
+        status: Literal["firing", "cleared"] = "firing" if (name, group) in self.firing else "cleared"
+        return AlertEvent(
+            rule, status, values, line.get(rule.metric), line.get("n"), first["time"], first["events"]
         )
-        value = line and line.get(rule.metric)
-        state = f"{rule.metric} is " + ("undefined" if value is None else f"{value:.4g}")
-        state += f", below {rule.below:g}" if firing else ""
-        return f"alert {name} {'is firing' if firing else 'has cleared'}{whose}: {state} ({_moment(line)})"
-
-
-def _moment(line: Line | None) -> str:
-    if line is None:
-        return "its window is empty"
-    return f"n {line['n']:,.0f}, at " + (line["time"] or f"event {line['events']:,}")

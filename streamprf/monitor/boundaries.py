@@ -26,7 +26,7 @@ class Boundaries:
         self.marks: dict[int, Mark] = {}  # by rising boundary; each holds for all since the one before
         self.front: int | None = None  # the highest boundary that an event read so far has reached
         self.held = 0  # step-and-group pairs
-        self._reach = self.every + max((each.size for each in plan.windows if each.kind == "time"), default=0)
+        self._reach = plan.reach
         self._order: list[int] = []  # a heap of the steps ahead
         self._marked: deque[int] = deque()  # the keys of the marks
 

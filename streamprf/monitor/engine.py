@@ -10,9 +10,9 @@ from streamprf.monitor import diagnostics
 from streamprf.monitor.aggregates import Aggregates, CountersByWindow, sweep_is_whole
 from streamprf.monitor.alerts import Alerts
 from streamprf.monitor.digest import Digest, Keyed, Reducer, later
-from streamprf.monitor.lines import Scorer, Snapshot
+from streamprf.monitor.lines import Line, Scorer
+from streamprf.monitor.outputs import Snapshot
 from streamprf.monitor.plan import Limits
-from streamprf.text import quote
 
 
 class Engine:
@@ -20,27 +20,30 @@ class Engine:
         self.counts, self.plan, self._limits = counts, counts.plan, limits
         self.alerts = alerts or Alerts(self.plan)
         self.warnings: list[str] = []  # for the caller to take and tell
-        self.alert_changes: list[str] = []
         self._reducer, self._scorer = Reducer(self.plan), Scorer(self.plan)
         self._classes_checked = 0
 
-    def feed(self, events: Events, *, stream: bool = False, ceiling: int | None = None) -> Iterator[Snapshot]:
+    def feed(
+        self, events: Events, *, stream: bool = False, ceiling: int | None = None, reached: int | None = None
+    ) -> Iterator[Snapshot]:
         """Count events, and yield the snapshots that fall due among them.
 
         In a `stream` boundaries pass as events reach them, though never beyond `ceiling`; otherwise they wait
-        for `until`, so that the events may come in any order.
+        for `until`, so that the events may come in any order. Time may have `reached` beyond them.
         """
-        start = reckoned = 0
+        start = totalled = 0
         if events.size:
             keyed = self._reducer.keyed(events)
             self._check_order(keyed)
             for stop in self._cuts(keyed, stream, ceiling):
                 self._count(keyed[start:stop])
                 # Rows skipped just before a boundary's event have been read; those after the Nth have not.
-                self._reckon(events, reckoned, reckoned := stop + (self.counts.boundaries is not None))
+                self._add_totals(events, totalled, totalled := stop + (self.counts.boundaries is not None))
                 start = stop
                 if keyed.time is None or self.counts.boundaries is None:
-                    yield self._take(self.counts.advanced(self.counts.newest), self.counts.newest)
+                    yield self._take(
+                        self.counts.advanced(later(self.counts.newest, reached)), self.counts.newest
+                    )
                 else:
                     time = int(keyed.time[stop])
                     yield from self.until(
@@ -48,7 +51,18 @@ class Engine:
                     )
             self._count(keyed[start:])
             self._check_steps()
-        self._reckon(events, reckoned, events.size + 1)
+        self._add_totals(events, totalled, events.size + 1)
+
+    def would_take_snapshot(self, events: Events) -> bool:
+        """Whether feeding these as a stream makes one due."""
+        if every := self.plan.every_events:
+            return self.counts.size % every + events.size >= every
+        boundaries, times = self.counts.boundaries, events.time
+        return (
+            boundaries is not None
+            and times is not None
+            and boundaries.first_trigger(times, None) < events.size
+        )
 
     def absorb(self, digest: Digest, totals: dict[str, int]) -> None:
         """Count what a worker has reduced. Only for plans that do not follow the order of reading."""
@@ -65,16 +79,11 @@ class Engine:
 
     def closing(self, now: int | None = None) -> Snapshot:
         """The snapshot that ends a run. The counts can carry on after it. `now` is the stream's time."""
-        counts, time = self.counts, self.counts.newest
-        if now is not None and time is not None:
-            time = min(time, now)  # in a follow, an event ahead of the clock does not move time
-        if counts.boundaries and time is not None:
-            time = now = later(counts.boundaries.after(time), counts.boundaries.emitted)
-        counters = counts.preview(later(time, now))
-        self.warnings += diagnostics.at_closing(counts, counters)
+        counters, time = self.at_close(now, None)
+        self.warnings += diagnostics.at_closing(self.counts, counters)
         return self._take(counters, time, final=True)
 
-    def glance(self, now: int | None) -> tuple[Snapshot, CountersByWindow]:
+    def glance(self, now: int | None) -> tuple[list[Line], CountersByWindow]:
         """How things stand between snapshots, with windows that end at `now`, or at the end of its step."""
         counts, time = self.counts, self.counts.newest if now is None else now
         if counts.boundaries and time is not None:
@@ -82,7 +91,20 @@ class Engine:
                 (time // counts.boundaries.step + 1) * counts.boundaries.step, counts.boundaries.emitted
             )
         counters = counts.preview(time)
-        return self._lines(counters, counts.newest), counters
+        return self.lines(counters, counts.newest), counters
+
+    def at_close(self, now: int | None, passed: int | None) -> tuple[CountersByWindow, int | None]:
+        """The closing snapshot's counts and time, as they would be after `until(passed)`."""
+        boundaries, time = self.counts.boundaries, self.counts.newest
+        if now is not None and time is not None:
+            time = min(time, now)  # in a follow, an event ahead of the clock does not move time
+        if boundaries and time is not None:
+            emitted = boundaries.emitted
+            if passed is not None:
+                last = min(passed, time // boundaries.step * boundaries.step + self.plan.reach)
+                emitted = later(emitted, boundaries.after(last) - boundaries.every)
+            time = now = later(boundaries.after(time), emitted)
+        return self.counts.preview(later(time, now)), time
 
     def _cuts(self, keyed: Keyed, stream: bool, ceiling: int | None) -> Iterator[int]:
         """The rows before which a snapshot is due. Each is found after the last one's has been taken."""
@@ -98,24 +120,24 @@ class Engine:
             self._add(self._reducer.digest(keyed))
             self.counts.extend(keyed)
 
-    def _reckon(self, events: Events, start: int, stop: int) -> None:
+    def _add_totals(self, events: Events, start: int, stop: int) -> None:
         for name, changes in events.totals.items():
             self.counts.totals[name] += changes.between(start, stop)
 
-    def _lines(self, counters: CountersByWindow, time: int | None, *, final: bool = False) -> Snapshot:
+    def lines(self, counters: CountersByWindow, time: int | None, *, final: bool = False) -> list[Line]:
         counts = self.counts
         return self._scorer.snapshot(counters, time, counts.totals, final=final, scored=counts.scored)
 
     def _take(self, counters: CountersByWindow, time: int | None, *, final: bool = False) -> Snapshot:
-        snapshot = self._lines(counters, time, final=final)
-        self.alert_changes += self.alerts.changes(snapshot, time if self.counts.boundaries else None)
+        lines = self.lines(counters, time, final=final)
+        changes = self.alerts.changes(lines, time if self.counts.boundaries else None)
         if (
             self.counts.scored
             and diagnostics.SOME_SCORES not in self.warnings
             and not sweep_is_whole(counters)
         ):
             self.warnings.append(diagnostics.SOME_SCORES)
-        return snapshot
+        return Snapshot(lines, changes)
 
     def _add(self, digest: Digest) -> None:
         counts, limits = self.counts, self._limits
@@ -123,16 +145,7 @@ class Engine:
         counts.add(digest)
         if counts.totals["late"] > late:
             self.warnings.append(diagnostics.LATE)
-        if len(counts.groups) > limits.groups:
-            raise UserError(
-                f"group_by {', '.join(map(quote, self.plan.group_by))} makes more than limits.groups "
-                f"({limits.groups:,}) groups; group by a column with fewer values, or raise the limit"
-            )
-        if len(counts.classes) > limits.classes:
-            raise UserError(
-                f"the labels make more than limits.classes ({limits.classes:,}) classes; "
-                "check that columns.y_true and columns.y_pred name labels, or raise the limit"
-            )
+        limits.check(self.plan, len(counts.groups), len(counts.classes))
         if len(counts.classes) > self._classes_checked:
             doubt = diagnostics.about_classes(counts.classes)
             self.warnings += [doubt] if doubt else []

@@ -5,14 +5,13 @@ from typing import Any
 
 from streamprf.counters import scores
 from streamprf.counters.binary import BinaryCounter
-from streamprf.measures.table import FBETA, MEASURES, SWEEP_KEYS, Measure, Scoring, Sweep
+from streamprf.measures.table import MEASURES, SWEEP_KEYS, Measure, Scoring, Sweep
 from streamprf.monitor.aggregates import CountersByWindow, sweep_is_whole
 from streamprf.monitor.plan import ALL, SWEEP, WHOLE, Group, Plan
 from streamprf.state.format import SavedRule
 from streamprf.timing import format_instant
 
 Line = dict[str, Any]
-Snapshot = list[Line]
 Column = tuple[str, Measure, Scoring]  # a line's key, and how its value is found
 
 
@@ -37,7 +36,7 @@ class Scorer:
         *,
         final: bool,
         scored: bool,
-    ) -> Snapshot:
+    ) -> list[Line]:
         plan = self._plan
         start = {
             "events": counters[ALL.name][WHOLE].n,
@@ -71,9 +70,7 @@ class Scorer:
             (key, measure, Scoring(beta, self._undefined, averaging))
             for measure in MEASURES
             if measure.scope == scope and self._plan.task in measure.tasks
-            for key, beta in (
-                self._plan.f_keys if measure is FBETA else {measure.name: self._first_beta}
-            ).items()
+            for key, beta in self._plan.keys_of(measure).items()
         ]
 
     def _binary(self, counter: BinaryCounter) -> Line:

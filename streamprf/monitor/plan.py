@@ -9,8 +9,11 @@ from streamprf.counters.binary import BinaryCounter
 from streamprf.counters.multiclass import MulticlassCounter
 from streamprf.counters.multilabel import MultilabelCounter
 from streamprf.counters.threshold import ThresholdCounter
+from streamprf.errors import UserError
+from streamprf.measures.table import FBETA, Measure
 from streamprf.state.format import Group as Group
 from streamprf.state.format import SavedPlan, SavedWindowSpec
+from streamprf.text import quote
 
 WHOLE: Group = ()  # the whole stream, as a group
 
@@ -35,6 +38,18 @@ class Limits(Struct, frozen=True):
     classes: int = 100_000
     steps: int = 5_000_000
     ids: int = 10_000_000
+
+    def check(self, plan: "Plan", groups: int, classes: int) -> None:
+        if groups > self.groups:
+            raise UserError(
+                f"group_by {', '.join(map(quote, plan.group_by))} makes more than limits.groups "
+                f"({self.groups:,}) groups; group by a column with fewer values, or raise the limit"
+            )
+        if classes > self.classes:
+            raise UserError(
+                f"the labels make more than limits.classes ({self.classes:,}) classes; "
+                "check that columns.y_true and columns.y_pred name labels, or raise the limit"
+            )
 
 
 class Plan(SavedPlan, frozen=True):
@@ -62,6 +77,13 @@ class Plan(SavedPlan, frozen=True):
         )
 
     @property
+    def reach(self) -> int:
+        """A boundary has a snapshot if some event lies no further than this before it."""
+        return (self.every_time or 0) + max(
+            (each.size for each in self.windows if each.kind == "time"), default=0
+        )
+
+    @property
     def counted(self) -> list[WindowSpec]:
         """All that is counted: lifetime counts, a sweep if there may be one, and the other windows."""
         sweep = [SWEEP] if self.task == "binary" else []
@@ -70,6 +92,10 @@ class Plan(SavedPlan, frozen=True):
     @property
     def f_keys(self) -> dict[str, float]:
         return {"f" + beta.replace(".", "_"): float(beta) for beta in self.betas}
+
+    def keys_of(self, measure: Measure) -> dict[str, float]:
+        """A measure's keys in a line, each with its beta."""
+        return self.f_keys if measure is FBETA else {measure.name: float(self.betas[0])}
 
     def counter(self, window: WindowSpec = ALL) -> Any:
         if window == SWEEP:

@@ -1,125 +1,112 @@
-"""What a run holds, and the order in which it commits.
+"""A monitor with its state and its sinks, and the order in which they commit.
 
-1. The join's journal, if there is one.
-2. The state: counts, offsets and the bytes that are due in each output, in one atomic file.
-3. Those bytes, appended to the outputs.
+1. The join's file, if there is one.
+2. The state: counts, the sources' positions and what is due in each sink, in one atomic file.
+3. The sinks deliver.
 
-A crash before 2 loses nothing, since the offsets have not moved. After 2, resuming completes 3.
+A crash before 2 loses nothing, since the positions have not moved. After 2, resuming completes 3.
 """
 
 import os
-from contextlib import ExitStack
-from dataclasses import dataclass
+from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import Any
 
 from streamprf.config.config import Config
 from streamprf.errors import UserError
-from streamprf.monitor import saved as saved_counts
-from streamprf.monitor.alerts import Alerts
-from streamprf.monitor.engine import Engine
-from streamprf.monitor.join.ledger import Ledger
+from streamprf.monitor.clock import StreamClock
+from streamprf.monitor.core import MonitorCore
 from streamprf.monitor.join.pairing import Join
-from streamprf.monitor.plan import WHOLE
+from streamprf.monitor.outputs import Snapshot
 from streamprf.runner import guards, resume
-from streamprf.runner.delivery import Delivery
-from streamprf.runner.diagnostics import Diagnostics
 from streamprf.runner.join_file import JoinFile
-from streamprf.runner.throttle import Clock
+from streamprf.sinks.base import Item
+from streamprf.sinks.opening import open_sinks
 from streamprf.sinks.terminal import Terminal
-from streamprf.sources.files.source import FileSource
-from streamprf.state import codec, document, shards
+from streamprf.state import document, shards
 from streamprf.state.atomic import replace_file
-from streamprf.state.format import Checkpoint, Document, JoinSpan, SavedRun, SavedSide, Shard
+from streamprf.state.format import Checkpoint, Document, FileMark, JoinSpan, Progress
+from streamprf.timing import Clock
 
 
-@dataclass
-class Intake:
-    """The predictions' logs, or the truth's."""
-
-    logs: FileSource
-    accounts: Diagnostics
-    is_truth: bool
-
-    def is_untimed(self) -> bool:
-        """Whether rows have been read, and none had a time."""
-        return bool(self.accounts.seen) and "time" not in self.accounts.seen
-
-
-class Session:
-    def __init__(self, config: Config, terminal: Terminal, stack: ExitStack) -> None:
-        """Opens or resumes everything. `stack` closes it."""
-        self.config, self.terminal = config, terminal
-        guards.check_paths(config)
+class Committer:
+    def __init__(self, config: Config, terminal: Terminal, wall: Clock, stack: ExitStack) -> None:
+        """Opens or resumes the state and the sinks. `stack` closes them."""
+        self._config = config
+        guards.check_outputs(config)
         if config.state:
-            guards.check_writable(config.state)
             stack.enter_context(guards.locked(config.state))
-        self._shard, self._saved, counts, was = resume.resume(config)
-        counts.scored |= "score" in config.predictions.rules.wanted.named
-        alerts = Alerts(config.plan, was.firing, was.lead) if was else None
-        self.engine = Engine(counts, config.limits, alerts)
-        self.clock = Clock(follow=config.follow, ran_on=was.ran_on if was else 0)
-        self.intakes = []
-        for side, saved in zip(config.sides, was.sides if was else [SavedSide(), SavedSide()], strict=False):
-            logs = FileSource(side.patterns, side.rules, saved.trails, terminal.warn)
-            stack.callback(logs.close)
-            self.intakes.append(
-                Intake(logs, Diagnostics(side.rules, saved.seen, terminal), side is config.truth)
-            )
-        self.timekeeper = self.intakes[config.sides.index(config.timekeeper)]
-        self.join: Join | None = None
-        self._journal: JoinFile | None = None
-        if config.truth:
-            self.join = Join(
-                Ledger(), wait=config.wait, most_ids=config.limits.ids, label_time=self.by_label_time
-            )
-            if config.state:
-                path = Path(guards.journal_path(config.state))
-                self._journal = JoinFile(
-                    path, self._shard, was.journal if was else JoinSpan(), self.join.ledger
-                )
-                stack.callback(self._journal.close)
-        self.delivery = Delivery(config, was.outlets if was else None, terminal)
-        stack.callback(self.delivery.close)
-        self._owes = self.delivery.flush(recovering=True)  # the state names bytes that are written by now
+        found = resume.resume(config)
+        self.shard, self._saved, self._counting, was = (
+            found.shard,
+            found.saved,
+            found.counting,
+            found.checkpoint,
+        )
+        join = (
+            Join(config.wait, config.limits.ids, label_time=config.label_time) if config.plan.joined else None
+        )
+        self.monitor = MonitorCore(config.plan, config.limits, StreamClock(wall, follow=config.follow), join)
+        resume.restore(self.monitor, found.counts, was or Progress())
+        # What the sources last said. Whoever reads them updates these before each commit.
+        self.sides: list[dict[str, Any]] = was.sides if was else [{} for _ in config.sides]
+        self.marks: list[FileMark] = found.marks
+        self.folder = was.folder if was else os.path.dirname(config.state or "")
+        self._join_file: JoinFile | None = None
+        if config.state and join:
+            path, span = Path(guards.join_path(config.state)), was.journal if was else JoinSpan()
+            self._join_file = stack.enter_context(closing(JoinFile(path, self.shard, span, join.ledger)))
+        with document.blaming(config.state or ""):
+            sinks = open_sinks(config, was.outlets if was else None, terminal)
+        self._sinks = [stack.enter_context(closing(sink)) for sink in sinks]
+        self._deliver(recovering=True)
 
     @property
-    def by_label_time(self) -> bool:
-        """Whether events take their labels' times. A backlog's pairs then complete in no order of time."""
-        return self.timekeeper.is_truth
+    def staged(self) -> int:
+        """The bytes that wait for the next commit."""
+        return sum(sink.staged for sink in self._sinks)
 
-    def unread(self) -> int:
-        return sum(intake.logs.unread() for intake in self.intakes)
+    def stage(self, item: Item) -> None:
+        for sink in self._sinks:
+            sink.stage(item)
+        for event in item.alerts if isinstance(item, Snapshot) else ():
+            self.stage(event)
 
     def commit(self) -> None:
-        self._save()
-        changes, self.engine.alert_changes = self.engine.alert_changes, []
-        self._owes = self.delivery.flush()
-        for change in changes:
-            self.terminal.say(change)
+        due = {sink.key: sink.prepare() for sink in self._sinks if sink.key}
+        if self._config.state:
+            self._save(self._config.state, due)
+        self._deliver()
 
     def settle(self) -> None:
         """Save that the outputs are complete, so that moving one away cannot repeat its last lines."""
-        if self._owes:
+        if self._unsettled:
             self.commit()
 
-    def _save(self) -> None:
-        config, counts = self.config, self.engine.counts
-        outlets = self.delivery.prepare()
-        if config.state is None:
-            return
-        span = self._journal.write() if self._journal else JoinSpan()
-        sides = [SavedSide(each.logs.saved(), sorted(each.accounts.seen)) for each in self.intakes]
-        run = SavedRun(config.counting, config.plan, saved_counts.encode(counts), resume.file_marks(sides))
+    def abandon(self) -> None:
+        for sink in self._sinks:
+            sink.abandon()
+
+    def _deliver(self, *, recovering: bool = False) -> None:
+        self._unsettled = sum(sink.deliver(recovering=recovering) for sink in self._sinks) > 0
+
+    def _save(self, path: str, due: dict[str, Any]) -> None:
+        span = self._join_file.write() if self._join_file else JoinSpan()
         self._saved = shards.stamp(after=self._saved)
-        shard = Shard(self._shard, self._saved, codec.encode(counts.lifetime()[WHOLE]), run=run)
-        folder, alerts = os.path.dirname(config.state), self.engine.alerts
-        place = Checkpoint(folder, sides, outlets, list(alerts.firing), span, alerts.lead, self.clock.ran_on)
+        shard = resume.shard_of(self.monitor, self._counting, self.marks, self.shard, self._saved)
+        place = Checkpoint(
+            **resume.progress_of(self.monitor),
+            folder=self.folder,
+            sides=self.sides,
+            outlets=due,
+            journal=span,
+        )
         try:
-            replace_file(Path(config.state), document.to_text(Document([shard], place)).encode(), token="new")
+            replace_file(Path(path), document.to_text(Document([shard], place)).encode(), token="new")
         except OSError as error:
             raise UserError(
-                f"cannot write {config.state}: {error.strerror}; mend that and run again, "
+                f"cannot write {path}: {error.strerror}; mend that and run again, "
                 "which carries on from the last commit"
             ) from None
-        if self._journal:
-            self._journal.prune()
+        if self._join_file:
+            self._join_file.prune()

@@ -6,9 +6,11 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from streamprf.config.config import Config
-from streamprf.monitor.engine import Engine
-from streamprf.monitor.lines import Snapshot
+from streamprf.monitor.core import MonitorCore
+from streamprf.monitor.lines import Line
+from streamprf.monitor.outputs import Snapshot, Status
 from streamprf.runner.throttle import Throttle
+from streamprf.sinks.base import Item
 from streamprf.sinks.terminal import Terminal
 
 if TYPE_CHECKING:
@@ -19,13 +21,15 @@ _BUSY_SHARE, _IDLE_SHARE = 0.1, 0.003
 _TREND_GAP = 5.0  # seconds between a sparkline's points, where there are no snapshots to give them
 
 
-class Watchers:
-    def __init__(self, config: Config, engine: Engine, terminal: Terminal, unread: Callable[[], int]) -> None:
+class Displays:
+    def __init__(
+        self, config: Config, monitor: MonitorCore, terminal: Terminal, unread: Callable[[], int]
+    ) -> None:
         plan = config.plan
-        self._engine, self._terminal, self._unread = engine, terminal, unread
+        self._monitor, self._terminal, self._unread = monitor, terminal, unread
         self._follow, self._periodic = config.follow, bool(plan.every_events or plan.every_time)
         self._endpoint: Endpoint | None = None
-        self._dashboard: LiveView | None = None
+        self._live_view: LiveView | None = None
         if config.prometheus:
             from streamprf.sinks import prometheus
 
@@ -33,60 +37,60 @@ class Watchers:
         if config.follow and terminal.interactive:
             from streamprf.sinks import live_view
 
-            self._dashboard = live_view.LiveView(next(iter(plan.f_keys)))
-        # Without periodic snapshots, a follow's alerts would otherwise be judged only as it ends.
-        self._judges = config.follow and bool(plan.alerts) and not self._periodic
+            self._live_view = live_view.LiveView(next(iter(plan.f_keys)))
+        self._wanted = bool(
+            self._endpoint or self._live_view or (config.follow and monitor.judges_between_snapshots)
+        )
         self._glances, self._frames = Throttle(0.25, _BUSY_SHARE), Throttle(0.25, _BUSY_SHARE)
         self._shown: object = None
-        self._lines: Snapshot = []
+        self._lines: list[Line] = []
         self._sizes: deque[tuple[float, int]] = deque(maxlen=12)
         self._started = self._last_point = time.monotonic()
         self._total = 0
 
-    def note(self, snapshot: Snapshot) -> None:
-        if self._dashboard:
-            self._dashboard.remember(snapshot)
+    def note(self, item: Item) -> None:
+        if self._live_view and isinstance(item, Snapshot):
+            self._live_view.remember(item.lines)
 
-    def publish(self, now: int | None, last_read: int | None) -> None:
-        """Call only while all that is counted is committed: a Prometheus counter must never step back."""
-        engine, counts = self._engine, self._engine.counts
-        if not (self._endpoint or self._dashboard or self._judges):
-            return
+    def publish(self) -> Status | None:
+        """The new status, if one was due.
+
+        Call it only while all that is counted is committed: a Prometheus counter must never step back.
+        """
+        if not self._wanted:
+            return None
+        monitor, counts = self._monitor, self._monitor.counts
         counted = (counts.size, *counts.totals.values())
         self._glances.share = _IDLE_SHARE if counted == self._shown else _BUSY_SHARE
-        if not self._glances.ready or (
-            counted == self._shown and (not engine.plan.needs_time or now == counts.newest)
-        ):
-            return
+        unchanged = counted == self._shown and (not monitor.plan.needs_time or monitor.now == counts.newest)
+        if unchanged or not self._glances.ready:
+            return None
         with self._glances.running():
-            self._lines, counters = engine.glance(now)
+            status = monitor.status()
             if self._endpoint:
-                self._endpoint.publish(
-                    self._lines, counters, last_read if counts.newest is None else counts.newest
-                )
-            if self._judges:
-                engine.alert_changes += engine.alerts.changes(self._lines)
-        self._shown = counted
+                self._endpoint.publish(*status)
+        self._lines, self._shown = status.lines, counted
+        return status
 
     def draw(self) -> None:
         if not self._frames.ready:
             return
-        now, size = time.monotonic(), self._engine.counts.size
+        now, size = time.monotonic(), self._monitor.counts.size
         idle = len(self._sizes) == self._sizes.maxlen and self._sizes[0][1] == size
         self._frames.share = _IDLE_SHARE if idle else _BUSY_SHARE
         self._sizes.append((now, size))
         with self._frames.running():
             if self._endpoint:
                 self._endpoint.unread = self._unread()
-            if self._dashboard and self._lines:
+            if self._live_view and self._lines:
                 if not self._periodic and now - self._last_point > _TREND_GAP:
-                    self._dashboard.remember(self._lines)
+                    self._live_view.remember(self._lines)
                     self._last_point = now
                 then, before = self._sizes[0]
                 rate = (size - before) / (now - then) if now > then else 0.0
                 height = self._terminal.height
                 self._terminal.draw(
-                    self._dashboard.render(self._lines, rate=rate, unread=self._unread(), height=height)
+                    self._live_view.render(self._lines, rate=rate, unread=self._unread(), height=height)
                 )
             elif self._terminal.shows_progress and not self._follow:
                 unread = self._unread()

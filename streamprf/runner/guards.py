@@ -9,13 +9,17 @@ from streamprf.config.config import Config
 from streamprf.errors import ConfigError, UserError
 from streamprf.sources.files.copies import parse_name, stamp_of
 
+_LOCKS: dict[
+    str, object
+] = {}  # those that this process holds: the system's locks do not tell its monitors apart
+
 
 def lock_path(state: str) -> str:
     folder, name = os.path.split(os.path.realpath(state))
     return os.path.join(folder, f".{name}.lock")
 
 
-def journal_path(state: str) -> str:
+def join_path(state: str) -> str:
     return os.path.realpath(state) + ".join.sqlite"
 
 
@@ -25,7 +29,7 @@ def same_file(one: str, other: str) -> bool:
     return os.path.isfile(one) and os.path.isfile(other) and os.path.samefile(one, other)
 
 
-def check_paths(config: Config) -> None:
+def check_inputs(config: Config) -> None:
     patterns = [pattern for side in config.sides for pattern in side.patterns]
     if not config.predictions.patterns:
         raise ConfigError(
@@ -33,16 +37,8 @@ def check_paths(config: Config) -> None:
         )
     if config.truth and all(any(each.text == "-" for each in side.patterns) for side in config.sides):
         raise ConfigError("input.paths and truth.paths both name standard input; give one of them a file")
-    written = [("outputs", path) for path in config.outputs]
-    written += [("input.rejects", config.rejects)] if config.rejects else []
-    if config.state:
-        written += [("state", config.state), ("the state's lock", lock_path(config.state))]
-        written += [("the state's join file", journal_path(config.state))] if config.truth else []
-    for (key, path), (other, its_path) in combinations([*written, ("the config", config.file or "")], 2):
-        if its_path and (path == its_path or same_file(path, its_path)) and path != os.devnull:
-            raise ConfigError(f"{path} is named twice, by {key} and {other}; give each a path of its own")
     inputs = [(pattern, pattern.expand()) for pattern in patterns if pattern.text != "-"]
-    for key, path in written:
+    for key, path in _written(config):
         if path == "-":
             continue
         forms = {path, os.path.realpath(path), parse_name(path).base}
@@ -55,6 +51,27 @@ def check_paths(config: Config) -> None:
                 )
         if any(each.text == "-" for each in patterns) and same_file(path, "/dev/stdin"):
             raise ConfigError(f"{path} ({key}) is standard input; write it elsewhere")
+
+
+def check_outputs(config: Config) -> None:
+    for (key, path), (other, its_path) in combinations(
+        [*_written(config), ("the config", config.file or "")], 2
+    ):
+        if its_path and (path == its_path or same_file(path, its_path)) and path != os.devnull:
+            raise ConfigError(f"{path} is named twice, by {key} and {other}; give each a path of its own")
+    for each in config.state, *config.outputs, config.rejects:
+        if each and each != "-":
+            check_writable(each)
+
+
+def _written(config: Config) -> list[tuple[str, str]]:
+    """Each path that a run writes, with what names it."""
+    written = [("outputs", path) for path in config.outputs]
+    written += [("input.rejects", config.rejects)] if config.rejects else []
+    if config.state:
+        written += [("state", config.state), ("the state's lock", lock_path(config.state))]
+        written += [("the state's join file", join_path(config.state))] if config.plan.joined else []
+    return written
 
 
 def check_writable(path: str) -> None:
@@ -70,22 +87,35 @@ def check_writable(path: str) -> None:
 @contextmanager
 def locked(state: str) -> Iterator[None]:
     """The system lets go of the lock when this process ends, however it ends. Workers do not inherit it."""
+    path, process, token = lock_path(state), os.getpid(), object()
+    in_use = UserError(
+        f"{state} is in use by another run or Monitor; stop that one, or give this one its own state"
+    )
+    if _LOCKS.setdefault(path, token) is not token:
+        raise in_use
+    try:
+        with _locked_file(path, in_use):
+            try:
+                yield
+            finally:
+                if os.getpid() == process:  # a forked child must leave its parent's lock alone
+                    with suppress(OSError):
+                        os.unlink(path)
+    finally:
+        del _LOCKS[path]
+
+
+@contextmanager
+def _locked_file(path: str, in_use: UserError) -> Iterator[None]:
     import fcntl
 
-    path = lock_path(state)
     while True:
         with open(path, "ab") as file:
             try:
                 fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except (BlockingIOError, PermissionError):
-                raise UserError(
-                    f"{state} is in use by another run; stop that run, or give this one its own state"
-                ) from None
+                raise in_use from None
             # Its last holder may have removed the file since it was opened, and then the lock holds nothing.
             if (stamp := stamp_of(path)) and stamp.inode == os.fstat(file.fileno()).st_ino:
-                try:
-                    yield
-                finally:
-                    with suppress(OSError):
-                        os.unlink(path)
+                yield
                 return

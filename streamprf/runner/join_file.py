@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from streamprf.errors import UserError
 from streamprf.monitor.join.ledger import FREE, Ledger
@@ -36,7 +37,7 @@ class JoinFile:
         """Save the ledger's changes, and return what the state must now name."""
         ledger, span = self._ledger, self._span
         if not ledger.changed and not ledger.forgotten:
-            return span
+            return replace(span, newest=ledger.newest)
         first, rows, forgotten = span.first, span.rows, ledger.forgotten
         slots = np.unique(np.concatenate([np.zeros(0, np.int64), *(ledger.changed or ())]))
         slots = slots[ledger.column("status")[slots] != FREE]

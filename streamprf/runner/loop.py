@@ -1,173 +1,210 @@
-"""Move blocks from a source through the join and the engine to the outputs, and commit between blocks."""
+"""Move chunks from the sources to the monitor and its snapshots to the sinks, and commit between chunks."""
 
-import time
-from collections.abc import Iterable
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from streamprf import timing
+from streamprf.config.config import Config, Side
 from streamprf.decode.parser import Ending
-from streamprf.decode.rows import Reading
 from streamprf.errors import UserError
-from streamprf.events import Events
-from streamprf.monitor.digest import later
+from streamprf.monitor.digest import Digest
 from streamprf.monitor.join.ledger import LABEL, PREDICTION
-from streamprf.monitor.lines import Snapshot
-from streamprf.runner.commit import Intake, Session
-from streamprf.runner.diagnostics import no_time_column, shown
-from streamprf.runner.displays import Watchers
+from streamprf.runner.commit import Committer
+from streamprf.runner.diagnostics import Diagnostics, no_time_column, shown
+from streamprf.runner.displays import Displays
 from streamprf.runner.signals import Stop
 from streamprf.runner.throttle import Throttle
-from streamprf.sources.files.reader import BLOCK, FileReader, Replaced
-from streamprf.sources.files.rotating_log import RotatingLog
+from streamprf.sinks.base import Item, RejectedRows
+from streamprf.sinks.terminal import Terminal
+from streamprf.sources.base import BLOCK, BlockSize, Chunk, Setup, Source
+from streamprf.sources.opening import open_sources
+from streamprf.state import document
+from streamprf.timing import SECOND, Clock
 
 POLL = 0.08  # seconds between looks at a log that has nothing new
 _STAGED_BYTES = 1 << 22  # how much output may wait for a commit
 _SMALLEST_BLOCK = 256
 
 
+class Host(NamedTuple):
+    """What a run takes from the process around it."""
+
+    terminal: Terminal
+    stop: Stop
+    clock: Clock = Clock()
+    block: int = BLOCK
+
+
+class Input(NamedTuple):
+    """The predictions' logs, or the truth's."""
+
+    side: int
+    sources: list[Source]
+    diagnostics: Diagnostics
+
+    def position(self) -> dict[str, Any]:
+        positions = {source.kind: source.position() for source in self.sources if source.kind}
+        return {**positions, "seen": sorted(self.diagnostics.seen)}
+
+
 class Loop:
-    def __init__(self, session: Session, stop: Stop) -> None:
-        config = self.config = session.config
-        self.session, self.engine, self.stop = session, session.engine, stop
-        self.ending = Ending.WAIT if config.follow else Ending.WHOLE if config.state else Ending.FINAL
-        self.clock = session.clock
+    def __init__(self, config: Config, host: Host, stack: ExitStack) -> None:
+        """Opens or resumes everything. `stack` closes it."""
+        self.config, self.terminal, self.stop, self.wall = config, host.terminal, host.stop, host.clock
+        self._committer = Committer(config, host.terminal, host.clock, stack)
+        self.monitor = monitor = self._committer.monitor
+        monitor.counts.scored |= "score" in config.predictions.rules.wanted.named
+        self.inputs = [
+            self._open(*each, stack) for each in zip(config.sides, self._committer.sides, strict=True)
+        ]
+        self.sources = sources = [source for each in self.inputs for source in each.sources]
+        timed = next(each for each in self.inputs if each.side == monitor.timed_side)
+        monitor.clock.partitions = lambda: [each for source in timed.sources for each in source.partitions()]
         # A resumed follow must go on by the clock before any new event shows that its log has no times.
-        self.clock.stamping = config.follow and config.plan.needs_time and session.timekeeper.is_untimed()
-        self.watchers = Watchers(config, self.engine, session.terminal, session.unread)
-        streaming = config.follow or any(intake.logs.pipes for intake in session.intakes)
+        seen = timed.diagnostics.seen
+        monitor.clock.stamping = (
+            config.follow and config.plan.needs_time and bool(seen) and "time" not in seen
+        )
+        self.displays = stack.enter_context(closing(Displays(config, monitor, host.terminal, self.unread)))
+        streaming = config.follow or any(source.is_stream for source in sources)
         self._commits = Throttle(0.02, share=0.5)  # once the run has caught up
         self._backlog_commits = Throttle(0.25 if streaming else 1.0, share=0.2)
         self._settling = Throttle(0.5, share=0.25)
         self._changed = config.follow  # a follow's state exists from its start
-        self._ran_on = self.clock.ran_on  # as it was last committed
-        self._block = 1 << 12 if config.plan.every_events or streaming else BLOCK
+        self._ran_on = monitor.clock.ran_on  # as it was last committed
+        self._largest_block = host.block
+        self._block = min(1 << 12, host.block) if config.plan.every_events or streaming else host.block
 
-    def read_round(self, intake: Intake) -> bool | None:
-        """Read each file to its end. Whether there was anything; None if the files need a new look."""
+    def unread(self) -> int:
+        return sum(source.unread() for source in self.sources)
+
+    def read(self, side: Input, source: Source, chunks: Callable[[BlockSize], Iterator[Chunk]]) -> bool:
+        """Count a round of the source's chunks, and say whether there was any."""
         found = False
-        for trail, source, ending in intake.logs.due(self.ending):
-            try:
-                found |= self.read(intake, trail, source, ending)
-            except (Replaced, FileNotFoundError):
-                trail.doubt()
-                return None
+        for chunk in () if self.stop else chunks(lambda: self._block):
+            self._diagnose(side, chunk)
+            self._count(side, chunk, stream=self.config.follow or source.is_stream)
+            self.checkpoint()
+            found = True
             if self.stop:
                 break
         return found
 
-    def read(
-        self,
-        intake: Intake,
-        trail: RotatingLog | None,
-        source: FileReader,
-        ending: Ending,
-        stop: int | None = None,
-    ) -> bool:
-        """Read a source up to where it ends now; a busy writer must not keep the run here for ever."""
-        found, ends_left = False, 1 if ending is Ending.WAIT else 8
-        while ends_left and not self.stop and (reading := source.read(ending, self._block, stop)):
-            self.account(intake, source, reading)
-            self._count(intake, trail, source, reading.events)
-            self.checkpoint()
-            found, ends_left = True, ends_left - source.at_end
-        return found
-
-    def account(self, intake: Intake, source: FileReader, reading: Reading) -> None:
-        """Tell of a reading's columns and rejected rows."""
-        name, self._changed = source.cursor.name, True
-        if reading.rejects and self.config.fail_on_error:
-            line, reason, _ = reading.rejects[0]
-            raise UserError(
-                f"{shown(name)}, line {line}: {reason} (input.on_error is fail; skip would go on)"
-            )
-        intake.accounts.take(name, source.cursor.layout, reading)
-        self.session.delivery.stage_rejects(name, reading.rejects)
-        if self.config.follow:
-            intake.accounts.check_following()
+    def absorb(self, side: Input, chunk: Chunk, digest: Digest, totals: dict[str, int]) -> None:
+        """Count a chunk whose events a worker has reduced."""
+        self._diagnose(side, chunk)
+        self.monitor.absorb(digest, totals, chunk.partition)
+        self.checkpoint()
 
     def idle(self) -> None:
         """There is nothing to read for now: let time pass, and commit."""
-        now = self.clock.now(self.engine.counts.newest)
-        if now is not None and (self.config.follow or self.clock.stamping):
-            self.stage(self.engine.until(self.capped(now) - self.config.plan.lateness))
-        if self.config.plan.needs_time and self.clock.ran_on > 1.1 * self._ran_on + timing.SECOND:
-            self._changed = True  # ever more seldom, so that a kill sets time back by a tenth at most
+        self.stage(self.monitor.pass_time())
+        # Time that runs on is saved ever more seldom, so that a kill sets it back by a tenth at most.
+        if self.config.plan.needs_time and self.monitor.clock.ran_on > 1.1 * self._ran_on + SECOND:
+            self._changed = True
         if not self._changed and self._settling.ready:
-            self.session.settle()
+            self._committer.settle()
         self.checkpoint(force=self._commits.ready)
 
     def expire(self) -> None:
-        if self.session.join and (events := self.session.join.expire(timing.now())).totals:
-            self._changed = True
-            self.stage(self.engine.feed(events))
+        self._changed |= self.monitor.expire()
 
-    def capped(self, instant: int) -> int:
-        """`instant`, or as far towards it as the clock and the other live files allow."""
-        ceiling = self.clock.ceiling(self.session.timekeeper.logs.active)
-        return instant if ceiling is None else min(instant, ceiling)
-
-    def stage(self, snapshots: Iterable[Snapshot], *, may_commit: bool = True) -> None:
-        for snapshot in snapshots:
+    def stage(self, items: Iterable[Item], *, may_commit: bool = True) -> None:
+        for item in items:
             self._changed = True
-            self.session.delivery.stage(snapshot)
-            self.watchers.note(snapshot)
-            if may_commit and self.session.delivery.staged > _STAGED_BYTES:
+            self._committer.stage(item)
+            self.displays.note(item)
+            if may_commit and self._committer.staged > _STAGED_BYTES:
                 self.checkpoint()
 
     def checkpoint(self, *, force: bool = False) -> None:
         """Commit if it is time to, and show how things stand."""
-        engine, session = self.engine, self.session
-        while engine.warnings:
-            session.terminal.warn_once(engine.warnings.pop(0))
-        staged = session.delivery.staged
+        self._warn()
+        staged = self._committer.staged
         due = force or not self.config.state or self._backlog_commits.ready or staged > _STAGED_BYTES
         allowed = self.config.follow or self._looks_right() or staged > 16 * _STAGED_BYTES
-        if (self._changed or engine.alert_changes) and due and allowed:
+        if self._changed and due and allowed:
             with self._commits.running(), self._backlog_commits.running(), self._settling.running():
-                session.commit()
-            self._changed, self._ran_on = False, self.clock.ran_on
-        if not self._changed:
-            self.watchers.publish(self.clock.now(engine.counts.newest), self.clock.last_read)
-        self.watchers.draw()
+                self._commit()
+        if not self._changed and (status := self.displays.publish()) and self.config.follow:
+            self.stage(self.monitor.judge(status), may_commit=False)
+        self.displays.draw()
+
+    def close(self) -> bool:
+        """Emit the boundaries that are left, then the closing snapshot. False if a signal came first."""
+        config = self.config
+        in_backlog = config.follow and self.unread() > 0
+        for snapshot in self.monitor.last_boundaries(resumable=bool(config.state), in_backlog=in_backlog):
+            self.stage([snapshot])
+            if self.stop and not config.follow:
+                return False
+        self._committer.stage(self.monitor.closing())
+        self._commit()
+        self._committer.settle()
+        self._warn()
+        for each in self.inputs:
+            each.diagnostics.finish()
+        return True
+
+    def fail(self, problem: str) -> UserError:
+        self._committer.abandon()
+        return UserError(problem)
+
+    def _open(self, side: Side, saved: dict[str, Any], stack: ExitStack) -> Input:
+        config = self.config
+        ending = Ending.WAIT if config.follow else Ending.WHOLE if config.state else Ending.FINAL
+        then, now = self._committer.folder, os.path.dirname(config.state or "")
+        setup = Setup(side.rules, ending, self.terminal.warn, saved, None if then == now else (then, now))
+        with document.blaming(config.state or ""):
+            sources = [stack.enter_context(closing(each)) for each in open_sources(side.patterns, setup)]
+            diagnostics = Diagnostics(side.rules, saved.get("seen", ()), self.terminal)
+        return Input(LABEL if side is config.truth else PREDICTION, sources, diagnostics)
+
+    def _commit(self) -> None:
+        committer = self._committer
+        if self.config.state:
+            committer.sides = [
+                saved | each.position() for saved, each in zip(committer.sides, self.inputs, strict=True)
+            ]
+            committer.folder = os.path.dirname(self.config.state)
+            # Shards may well share their truth, so only the predictions are marked.
+            committer.marks = [mark for source in self.inputs[-1].sources for mark in source.marks()]
+        committer.commit()
+        self._changed, self._ran_on = False, self.monitor.clock.ran_on
+
+    def _warn(self) -> None:
+        for warning in self.monitor.take_warnings():
+            self.terminal.warn_once(warning)
 
     def _looks_right(self) -> bool:
         """A run that may yet fail for its columns must not replace an output, or tie a state to them."""
-        missing = any(intake.accounts.missing() for intake in self.session.intakes)
-        return self.engine.counts.has_events and not missing
+        return self.monitor.counts.has_events and not any(each.diagnostics.missing() for each in self.inputs)
 
-    def _count(self, intake: Intake, trail: RotatingLog | None, source: FileReader, events: Events) -> None:
-        session, stream = self.session, self.config.follow or trail is None
-        keeps_time = intake is session.timekeeper
-        if events.size and keeps_time:
-            self._date(events, source, stream)
-            if trail and events.time is not None:
-                trail.newest, trail.last_event = later(trail.newest, int(events.time.max())), time.time()
-        if session.join and events.size:
-            events = session.join.add(events, LABEL if intake.is_truth else PREDICTION, timing.now())
-        if events.size:
-            self.clock.note_events()
-        trails = session.timekeeper.logs.active if self.config.plan.every_time else []
-        ceiling = self.clock.ceiling(trails, trail if keeps_time else None)
-        stream = stream and not session.by_label_time  # then boundaries pass only once both sides are read
-        before = session.delivery.staged
-        # A state cannot be committed inside a block, since the offset has moved already. So where a block
-        # makes many snapshots, which all wait in memory, the blocks are kept small.
-        self.stage(self.engine.feed(events, stream=stream, ceiling=ceiling), may_commit=not self.config.state)
-        output = session.delivery.staged - before
+    def _diagnose(self, side: Input, chunk: Chunk) -> None:
+        reading, self._changed = chunk.reading, True
+        if reading.rejects and self.config.fail_on_error:
+            line, reason, _ = reading.rejects[0]
+            raise UserError(
+                f"{shown(chunk.name)}, line {line}: {reason} (input.on_error is fail; skip would go on)"
+            )
+        side.diagnostics.take(chunk.name, chunk.layout, reading)
+        if reading.rejects:
+            self._committer.stage(RejectedRows(chunk.name, reading.rejects))
+        if self.config.follow:
+            side.diagnostics.check_following()
+
+    def _count(self, side: Input, chunk: Chunk, *, stream: bool) -> None:
+        events, before = chunk.reading.events, self._committer.staged
+        untimed = events.size and events.time is None and side.side == self.monitor.timed_side
+        if untimed and self.config.plan.needs_time and not stream:
+            raise no_time_column(chunk.name)
+        # A state cannot be committed inside a chunk, since the position has moved already. So where a
+        # chunk makes many snapshots, which all wait in memory, the blocks are kept small.
+        snapshots = self.monitor.add(events, side.side, stream=stream, partition=chunk.partition)
+        self.stage(snapshots, may_commit=not self.config.state)
+        output = self._committer.staged - before
         if output > _STAGED_BYTES:
             self._block = max(self._block // 2, _SMALLEST_BLOCK)
         elif 2 * output < _STAGED_BYTES:
-            self._block = min(2 * self._block, BLOCK)
-
-    def _date(self, events: Events, source: FileReader, stream: bool) -> None:
-        plan = self.config.plan
-        if not plan.needs_time:
-            return
-        self.clock.stamping = events.time is None
-        if events.time is None and not stream:
-            raise no_time_column(source.cursor.name)
-        if events.time is None:
-            events.time = np.full(events.size, timing.now())
-        elif self.config.follow and not plan.every_time:  # a time ahead of the clock would empty the windows
-            events.time = np.minimum(events.time, timing.now())
+            self._block = min(2 * self._block, self._largest_block)

@@ -1,42 +1,40 @@
-"""A run's state file: the shard that `merge` reads, and the checkpoint from which the run carries on.
-
-The structs here are part of the state's format.
-"""
+"""A monitor to and from its state, and the reasons to refuse a state."""
 
 import os
 from typing import Any, NamedTuple
 
 import msgspec
 
-from streamprf.config.config import Config, Side
+from streamprf.config.config import Config
 from streamprf.errors import UserError
 from streamprf.monitor import saved as saved_counts
 from streamprf.monitor.aggregates import Aggregates, sweep_is_whole
-from streamprf.state import document, shards
-from streamprf.state.format import (
-    Checkpoint,
-    FileMark,
-    SavedCursor,
-    SavedLog,
-    SavedRun,
-    SavedSide,
-)
+from streamprf.monitor.core import MonitorCore
+from streamprf.monitor.plan import ALL, WHOLE, Plan
+from streamprf.state import codec, document, shards
+from streamprf.state.format import Checkpoint, FileMark, Progress, SavedRun, Shard
 from streamprf.state.shards import Found
 from streamprf.text import quote
+
+_ABOUT_READING = ("columns.", "input.", "truth.id")
 
 
 class Resumed(NamedTuple):
     shard: str
     saved: int
+    counting: dict[str, Any]
     counts: Aggregates
+    marks: list[FileMark]
     checkpoint: Checkpoint | None  # None where the run is new
 
 
 def resume(config: Config) -> Resumed:
-    """The run's state, or a new one. An unusable state is refused, and left as it is."""
+    """The config's state, or a new one. An unusable state is refused, and left as it is."""
     path = config.state
     if path is None or not os.path.exists(path):
-        return Resumed(config.shard or shards.random_name(), 0, Aggregates(config.plan), None)
+        return Resumed(
+            config.shard or shards.random_name(), 0, config.counting, Aggregates(config.plan), [], None
+        )
     found = document.read(path)
     if found.checkpoint is None:
         raise UserError(
@@ -57,19 +55,42 @@ def resume(config: Config) -> Resumed:
     with document.blaming(path):
         checkpoint = msgspec.convert(found.checkpoint, Checkpoint)
         counts = saved_counts.decode(run.counts, config.plan)
-        for side, saved in zip(config.sides, checkpoint.sides, strict=True):
-            _relocate(saved.trails, checkpoint.folder, os.path.dirname(path), side)
+        if len(checkpoint.sides) != len(config.sides):
+            raise ValueError("it holds the positions of other inputs")
     if config.predictions.rules.wanted.needs_score and _lacks_scores(counts, checkpoint):
         raise UserError(
             f"{path} was counted without the scores that a rule under alerts needs; "
             "leave that rule out, or give this run a new state"
         )
-    return Resumed(shard.name, shard.saved, counts, checkpoint)
+    counting = config.counting if _reads_logs(config.counting) else config.counting | run.counting
+    return Resumed(shard.name, shard.saved, counting, counts, run.files, checkpoint)
 
 
-def _lacks_scores(counts: Aggregates, checkpoint: Checkpoint) -> bool:
-    seen = checkpoint.sides[-1].seen
-    return "y_pred" in seen and not ("score" in seen and sweep_is_whole(counts.preview(None)))
+def restore(monitor: MonitorCore, counts: Aggregates, was: Progress) -> None:
+    monitor.carry_on(counts, was.firing, was.lead)
+    clock = monitor.clock
+    clock.ran_on, clock.advanced, clock.stamping = was.ran_on, was.advanced, was.stamping
+
+
+def progress_of(monitor: MonitorCore) -> dict[str, Any]:
+    """The fields of a `Progress`."""
+    alerts, clock = monitor.alerts, monitor.clock
+    return msgspec.structs.asdict(
+        Progress(
+            firing=list(alerts.firing),
+            lead=alerts.lead,
+            ran_on=clock.ran_on,
+            advanced=clock.advanced,
+            stamping=clock.stamping,
+        )
+    )
+
+
+def shard_of(
+    monitor: MonitorCore, counting: dict[str, Any], marks: list[FileMark], name: str, saved: int
+) -> Shard:
+    run = SavedRun(counting, monitor.plan, saved_counts.encode(monitor.counts), marks)
+    return Shard(name, saved, codec.encode(monitor.counts.lifetime()[WHOLE]), run=run)
 
 
 def saved_run(found: Found) -> SavedRun:
@@ -79,34 +100,28 @@ def saved_run(found: Found) -> SavedRun:
 
 def unlike(ours: dict[str, Any], theirs: dict[str, Any]) -> str | None:
     """The first counting setting that differs. One that an older release did not have was unset."""
+    if not (_reads_logs(ours) and _reads_logs(theirs)):
+        ours, theirs = _without_reading(ours), _without_reading(theirs)
     return next((key for key in ours | theirs if ours.get(key) != theirs.get(key)), None)
 
 
-def file_marks(sides: list[SavedSide]) -> list[FileMark]:
-    return [
-        FileMark(trail.path, cursor.inode, _first_row(cursor), cursor.head[-1][1])
-        for trail in sides[-1].trails  # shards may well share their truth
-        for cursor in (*trail.earlier, trail.current)
-        if cursor.rows and cursor.head
-    ]
+def for_merging(counting: dict[str, Any], plan: Plan) -> dict[str, Any]:
+    """The counting settings without the windows that a merge leaves out."""
+    return counting | {
+        "windows": sorted(each.name for each in plan.windows if not each.follows_order) or [ALL.name]
+    }
 
 
-def _first_row(cursor: SavedCursor) -> int:
-    has_header = cursor.layout is not None and cursor.layout.format == "csv"
-    return cursor.head[: 1 + has_header][-1][1]
+def _reads_logs(counting: dict[str, Any]) -> bool:
+    """A `Monitor` is handed its events, so it has no settings about reading."""
+    return "columns.y_true" in counting
 
 
-def _relocate(trails: list[SavedLog], old: str, new: str, side: Side) -> None:
-    """If the logs were moved along with the state, know them at their new paths."""
+def _without_reading(counting: dict[str, Any]) -> dict[str, Any]:
+    rest = {key: value for key, value in counting.items() if not key.startswith(_ABOUT_READING)}
+    return rest | {"truth.time": bool(counting.get("truth.time"))}
 
-    def moved(path: str) -> str:
-        return os.path.normpath(os.path.join(new, os.path.relpath(path, old)))
 
-    def is_input(path: str) -> bool:
-        return any(pattern.matches(path) for pattern in side.patterns)
-
-    for trail in trails if old != new else ():
-        if is_input(moved(trail.path)) and not is_input(trail.path):
-            trail.path = moved(trail.path)
-            for cursor in *trail.earlier, trail.current:
-                cursor.name = moved(cursor.name)
+def _lacks_scores(counts: Aggregates, checkpoint: Checkpoint) -> bool:
+    seen = checkpoint.sides[-1].get("seen", ())
+    return ("y_pred" in seen and "score" not in seen) or not sweep_is_whole(counts.preview(None))

@@ -1,7 +1,7 @@
 """Append to a file exactly once, across crashes.
 
-`prepare` notes what is about to be appended, and where. That note is saved in the state before `complete`
-writes anything, so after a crash `complete` can tell which part is missing, and appends only that.
+`prepare` notes what is about to be appended, and where. That note is saved in the state before `deliver`
+writes anything, so after a crash `deliver` can tell which part is missing, and appends only that.
 """
 
 import csv
@@ -12,6 +12,7 @@ from pathlib import Path
 from zlib import crc32
 
 from streamprf.errors import UserError
+from streamprf.sinks.base import Sink
 from streamprf.sources.files.copies import Folders
 from streamprf.sources.files.cursor import tail_of
 from streamprf.sources.files.streams import FileStream
@@ -19,12 +20,18 @@ from streamprf.state.atomic import sync_folder
 from streamprf.state.format import Due, SavedOutput
 
 
-class Appender:
-    def __init__(self, path: str, saved: SavedOutput, *, durable: bool) -> None:
-        self.path, self.saved, self._durable = path, saved, durable
+class Appender(Sink):
+    """A subclass says which bytes an item makes."""
+
+    def __init__(self, path: str, key: str, saved: SavedOutput, *, durable: bool) -> None:
+        self.path, self.key, self.saved, self.durable = path, key, saved, durable
         self.header = b""
-        self.staged: list[bytes] = []
+        self._parts: list[bytes] = []
         self._device: int | None = None  # a pipe or a device stays open
+
+    def append(self, data: bytes) -> None:
+        self._parts.append(data)
+        self.staged += len(data)
 
     def existing_header(self) -> list[str] | None:
         """The columns of a CSV file that this run is carrying on."""
@@ -34,10 +41,17 @@ class Appender:
             return next(csv.reader(file), None)
         return None
 
-    def prepare(self) -> None:
-        if not self.staged:
-            return
-        due = Due(b"".join(self.staged).decode(), header=self.header.decode(), replace=not self.saved.started)
+    def prepare(self) -> SavedOutput:
+        if self._parts:
+            text, self._parts, self.staged = b"".join(self._parts).decode(), [], 0
+            if self.saved.due:  # a `Monitor` goes on after a commit that failed
+                self.saved.due.text += text
+            else:
+                self.saved = SavedOutput(True, self._due(text))
+        return self.saved
+
+    def _due(self, text: str) -> Due:
+        due = Due(text, header=self.header.decode(), replace=not self.saved.started)
         before = b""
         if not due.replace and os.path.isfile(self.path) and not self._is_stream():
             with closing(FileStream(self.path)) as stream:
@@ -47,25 +61,26 @@ class Appender:
         if self._device is not None:
             due.header = ""
         due.text = _opening(before, due.header) + due.text
-        self.saved, self.staged = SavedOutput(True, due), []
+        return due
 
-    def complete(self, *, recovering: bool = False) -> None:
+    def deliver(self, *, recovering: bool = False) -> bool:
         """Write whatever part of what is due is not yet in the file."""
         if (due := self.saved.due) is None:
-            return
+            return False
         try:
             if self._is_stream():
                 if self._device is None:
                     self._device = os.open(self.path, os.O_WRONLY | os.O_APPEND)
                 _write(self._device, due.text.encode())
             else:
-                self._append(due, recovering)
+                self._write_rest(due, recovering)
         except BrokenPipeError:
             raise
         except OSError as error:
-            resume = "; mend that and run again, which completes it" if self._durable else ""
+            resume = "; mend that and run again, which completes it" if self.durable else ""
             raise UserError(f"cannot write {self.path}: {error.strerror}{resume}") from None
         self.saved.due = None
+        return True
 
     def close(self) -> None:
         if self._device is not None:
@@ -76,7 +91,7 @@ class Appender:
         inherited = self.path.startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/"))
         return inherited or (os.path.exists(self.path) and not os.path.isfile(self.path))
 
-    def _append(self, due: Due, recovering: bool) -> None:
+    def _write_rest(self, due: Due, recovering: bool) -> None:
         data = due.text.encode()
         descriptor = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
         try:
@@ -90,7 +105,7 @@ class Appender:
                     body = rest.removeprefix(due.header.encode()).lstrip(b"\n")
                     data, written = body and _opening(tail_of(stream, size), due.header).encode() + body, 0
             _write(descriptor, data[written:])
-            if self._durable:
+            if self.durable:
                 os.fsync(descriptor)
                 if not size:
                     sync_folder(Path(os.path.realpath(self.path)).parent)

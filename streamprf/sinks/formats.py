@@ -1,6 +1,7 @@
-"""Snapshot lines as JSON Lines and as CSV."""
+"""Snapshot lines as JSON Lines and as CSV, and alert events in words."""
 
 import csv
+import hashlib
 import io
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -8,6 +9,8 @@ from typing import Any
 import msgspec
 
 from streamprf.monitor.lines import Line
+from streamprf.monitor.outputs import AlertEvent
+from streamprf.text import quote
 
 _ENCODER = msgspec.json.Encoder()
 # JSON allows these in a string, but some readers split lines at them.
@@ -43,6 +46,25 @@ def as_csv(rows: Iterable[Iterable[Any]]) -> bytes:
     text = io.StringIO()
     csv.writer(text).writerows(rows)
     return text.getvalue().encode()
+
+
+def alert_text(event: AlertEvent) -> str:
+    rule, firing = event.rule, event.status == "firing"
+    whose = "".join(f" for {column}={quote(value)}" for column, value in event.group.items())
+    state = f"{rule.metric} is " + ("undefined" if event.value is None else f"{event.value:.4g}")
+    state += f", below {rule.below:g}" if firing else ""
+    when = event.time or f"event {event.events:,}"
+    moment = "its window is empty" if event.n is None else f"n {event.n:,.0f}, at {when}"
+    return f"alert {rule.name} {'is firing' if firing else 'has cleared'}{whose}: {state} ({moment})"
+
+
+def alert_record(event: AlertEvent, shard: str) -> dict[str, Any]:
+    """The public form. Its id is the same whenever this shard comes to the same event."""
+    rule = event.rule
+    record = {"alert": rule.name, "status": event.status, "metric": rule.metric, "value": event.value}
+    rest = {"window": rule.window, "group": event.group, "time": event.time, "events": event.events}
+    name = hashlib.sha256(ascii((shard, record, rest)).encode()).hexdigest()[:12]
+    return {"id": name, **record, **rest, "onset": None, "text": alert_text(event)}
 
 
 def _as_text(value: str | None) -> str | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from rich.text import Text
 
-from streamprf.monitor.lines import Line, Snapshot
+from streamprf.monitor.lines import Line
 from streamprf.sinks.table import (
     WIDTH,
     accounting,
@@ -32,7 +32,7 @@ class LiveView:
         self._f_key = f_key
         self._trends: dict[Key, deque[float | None]] = {}
 
-    def remember(self, snapshot: Snapshot) -> None:
+    def remember(self, snapshot: list[Line]) -> None:
         """Add a point to each sparkline."""
         self._trends = {
             _key(line): self._trends.get(_key(line)) or deque(maxlen=_TREND - 1) for line in snapshot
@@ -40,7 +40,7 @@ class LiveView:
         for line in snapshot:
             self._trends[_key(line)].append(line[self._f_key])
 
-    def render(self, now: Snapshot, *, rate: float, unread: int, height: int) -> Text:
+    def render(self, now: list[Line], *, rate: float, unread: int, height: int) -> Text:
         first = now[0]
         status = f"{number(first['events'])} events, {number(round(rate))}/s"
         status += f", {unread / 1e6:,.1f} MB unread" if unread >= 100_000 else ""
@@ -66,7 +66,7 @@ class LiveView:
         view = Text("\n", no_wrap=True, overflow="ellipsis")
         return view.join(rows)
 
-    def _window(self, whole: Line, now: Snapshot, room: int) -> list[Text]:
+    def _window(self, whole: Line, now: list[Line], room: int) -> list[Text]:
         groups = [line for line in now if line["group"] and line["window"] == whole["window"]]
         groups.sort(key=lambda line: (not line.get("alerts"), -line["n"]))
         shown = (
@@ -94,7 +94,7 @@ class LiveView:
         precision, recall, f = (score(line[key]) for key in ("precision", "recall", self._f_key))
         return f"{number(size):>10}{precision:>11}{recall:>8}{f:>7}"
 
-    def _details(self, now: Snapshot) -> list[Text]:
+    def _details(self, now: list[Line]) -> list[Text]:
         line = next(line for line in reversed(now) if not line["group"])
         if "classes" not in line:
             return [Text(), Text(f"{line['window']}: {confusion(line)}")]
@@ -103,7 +103,7 @@ class LiveView:
             rows.append(Text(f"  {fit(label, 22)}{self._scores(each['support'], each)}"))
         return rows
 
-    def _alerts(self, now: Snapshot) -> list[Text]:
+    def _alerts(self, now: list[Line]) -> list[Text]:
         firing = [
             f"{name} ({group_name(line)})" if line["group"] else name
             for line in now

@@ -11,7 +11,7 @@ from streamprf.counters.tally import weight
 from streamprf.errors import UserError
 from streamprf.measures.table import FBETA, MEASURES
 from streamprf.monitor.aggregates import CountersByWindow
-from streamprf.monitor.lines import Snapshot
+from streamprf.monitor.lines import Line
 from streamprf.monitor.plan import ALL, WHOLE, Group, Plan
 
 _CELLS = {"tp": "true_positives", "fp": "false_positives", "fn": "false_negatives", "tn": "true_negatives"}
@@ -30,7 +30,7 @@ _RESERVED = {"window", "beta", "alert", "scope", "job", "instance", "le", "quant
 
 
 class Published(NamedTuple):
-    lines: Snapshot
+    lines: list[Line]
     lifetime: dict[Group, dict[str, float]]  # n and the four cells
     newest: int | None
 
@@ -50,7 +50,7 @@ class Endpoint:
                 "stop what listens there, or set prometheus to another port"
             ) from None
 
-    def publish(self, lines: Snapshot, counters: CountersByWindow, newest: int | None) -> None:
+    def publish(self, lines: list[Line], counters: CountersByWindow, newest: int | None) -> None:
         # Only the groups are shown, so that a sum over the labels gives the whole stream's value.
         parts = {
             group: each for group, each in counters[ALL.name].items() if group or not self._plan.group_by
@@ -94,7 +94,7 @@ class Endpoint:
                 family.add_metric(_values(group), counts[key])
             yield family
 
-    def _windows(self, lines: Snapshot) -> Iterator[Metric]:
+    def _windows(self, lines: list[Line]) -> Iterator[Metric]:
         """An undefined score has no sample. `scope` tells the whole stream from a group without values."""
         families: dict[str, Metric] = {}
 

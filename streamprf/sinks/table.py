@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from rich.cells import cell_len, set_cell_size
 
 from streamprf.measures.table import MEASURES
-from streamprf.monitor.lines import Line, Snapshot
+from streamprf.monitor.lines import Line
 from streamprf.text import printable
 
 WIDTH = 80
@@ -70,7 +70,7 @@ class Table:
         self._when = 19 if by_time else 9
         self._name = 0
 
-    def render(self, snapshot: Snapshot) -> str:
+    def render(self, snapshot: list[Line]) -> str:
         rows = []
         if not self._name:
             room = WIDTH - self._when - 14 - sum(width + 2 for width in self._widths)
@@ -93,7 +93,7 @@ class Table:
         cells = "".join(f"  {text:>{width}}" for text, width in zip(scores, self._widths, strict=True))
         return f"{when:>{self._when}}  {fit(name, self._name)} {n:>9}{cells}"
 
-    def _summary(self, snapshot: Snapshot) -> list[str]:
+    def _summary(self, snapshot: list[Line]) -> list[str]:
         line = next((each for each in snapshot if each["window"] == "all"), snapshot[0])
         key = self._keys[2]
         names = (each.name for each in MEASURES if each.scope == "counter" and each.name in line)

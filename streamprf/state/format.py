@@ -65,6 +65,7 @@ class Shard(Struct, omit_defaults=True):
     content: Saved
     includes: dict[str, int] = {}  # saves of other shards that `content` holds and cannot give back
     run: Any = None  # a `SavedRun`; `content` is then its lifetime counter
+    monitor: Any = None  # a `SavedMonitor`
 
 
 class Document(Struct, omit_defaults=True):
@@ -227,16 +228,28 @@ class Lead(Struct, frozen=True):
     behind: list[Firing]  # what fired at the last boundary
 
 
-class SavedSide(Struct):
-    trails: list[SavedLog] = []
-    seen: list[str] = []  # the roles that some row has had
+class Progress(Struct, kw_only=True, omit_defaults=True):
+    """What a monitor remembers beside its counts and its waiting ids."""
 
-
-class Checkpoint(Struct):
-    folder: str  # where the state lay, so that a folder which is moved whole carries on
-    sides: list[SavedSide]
-    outlets: dict[str, SavedOutput]  # by their paths from that folder
     firing: list[Firing] = []
-    journal: JoinSpan = JoinSpan()
     lead: Lead | None = None
     ran_on: int = 0  # how far time has run on past the newest event
+    advanced: int | None = None  # how far `Monitor.advance` has moved it
+    stamping: bool = False  # the events take the clock's time
+
+
+class Checkpoint(Progress, kw_only=True):
+    folder: str  # where the state lay, so that a folder which is moved whole carries on
+    # For the truth, if there is one, and for the predictions: each source's position by its kind, and
+    # under "seen" the roles that some row has had. The files' kind is "trails", a list of `SavedLog`.
+    sides: list[dict[str, Any]]
+    outlets: dict[str, Any]  # what each sink has prepared; a file's `SavedOutput`, by its path from `folder`
+    journal: JoinSpan = JoinSpan()
+
+
+class SavedMonitor(Progress, kw_only=True):
+    """What makes a shard a whole `Monitor`."""
+
+    keywords: dict[str, Any]
+    waiting: str | None = None  # the join's ids, as the JSON text of an entry in the join's file
+    join_time: int | None = None  # the latest time of a prediction

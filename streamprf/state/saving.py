@@ -1,26 +1,15 @@
-"""Save, load and merge counters and windows.
+"""Objects to shards and back, keeping apart the shards that a merged object was made from."""
 
->>> from streamprf import BinaryCounter
->>> counter = BinaryCounter()
->>> counter.update(1, 1)
->>> loads(dumps(counter)) == counter
-True
-"""
-
-import os
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
 
 from streamprf.counters.accumulator import Accumulator
 from streamprf.state import codec, document, shards
-from streamprf.state.atomic import replace_file
 from streamprf.state.document import StrPath
-from streamprf.state.format import Document, Shard
+from streamprf.state.format import Shard
 from streamprf.state.shards import Found
-from streamprf.text import quote
 
 
 class _Origin(NamedTuple):
@@ -41,61 +30,31 @@ def restore_origin(parts: list[dict[str, Any]], total: Accumulator | None) -> _O
     return _Origin(msgspec.convert(parts, list[Shard]), total)
 
 
-def dumps(obj: Accumulator, *, shard: str | None = None) -> str:
-    """The state of a counter or window as JSON text.
-
-    `shard` names the worker. A merge takes only the latest save under each name; without a name, each
-    save is a shard of its own.
-    """
-    if shard is not None and (not isinstance(shard, str) or not shard):
-        raise ValueError(f"shard={quote(shard)} is not a name; give text such as 'worker-1'")
-    content = codec.encode(obj)
+def shards_of(obj: Any, name: str | None, encode: Callable[[Any], Shard]) -> list[Shard]:
+    shard = encode(obj)
     origin: _Origin | None = obj.shard_origin
-    if origin and shard is None and obj == origin.total:
-        return document.to_text(Document(origin.parts))
+    if origin and origin.total and name is None and (obj == origin.total or shard == encode(origin.total)):
+        return origin.parts
     includes: dict[str, int] = {}
     for part in origin.parts if origin else ():
-        for name, saved in (*part.includes.items(), (part.name, part.saved)):
-            includes[name] = max(saved, includes.get(name, saved))
-    name, saved = shard or shards.random_name(), shards.stamp(after=max(includes.values(), default=0))
-    includes.pop(name, None)
-    return document.to_text(Document([Shard(name, saved, content, includes)]))
-
-
-def loads(text: str | bytes) -> Any:
-    """The counter or window that `dumps` wrote."""
-    return _open(document.from_text(text, "the text"), "the text")
-
-
-def save(obj: Accumulator, path: StrPath, *, shard: str | None = None) -> None:
-    """Write the state of a counter or window to a file, atomically. See `dumps` for `shard`."""
-    replace_file(Path(path), dumps(obj, shard=shard).encode())
-
-
-def load(path: StrPath) -> Any:
-    """The counter or window saved in a file. The state of a run gives its lifetime counter."""
-    return _open(document.read(path), str(path))
-
-
-def merge_files(paths: Iterable[StrPath]) -> Any:
-    """The sum of saved states. Each shard counts once, however often it is listed or was merged before."""
-    if isinstance(paths, str | os.PathLike):
-        raise TypeError(f"paths={quote(paths)} is one path; give a list of them")
-    kept, _ = shards.choose(find_shards(paths))
-    if not kept:
-        raise ValueError("there are no files to merge; give at least one path")
-    return _merged(kept)
+        for its_name, saved in (*part.includes.items(), (part.name, part.saved)):
+            includes[its_name] = max(saved, includes.get(its_name, saved))
+    shard.name, shard.saved = name or shards.random_name(), shards.stamp(max(includes.values(), default=0))
+    shard.includes = {each: saved for each, saved in includes.items() if each != shard.name}
+    return [shard]
 
 
 def find_shards(paths: Iterable[StrPath]) -> list[Found]:
     return [Found(shard, str(path)) for path in paths for shard in document.read(path).shards]
 
 
-def add_up(saves: Sequence[Found]) -> Any:
+def add_up(
+    saves: Sequence[Found], decode: Callable[[Shard], Any] = lambda it: codec.decode(it.content)
+) -> Any:
     total = None
     for shard, place in saves:
         with document.blaming(place):
-            part = codec.decode(shard.content)
+            part = decode(shard)
         try:
             total = part if total is None else total.merge(part)
         except (TypeError, ValueError) as error:
@@ -103,13 +62,7 @@ def add_up(saves: Sequence[Found]) -> Any:
     return total
 
 
-def _open(saved: Document, place: str) -> Any:
-    with document.blaming(place):  # the shards of one file added up when it was written
-        saves, _ = shards.choose(Found(shard, place) for shard in saved.shards)
-        return _merged(saves) if len(saves) > 1 or saves[0].shard.includes else add_up(saves)
-
-
-def _merged(saves: Sequence[Found]) -> Any:
-    total = add_up(saves)
+def merged(saves: Sequence[Found], decode: Callable[[Shard], Any]) -> Any:
+    total = add_up(saves, decode)
     total.shard_origin = _Origin([found.shard for found in saves], total.copy())
     return total

@@ -13,7 +13,6 @@ import pyarrow.parquet as pq
 import pytest
 
 from streamprf.errors import UserError
-from streamprf.runner import loop
 from streamprf.sources.files import reader
 from tests.support import Folder, as_csv, cells, jsonl, make_rows, recount
 
@@ -120,8 +119,8 @@ def clean(tmp_path_factory):
 
 @pytest.mark.parametrize("block", [97, reader.BLOCK])
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_a_variant_reads_as_the_clean_log(folder, clean, monkeypatch, variant, block):
-    monkeypatch.setattr(loop, "BLOCK", block)
+def test_a_variant_reads_as_the_clean_log(folder, clean, variant, block):
+    folder.block = block
     assert folder.read(VARIANTS[variant], **JOB).lines == clean
 
 

@@ -5,7 +5,6 @@ import random
 import pytest
 
 from streamprf.errors import UserError
-from streamprf.runner import loop
 from tests.support import as_csv, cells, jsonl, make_rows
 
 GOOD = '{"y_true": 1, "y_pred": 1}\n'
@@ -30,8 +29,8 @@ REJECTS = {"rejects": "bad.jsonl"}
     ids=lambda value: value[:30],
 )
 @pytest.mark.parametrize("block", [256, 1 << 20])
-def test_a_bad_json_row_is_kept_with_its_line_and_cause(folder, monkeypatch, row, cause, block):
-    monkeypatch.setattr(loop, "BLOCK", block)
+def test_a_bad_json_row_is_kept_with_its_line_and_cause(folder, row, cause, block):
+    folder.block = block
     result = folder.read(f"{GOOD}\n{row}\n{GOOD}", input=REJECTS, limits={"line_bytes": 50_000})
     assert (result.last["n"], result.last["rejected"]) == (2, 1)
     (reject,) = folder.lines("bad.jsonl")
@@ -142,7 +141,7 @@ def test_damaged_logs_never_crash_and_every_line_is_accounted_for(folder, monkey
         }
         line = folder.read(data, **job).last
         with monkeypatch.context() as patch:
-            patch.setattr(loop, "BLOCK", 130)
+            patch.setattr(folder, "block", 130)
             assert folder.run("log", **job).last == line, seed
         lines = [
             text

@@ -16,7 +16,6 @@ from streamprf.events import Events
 from streamprf.monitor.aggregates import Aggregates
 from streamprf.monitor.engine import Engine
 from streamprf.monitor.plan import ALL, Limits, Plan, WindowSpec
-from streamprf.runner import loop
 from tests.support import MARCH, cells, jsonl, make_rows, recount
 
 SECOND = 10**6
@@ -94,14 +93,14 @@ def test_decay_equals_a_weighted_recount(folder, every):
 
 
 @pytest.mark.parametrize("every", [7, "1m"])
-def test_the_size_of_blocks_changes_nothing(folder, monkeypatch, every):
+def test_the_size_of_blocks_changes_nothing(folder, every):
     rows = [row | {"w": 0.1 * (index % 7)} for index, row in enumerate(make_rows(300, seed=3))]
     spoilt = (
         row if index % 9 else row | {"y_true": [None, "?"][index % 2]} for index, row in enumerate(rows)
     )
     job = {"every": every, "windows": ["all", 20, "3m"], "group_by": ["model"], "columns": {"weight": "w"}}
     whole = folder.read(jsonl(spoilt), **job).lines
-    monkeypatch.setattr(loop, "BLOCK", 300)
+    folder.block = 300
     assert folder.run("log", **job).lines == whole
     assert (whole[-1]["rejected"], whole[-1]["unlabelled"]) == (17, 17)
 
@@ -140,7 +139,7 @@ def test_a_stream_emits_each_boundary_when_an_event_passes_it(times, lateness, b
     for start in range(0, len(times), batch):
         piece = np.array(times[start : start + batch]) * SECOND
         ones = Coded.of_flags(np.ones(len(piece), bool))
-        for whole, window in engine.feed(Events(len(piece), ones, ones, time=piece), stream=True):
+        for (whole, window), _ in engine.feed(Events(len(piece), ones, ones, time=piece), stream=True):
             found.append((seconds(whole), whole["n"], window["n"], whole["late"]))
     assert found == stream_by_hand(times, 10, 15, lateness)
 

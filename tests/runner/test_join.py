@@ -9,7 +9,6 @@ import pytest
 
 from streamprf.errors import ConfigError, UserError
 from streamprf.monitor.join import ids
-from streamprf.runner import follow as following
 from tests.support import MARCH, cells, jsonl, make_rows, recount
 
 TRUTH = {"paths": ["truth"]}
@@ -166,9 +165,10 @@ def test_a_follow_that_is_stopped_in_a_backlog_leaves_its_boundaries_to_the_next
     folder.write("1.log", predictions(a=0, b=1))
     folder.write("2.log", predictions(c=2))
     with folder.stepping("?.log", **job) as follow:
-        for intake in follow.pump.session.intakes:
-            intake.logs.scan()
-            follow.pump.read(intake, *next(intake.logs.due(follow.pump.ending)))
+        for side in follow.loop.inputs:  # each side's first file
+            (files,) = side.sources
+            files.scan()
+            follow.loop.read(side, files, next(files.splits(1)).read)
         assert [line["final"] for line in follow.close().lines] == [True]
     assert [(line["n"], line["late"]) for line in folder.run("?.log", **job).lines] == [(2, 0), (1, 0)]
 
@@ -181,8 +181,7 @@ def test_predictions_without_a_time_do_not_expire_by_that_of_others(folder, orde
     assert totals(folder.run(*order, truth=TRUTH | {"time": "at", "wait": "1d"}).last) == {"n": 3}
 
 
-def test_a_backlog_of_labels_in_a_pipe_does_not_let_their_predictions_expire(folder, monkeypatch):
-    monkeypatch.setattr(following, "_PAUSE", 60)
+def test_a_backlog_of_labels_in_a_pipe_does_not_let_their_predictions_expire(folder):
     os.mkfifo(folder / "truth")
     folder.write("log", predictions(a=0, b=1, c=2, d=900))
     with (
@@ -193,5 +192,5 @@ def test_a_backlog_of_labels_in_a_pipe_does_not_let_their_predictions_expire(fol
             pipe.write(jsonl(labels(name)))
             line = follow.poll()
         assert totals(line) == {"n": 2, "pending": 2}
-        monkeypatch.setattr(following, "_PAUSE", -1)
+        folder.clock.skip(61)
         assert totals(follow.poll()) == {"n": 2, "pending": 1, "expired": 1}

@@ -13,6 +13,7 @@ import pytest
 from distributed import Client
 
 from streamprf.runner import parallel
+from streamprf.sources.files import ranges
 from tests.support import as_csv, free_port, jsonl, make_rows, until
 
 JOB = {"every": "10m", "windows": ["all", "20m"], "group_by": ["model"], "input": {"rejects": "bad"}}
@@ -40,7 +41,7 @@ LOGS = {
 def test_ranges_of_a_file_equal_reading_it_in_order(folder, monkeypatch, kind):
     job = {**JOB, "limits": {"line_bytes": 20_000}}
     serial, rejects = folder.read(LOGS[kind], **job).lines, folder.lines("bad")
-    monkeypatch.setattr(parallel, "_SMALLEST_RANGE", 3000)
+    monkeypatch.setattr(ranges, "_SMALLEST_RANGE", 3000)
     with ThreadPoolExecutor(1) as pool:
         assert folder.run("log", workers=parallel.Workers(pool, 9), **job).lines == serial
     assert [(each["line"], each["reason"]) for each in folder.lines("bad")] == [

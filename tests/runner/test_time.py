@@ -5,8 +5,6 @@ import time
 
 import pytest
 
-from streamprf import timing
-from streamprf.runner import throttle
 from tests.support import MARCH, jsonl, parse, until
 
 JOB = {"every": "1m", "outputs": ["out.jsonl"]}
@@ -35,36 +33,36 @@ def test_a_boundary_waits_for_every_live_file(folder):
         assert (follow.poll()["late"], counts(folder)) == (0, [3])
 
 
-def test_a_quiet_file_does_not_hold_boundaries_back(folder, monkeypatch):
+def test_a_quiet_file_does_not_hold_boundaries_back(folder):
     with folder.stepping(folder.write("a", at(1, 70)), folder.write("b", at(2)), **JOB) as follow:
         follow.poll()
-        monkeypatch.setattr(throttle, "QUIET", 0.01)
+        folder.clock.skip(61)
         assert until(lambda: follow.poll() and counts(folder)) == [2]
 
 
-def test_a_busy_file_without_events_does_not_hold_boundaries_back(folder, monkeypatch):
+def test_a_busy_file_without_events_does_not_hold_boundaries_back(folder):
     with folder.stepping(folder.write("a", at(1, 70)), folder.write("b", at(2)), **JOB) as follow:
         follow.poll()
-        monkeypatch.setattr(throttle, "QUIET", 0.01)
+        folder.clock.skip(61)
         os.utime(folder / folder.append("b", [{"y_pred": 1}]), (time.time() + 3600,) * 2)  # ever fresh
         assert until(lambda: follow.poll() and counts(folder)) == [2]
 
 
-def test_a_dead_producer_shows_as_an_empty_window(folder, monkeypatch):
+def test_a_dead_producer_shows_as_an_empty_window(folder):
     job = {**JOB, "every": "100ms", "windows": ["100ms"]}
     with folder.stepping(folder.write("log", at(0)), **job) as follow:
         follow.poll()
-        monkeypatch.setattr(throttle, "QUIET", 0)
+        folder.clock.skip(60)
         assert until(lambda: follow.poll() and counts(folder)[1:]) == [0]
         assert follow.close() and folder.lines("out.jsonl")[-1]["n"] == 0
 
 
 @pytest.mark.parametrize("killed", [False, True])
-def test_a_restart_does_not_bring_back_what_has_left_a_window(folder, monkeypatch, killed):
+def test_a_restart_does_not_bring_back_what_has_left_a_window(folder, killed):
     job = {"windows": ["50ms"], "state": "state"}
-    with folder.stepping(folder.write("log", at(0)), **job) as follow, monkeypatch.context() as patch:
+    with folder.stepping(folder.write("log", at(0)), **job) as follow:
         assert follow.poll()["n"] == 1
-        patch.setattr(throttle, "QUIET", -5)  # as if the quiet minute had ended five seconds ago
+        folder.clock.skip(65)
         assert follow.poll()["n"] == 0
         if not killed:
             follow.close()
@@ -82,12 +80,11 @@ def test_without_a_time_column_events_take_the_clocks(folder):
     assert counts(folder) == [1, 0]
 
 
-def test_a_resumed_follow_without_times_goes_on_by_the_clock(folder, monkeypatch):
+def test_a_resumed_follow_without_times_goes_on_by_the_clock(folder):
     job = {**JOB, "every": "1h", "windows": ["1h"], "state": "state"}
     with folder.stepping(folder.write("log", [{"y_true": 1, "y_pred": 1}]), **job) as follow:
         follow.poll()
-    later = timing.now() + timing.DAY
-    monkeypatch.setattr(timing, "now", lambda: later)
+    folder.clock.skip(86_400)
     with folder.stepping("log", **job) as follow:
         follow.poll()
     assert counts(folder) == [1, 0]

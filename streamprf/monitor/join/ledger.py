@@ -6,14 +6,14 @@ import numpy as np
 import pyarrow as pa
 
 from streamprf.counters.batch import Array, Coded
-from streamprf.events import Events
+from streamprf.events import NO_TIME, Events
+from streamprf.monitor.digest import later
 from streamprf.monitor.join.ids import Ids, with_room
 from streamprf.state.codec import frozen
 
 FREE, PREDICTION, LABEL = 0, 1, 2  # a slot's status; a finished pair has both bits
-NO_TIME = int(np.iinfo(np.int64).min)
 
-_BLANKS = {"score": np.nan, "time": NO_TIME}  # for a prediction from a file that lacks the column
+_BLANKS = {"score": np.nan, "time": NO_TIME, "weight": 1.0}  # for a prediction that lacks the column
 _CODED = ("truth", "prediction", "group")
 _KINDS: dict[str, Any] = {
     "status": np.int8,
@@ -27,7 +27,7 @@ _KINDS: dict[str, Any] = {
 class Ledger:
     def __init__(self) -> None:
         self.newest: int | None = None  # the latest time of a prediction
-        self.changed: list[Array] | None = None  # slots that the journal has yet to take, if there is one
+        self.changed: list[Array] | None = None  # slots that the join's file has yet to take, if there is one
         self.forgotten: list[str] = []
         self._ids, self._held = Ids(), 0
         self._columns = {name: np.zeros(1024, _KINDS[name]) for name in ("status", "since")}
@@ -41,7 +41,8 @@ class Ledger:
 
     def column(self, name: str) -> Array:
         if name not in self._columns:
-            self._columns[name] = np.full(len(self._columns["status"]), _BLANKS.get(name, 0), _KINDS[name])
+            blank = NO_TIME if name == "label_time" else _BLANKS.get(name, 0)
+            self._columns[name] = np.full(len(self._columns["status"]), blank, _KINDS[name])
         return self._columns[name][: len(self._ids)]
 
     def slots_for(self, ids: Any) -> tuple[Array, Array]:
@@ -62,8 +63,10 @@ class Ledger:
                 self.column(name)[slots] = blank
         if rows.time is not None and len(slots):
             self.column("time" if side == PREDICTION else "label_time")[slots] = rows.time
-            if side == PREDICTION:
-                self.newest = max(int(rows.time.max()), self.newest or NO_TIME)
+            if side == PREDICTION and (newest := int(rows.time.max())) != NO_TIME:
+                self.newest = later(self.newest, newest)
+        elif side == LABEL and self.has("label_time"):
+            self.column("label_time")[slots] = NO_TIME
         status = self.column("status")
         self._held += int(np.count_nonzero(status[slots] == FREE))
         status[slots] |= side
@@ -77,10 +80,6 @@ class Ledger:
         found: dict[str, Any] = {name: self._decode(name, slots) for name in _CODED if name in self._columns}
         sources = {"score": "score", "weight": "weight", "time": "label_time" if label_time else "time"}
         found |= {name: self._columns[source][slots] for name, source in sources.items() if self.has(source)}
-        if "score" in found and np.isnan(found["score"]).any():
-            del found["score"]
-        if "time" in found and (found["time"] == NO_TIME).any():
-            del found["time"]
         return Events(len(slots), **found)
 
     def date(self, slots: Array, since: Array) -> None:
@@ -98,6 +97,9 @@ class Ledger:
     def held(self) -> Array:
         return np.flatnonzero(self.column("status"))
 
+    def ids(self, slots: Array) -> Any:
+        return self._ids.take(slots)
+
     def export(self, slots: Array) -> dict[str, Any]:
         """Some slots as plain lists, for `restore`."""
         part: dict[str, Any] = {"ids": self._ids.take(slots).to_pylist()}
@@ -110,9 +112,12 @@ class Ledger:
         return part
 
     def restore(self, part: dict[str, Any], forgotten: list[str]) -> None:
-        self.forget(self.slots_for(pa.array(forgotten, pa.string()))[0])
+        self.forget(np.unique(self.slots_for(pa.array(forgotten, pa.string()))[0]))
         slots, _ = self.slots_for(pa.array(part.pop("ids"), pa.string()))
         self._held += int(np.count_nonzero(self.column("status")[slots] == FREE))
+        for name in _BLANKS.keys() & self._columns.keys():
+            self.column(name)[slots] = _BLANKS[name]
+        self._touch(slots)
         for name, saved in part.items():
             if name in _CODED:
                 saved = self._encode(

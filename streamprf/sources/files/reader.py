@@ -1,9 +1,8 @@
 """Read one file or pipe from its cursor on, a block at a time."""
 
-import io
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any
 from zlib import crc32
 
@@ -18,16 +17,13 @@ from streamprf.decode.rules import Rules
 from streamprf.decode.values.column import Column
 from streamprf.decode.values.times import date_order
 from streamprf.errors import UserError
+from streamprf.events import Partition
+from streamprf.sources.base import BLOCK, BlockSize, Chunk, Replaced
 from streamprf.sources.files.cursor import Cursor, tail_of
 from streamprf.sources.files.streams import FileStream, PipeStream, Stamp
 
-BLOCK = 1 << 21
 SAMPLE = 1 << 16  # the layout is judged from this much, whatever the size of blocks
 _MOST_BARREN = 1 << 28  # unpacked bytes without a record, before a file is taken for a compression bomb
-
-
-class Replaced(Exception):
-    """The file no longer holds the bytes that were read from it."""
 
 
 class FileReader:
@@ -55,6 +51,22 @@ class FileReader:
     def position(self) -> int:
         """About how many of the bytes on disk have been read."""
         return (self.stream and self.stream.unpacked_to) or self.cursor.offset
+
+    def chunks(
+        self, ending: Ending, size: BlockSize, partition: Partition | None = None, stop: int | None = None
+    ) -> Iterator[Chunk]:
+        """Read up to where the file ends now. A busy writer must not keep the run here for ever."""
+        ends_left = 1 if ending is Ending.WAIT else 8
+        while ends_left and (reading := self.read(ending, size(), stop)):
+            yield Chunk(reading, self.cursor.name, self.cursor.layout, partition)
+            ends_left -= self.at_end
+
+    def sample(self, rows: int) -> Iterator[Chunk]:
+        """At least one chunk, and about so many rows."""
+        with closing(self):
+            while self.cursor.rows < rows and (reading := self.read(Ending.FINAL, SAMPLE)):
+                yield Chunk(reading, self.cursor.name, self.cursor.layout)
+        yield Chunk(Reading(), self.cursor.name, self.cursor.layout)
 
     def read(self, ending: Ending, size: int = BLOCK, stop: int | None = None) -> Reading | None:
         """The next block's reading, or None if there is none for now. No record passes the offset `stop`."""
@@ -213,27 +225,3 @@ def _survey(cursor: Cursor, rules: Rules) -> bool | None:
     finally:
         probe.close()
     return cursor.layout.day_first if cursor.layout else None
-
-
-class PipeReader(FileReader):
-    """Standard input or a named pipe, which is read once and has no place in a state."""
-
-    def __init__(self, path: str, rules: Rules) -> None:
-        super().__init__(Cursor("standard input" if path == "-" else path), rules)
-        self.pipe, self.look_ahead = PipeStream(path), False
-        self.done = False
-
-    def read(self, ending: Ending, size: int = BLOCK, stop: int | None = None) -> Reading | None:
-        try:
-            if self._tables is not None:
-                reading = self._next_table()
-            elif not self.cursor.offset and self.pipe.read(0, 4) == parquet.MAGIC:  # its index is at its end
-                data = self.pipe.read(0, 1 << 62)
-                reading = Reading(names=self._open_parquet(io.BytesIO(data))) if self.pipe.ended else None
-            else:
-                step, _ = self._next_step(self.pipe, Ending.FINAL, size, None)
-                reading = self._take(step) if step else None
-        except UserError as error:
-            raise UserError(f"{self.cursor.name}: {error}") from None
-        self.done = reading is None and self.pipe.ended
-        return reading

@@ -4,40 +4,39 @@ import time
 from collections.abc import Callable, Iterator
 
 from streamprf.decode.parser import Ending
+from streamprf.events import Partition
 from streamprf.sources.files.copies import stamp_of
 from streamprf.sources.files.cursor import Cursor
 from streamprf.sources.files.reader import FileReader
 from streamprf.sources.files.streams import Stamp
 from streamprf.state.format import SavedCursor, SavedLog
+from streamprf.timing import QUIET, SECOND
 
-QUIET = 60  # seconds without a write, after which a file's writer is taken to have left it
 # How many copies are remembered once they are read. The newest marks where the unread ones begin.
 _REMEMBERED = 3
 _REMEMBERED_INPUTS = 64  # if they are inputs themselves, and so may be written to at any time
 
 
-class RotatingLog:
-    def __init__(self, saved: SavedLog, source: Callable[[Cursor], FileReader]) -> None:
+class RotatingLog(Partition):
+    def __init__(self, saved: SavedLog, reader: Callable[[Cursor], FileReader]) -> None:
         self.path, self.floor, self.forgot = saved.path, saved.floor, saved.forgot
         self.infix, self.newest = saved.infix, saved.newest
         self.current, self.earlier = (
-            source(Cursor.of(saved.current)),
-            [source(Cursor.of(each)) for each in saved.earlier],
+            reader(Cursor.of(saved.current)),
+            [reader(Cursor.of(each)) for each in saved.earlier],
         )
         self.places: dict[
             FileReader, Stamp
-        ] = {}  # the sources whose file is known to be at their cursor's name
+        ] = {}  # the readers whose file is known to be at their cursor's name
         self.sight: object = None  # how the folder looked when `places` was worked out
-        self.drained = False
-        self.last_event = time.time()  # when one was last read here, in epoch seconds; at first, now
 
     def saved(self) -> SavedLog:
-        earlier: list[SavedCursor] = [source.cursor for source in self.earlier]
+        earlier: list[SavedCursor] = [reader.cursor for reader in self.earlier]
         return SavedLog(
             self.path, self.current.cursor, earlier, self.floor, self.forgot, self.infix, self.newest
         )
 
-    def sources(self) -> list[FileReader]:
+    def readers(self) -> list[FileReader]:
         return [*self.earlier, self.current]
 
     def is_only(self, stamp: Stamp) -> bool:
@@ -60,53 +59,52 @@ class RotatingLog:
                 self.doubt()
 
     def due(self, ending: Ending) -> Iterator[tuple[FileReader, Ending]]:
-        """The sources that may have something to read, in order, each with what to do about its last line."""
-        for source in self.sources():
-            stamp = self.places.get(source)
-            if source.stream is None and (
-                stamp is None or source.cursor.passed or source.cursor.has_read(stamp)
+        """The readers that may have something to read, in order, each with what to do about its last line."""
+        for reader in self.readers():
+            stamp = self.places.get(reader)
+            if reader.stream is None and (
+                stamp is None or reader.cursor.passed or reader.cursor.has_read(stamp)
             ):
                 continue
-            yield source, ending if source is self.current else self._ending_of_copy(source, ending)
+            yield reader, ending if reader is self.current else self._ending_of_copy(reader, ending)
 
     def tidy(self, is_input: Callable[[str], bool], *, keep_open: bool) -> None:
         """After a round of reading: close the files that are done with, and forget the oldest."""
-        self.drained = True
-        for source in self.sources():
-            if source.stream is not None and not (keep_open and _is_fresh(source)):
-                source.close()
-        finished = [source for source in self.earlier if self._is_finished(source)]
-        for age, source in enumerate(reversed(finished[:-_REMEMBERED]), _REMEMBERED):
-            source.close()
-            if source not in self.places or not is_input(source.cursor.name) or age >= _REMEMBERED_INPUTS:
-                self.forgot |= self.places.pop(source, None) is not None and source.cursor.passed != "old"
-                self.earlier.remove(source)
+        self.caught_up = True
+        for reader in self.readers():
+            if reader.stream is not None and not (keep_open and _is_fresh(reader)):
+                reader.close()
+        finished = [reader for reader in self.earlier if self._is_finished(reader)]
+        for age, reader in enumerate(reversed(finished[:-_REMEMBERED]), _REMEMBERED):
+            reader.close()
+            if reader not in self.places or not is_input(reader.cursor.name) or age >= _REMEMBERED_INPUTS:
+                self.forgot |= self.places.pop(reader, None) is not None and reader.cursor.passed != "old"
+                self.earlier.remove(reader)
 
     def unread(self) -> int:
         return sum(
-            max(stamp.size - source.position(), 0)
-            for source, stamp in self.places.items()
-            if not source.cursor.passed and not source.cursor.has_read(stamp)
+            max(stamp.size - reader.position(), 0)
+            for reader, stamp in self.places.items()
+            if not reader.cursor.passed and not reader.cursor.has_read(stamp)
         )
 
-    def last_written(self) -> float:
-        """In epoch seconds."""
+    def last_written(self) -> int:
         times = [*(stamp.modified for stamp in self.places.values()), self.current.cursor.modified]
-        return max(times) / 1e9
+        return max(times) // 1000
 
-    def _is_finished(self, source: FileReader) -> bool:
-        gone = source.stream is None and source not in self.places
-        return gone or source.cursor.read_size is not None
+    def _is_finished(self, reader: FileReader) -> bool:
+        gone = reader.stream is None and reader not in self.places
+        return gone or reader.cursor.read_size is not None
 
-    def _ending_of_copy(self, source: FileReader, ending: Ending) -> Ending:
+    def _ending_of_copy(self, reader: FileReader, ending: Ending) -> Ending:
         """The writer may still end the last line of a file that was just rotated."""
-        if ending is Ending.FINAL or not _is_fresh(source):
+        if ending is Ending.FINAL or not _is_fresh(reader):
             return Ending.FINAL
-        layout = source.cursor.layout
-        if source not in self.earlier[-_REMEMBERED:] or source.open().packed:
+        layout = reader.cursor.layout
+        if reader not in self.earlier[-_REMEMBERED:] or reader.open().packed:
             return Ending.WHOLE
         return Ending.WHOLE if layout and layout.format == "jsonl" else ending
 
 
-def _is_fresh(source: FileReader) -> bool:
-    return time.time() - source.open().changed() < QUIET
+def _is_fresh(reader: FileReader) -> bool:
+    return time.time() - reader.open().changed() < QUIET / SECOND

@@ -1,59 +1,83 @@
-"""All the logs that some paths and globs name, with a trail for each."""
+"""All the logs that some paths and globs name, with a log for each."""
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+
+import msgspec
 
 from streamprf.decode.parser import Ending
-from streamprf.decode.rules import Rules
 from streamprf.errors import UserError
+from streamprf.sources.base import BlockSize, Chunk, Replaced, Setup, Source, Split
 from streamprf.sources.files.copies import PACKED, Folders, parse_name, stamp_of
 from streamprf.sources.files.cursor import Cursor
 from streamprf.sources.files.patterns import Pattern
-from streamprf.sources.files.reader import FileReader, PipeReader
+from streamprf.sources.files.ranges import ranges_of
+from streamprf.sources.files.reader import FileReader
 from streamprf.sources.files.rotating_log import RotatingLog
 from streamprf.sources.files.streams import FileStream
 from streamprf.sources.files.tracker import Tracker
-from streamprf.state.format import SavedLog
+from streamprf.state.format import FileMark, SavedLog
 
 _MOST_VANISHED = 64  # paths that are remembered after their files have gone, in case they come back
 _MOST_OPEN = 128
 
 
-class FileSource:
-    def __init__(
-        self,
-        patterns: Sequence[Pattern],
-        rules: Rules,
-        saved: Sequence[SavedLog],
-        warn: Callable[[str], None],
-    ) -> None:
-        self.rules = rules
-        self._tracker = Tracker(self._source, self._is_input, self._is_named, self._adopt, warn)
-        self._patterns = [pattern for pattern in patterns if not pattern.is_pipe]
+class FileSource(Source):
+    kind = "trails"
+
+    def __init__(self, patterns: Sequence[Pattern], setup: Setup) -> None:
+        self.rules, self._ending, self._warn, self._patterns = setup.rules, setup.ending, setup.warn, patterns
+        self._tracker = Tracker(self._reader, self._is_input, self._is_named, self._adopt, setup.warn)
         self._peers: list[str] = []
-        self._trails = {each.path: RotatingLog(each, self._source) for each in saved}
+        saved = msgspec.convert(setup.positions.get(self.kind, []), list[SavedLog])
+        if setup.moved:
+            for each in saved:
+                self._relocate(each, *setup.moved)
+        self._logs = {each.path: RotatingLog(each, self._reader) for each in saved}
         self._inputs: dict[str, None] = {}
         self._moved: dict[object, list[tuple[RotatingLog, FileReader]]] | None = None  # by inode and by name
         self.active: list[RotatingLog] = []
-        piped = dict.fromkeys(
-            "-" if each.path == "/dev/stdin" else each.path for each in patterns if each.is_pipe
-        )
-        self.pipes = [PipeReader(path, rules) for path in piped]
+        self.finished = not patterns
 
-    def saved(self) -> list[SavedLog]:
-        return [trail.saved() for trail in self._trails.values()]
+    def read(self, size: BlockSize) -> Iterator[Chunk]:
+        self.caught_up = False
+        for log, reader, ending in self._due():
+            try:
+                yield from reader.chunks(ending, size, log)
+            except (Replaced, FileNotFoundError):
+                log.doubt()
+                self.scan()
+                return
+        self.caught_up, self.finished = True, self._ending is not Ending.WAIT
+
+    def samples(self, rows: int) -> list[Iterator[Chunk]]:
+        return [reader.sample(rows) for _, reader, _ in self._due()]
+
+    def splits(self, workers: int) -> Iterator[Split]:
+        for log, reader, ending in list(self._due()):
+            yield from ranges_of(log, reader, ending, workers)
+
+    def partitions(self) -> Sequence[RotatingLog]:
+        return self.active
+
+    def position(self) -> list[SavedLog]:
+        return [log.saved() for log in self._logs.values()]
+
+    def marks(self) -> list[FileMark]:
+        cursors = ((log, reader.cursor) for log in self._logs.values() for reader in log.readers())
+        return [
+            FileMark(log.path, cursor.inode, _first_row(cursor), cursor.head[-1][1])
+            for log, cursor in cursors
+            if cursor.rows and cursor.head
+        ]
 
     @property
-    def has_files(self) -> bool:
-        return bool(self._patterns)
-
-    @property
-    def in_doubt(self) -> bool:
+    def needs_scan(self) -> bool:
         """Whether a file has been seen to leave its path since the last scan."""
-        return any(trail.sight is None for trail in self.active)
+        return any(log.sight is None for log in self.active)
 
-    def absent(self) -> list[str]:
+    def missing(self) -> list[str]:
         """The paths and globs that name no file, and never did."""
         for pattern in self._patterns:
             if os.path.isdir(pattern.path):
@@ -61,34 +85,49 @@ class FileSource:
                     f"{pattern.path} is a folder; name its files, as in '{os.path.join(pattern.text, '*')}'"
                 )
         unfound = [each for each in self._patterns if not any(map(os.path.isfile, each.expand()))]
-        return [each.path for each in unfound if not any(map(each.matches, self._trails))]
+        return [each.path for each in unfound if not any(map(each.matches, self._logs))]
 
     def scan(self) -> None:
-        """Find new files and follow rotations. Must precede reading, and follow any `Replaced`."""
+        """Find new files and follow rotations."""
         while not self._scan():
             pass
+        all_gone = self._patterns and not any(log.places for log in self.active)
+        if all_gone and self._ending is not Ending.WAIT and not self.missing():
+            self._warn("the logs that were read before are gone, and there are no new ones")
 
-    def due(self, ending: Ending) -> Iterator[tuple[RotatingLog, FileReader, Ending]]:
-        """One round: each source that may have something to read, which the caller then reads to its end."""
-        for trail in self.active:
-            trail.refresh()
-        for number, trail in enumerate(self.active):
-            for source, its_ending in trail.due(ending):
-                yield trail, source, its_ending
-                if ending is not Ending.WAIT or source not in trail.sources()[-4:]:
-                    source.close()
+    def _due(self) -> Iterator[tuple[RotatingLog, FileReader, Ending]]:
+        """One round: each reader that may have something to read, which the caller then reads to its end."""
+        ending = self._ending
+        for log in self.active:
+            log.refresh()
+        for number, log in enumerate(self.active):
+            for reader, its_ending in log.due(ending):
+                yield log, reader, its_ending
+                if ending is not Ending.WAIT or reader not in log.readers()[-4:]:
+                    reader.close()
             keep_open = ending is Ending.WAIT and len(self.active) - number <= _MOST_OPEN
-            trail.tidy(self._is_input, keep_open=keep_open)
+            log.tidy(self._is_input, keep_open=keep_open)
 
     def unread(self) -> int:
-        return sum(trail.unread() for trail in self.active)
+        return sum(log.unread() for log in self.active)
 
     def close(self) -> None:
-        for trail in self._trails.values():
-            for source in trail.sources():
-                source.close()
+        for log in self._logs.values():
+            for reader in log.readers():
+                reader.close()
 
-    def _source(self, cursor: Cursor) -> FileReader:
+    def _relocate(self, saved: SavedLog, old: str, new: str) -> None:
+        """If the logs were moved along with the state, know them at their new paths."""
+
+        def moved(path: str) -> str:
+            return os.path.normpath(os.path.join(new, os.path.relpath(path, old)))
+
+        if self._is_named(moved(saved.path)) and not self._is_named(saved.path):
+            saved.path = moved(saved.path)
+            for cursor in *saved.earlier, saved.current:
+                cursor.name = moved(cursor.name)
+
+    def _reader(self, cursor: Cursor) -> FileReader:
         return FileReader(cursor, self.rules, self._peers)
 
     def _is_input(self, path: str) -> bool:
@@ -100,48 +139,46 @@ class FileSource:
     def _scan(self) -> bool:
         self._inputs = self._one_name_each(path for pattern in self._patterns for path in pattern.expand())
         self._peers[:] = self._inputs
-        gone = [path for path in self._trails if path not in self._inputs and not os.path.lexists(path)]
+        gone = [path for path in self._logs if path not in self._inputs and not os.path.lexists(path)]
         # A glob no longer finds a file that was rotated away, but its copy may hold unread lines.
-        paths = dict.fromkeys(map(self._trail_path, [*filter(self._is_named, gone), *self._inputs]))
-        known = set(self._trails)
+        paths = dict.fromkeys(map(self._log_path, [*filter(self._is_named, gone), *self._inputs]))
+        known = set(self._logs)
         for path in paths:
             if path not in known:
-                self._trails[path] = RotatingLog(SavedLog(path, Cursor(path)), self._source)
+                self._logs[path] = RotatingLog(SavedLog(path, Cursor(path)), self._reader)
         self._gather_copies()
-        self.active = [self._trails[path] for path in paths]
+        self.active = [self._logs[path] for path in paths]
         self._moved = None
         folders = Folders()
-        for trail in sorted(self.active, key=lambda each: each.path not in known):
-            if not self._tracker.look(trail, folders):
+        for log in sorted(self.active, key=lambda each: each.path not in known):
+            if not self._tracker.look(log, folders):
                 return False
-        self._forget(path for path in gone if path in self._trails and not self._trails[path].places)
+        self._forget(path for path in gone if path in self._logs and not self._logs[path].places)
         return True
 
-    def _trail_path(self, path: str) -> str:
-        """A rotated copy belongs to the trail of its file, if there is such a file or was one."""
+    def _log_path(self, path: str) -> str:
+        """A rotated copy belongs to the log of its file, if there is such a file or was one."""
         base = parse_name(path, True).base
-        if base in self._trails and self._trails[base].infix:
+        if base in self._logs and self._logs[base].infix:
             return base
         name = parse_name(path)
-        rotated = name.base in self._inputs or name.base in self._trails
+        rotated = name.base in self._inputs or name.base in self._logs
         return name.base if rotated or ((name.number or name.date) and os.path.isfile(name.base)) else path
 
     def _gather_copies(self) -> None:
-        """Copies that were taken for inputs of their own join their file's trail, once that is known."""
-        for path in list(self._trails):
-            if (home := self._trails.get(self._trail_path(path))) and home.path != path:
-                home.earlier[:0] = [
-                    source for source in self._trails.pop(path).sources() if source.cursor.rows
-                ]
+        """Copies that were taken for inputs of their own join their file's log, once that is known."""
+        for path in list(self._logs):
+            if (home := self._logs.get(self._log_path(path))) and home.path != path:
+                home.earlier[:0] = [reader for reader in self._logs.pop(path).readers() if reader.cursor.rows]
                 home.doubt()
 
     def _forget(self, gone: Iterable[str]) -> None:
         """A path whose whole folder is missing is kept: its disk may only be unmounted."""
-        vanished = [self._trails[path] for path in gone if os.path.isdir(os.path.dirname(path))]
-        for trail in sorted(vanished, key=RotatingLog.last_written)[:-_MOST_VANISHED]:
-            for source in self._trails.pop(trail.path).sources():
-                source.close()
-        self.active = [trail for trail in self.active if trail.path in self._trails]
+        vanished = [self._logs[path] for path in gone if os.path.isdir(os.path.dirname(path))]
+        for log in sorted(vanished, key=RotatingLog.last_written)[:-_MOST_VANISHED]:
+            for reader in self._logs.pop(log.path).readers():
+                reader.close()
+        self.active = [log for log in self.active if log.path in self._logs]
 
     def _one_name_each(self, paths: Iterable[str]) -> dict[str, None]:
         """A file with several names is read under one: the name that it has been read under, or the first."""
@@ -152,31 +189,36 @@ class FileSource:
             except OSError:
                 names[path] = path
                 continue
-            trail, file = self._trails.get(path), (status.st_dev, status.st_ino)
-            read_so = trail is not None and trail.current.cursor.inode == status.st_ino
+            log, file = self._logs.get(path), (status.st_dev, status.st_ino)
+            read_so = log is not None and log.current.cursor.inode == status.st_ino
             if file not in names or read_so or parse_name(names[file]).base == path:
                 names[file] = path
         return dict.fromkeys(names.values())
 
     def _adopt(self, stream: FileStream) -> FileReader | None:
-        """The source of this very file, if it was read before it was renamed, compressed or unpacked."""
+        """The reader of this very file, if it was read before it was renamed, compressed or unpacked."""
         if self._moved is None:
             self._moved = defaultdict(list)
-            for trail in self._trails.values():
-                for source in filter(lambda each: each.cursor.rows, trail.sources()):
-                    for key in source.cursor.inode, os.path.basename(source.cursor.name):
-                        self._moved[key].append((trail, source))
+            for log in self._logs.values():
+                for reader in filter(lambda each: each.cursor.rows, log.readers()):
+                    for key in reader.cursor.inode, os.path.basename(reader.cursor.name):
+                        self._moved[key].append((log, reader))
         former = _former_names(stream)
-        for trail, source in [each for key in (stream.stamp().inode, *former) for each in self._moved[key]]:
-            if source in trail.sources() and _has_become(source.cursor, stream, former):
-                if source is trail.current:
-                    trail.current = self._source(Cursor(trail.path))
+        for log, reader in [each for key in (stream.stamp().inode, *former) for each in self._moved[key]]:
+            if reader in log.readers() and _has_become(reader.cursor, stream, former):
+                if reader is log.current:
+                    log.current = self._reader(Cursor(log.path))
                 else:
-                    trail.earlier.remove(source)
-                trail.places.pop(source, None)
-                trail.doubt()
-                return source
+                    log.earlier.remove(reader)
+                log.places.pop(reader, None)
+                log.doubt()
+                return reader
         return None
+
+
+def _first_row(cursor: Cursor) -> int:
+    has_header = cursor.layout is not None and cursor.layout.format == "csv"
+    return cursor.head[: 1 + has_header][-1][1]
 
 
 def _former_names(stream: FileStream) -> list[str]:

@@ -1,0 +1,172 @@
+"""Check the values that a `Monitor` is handed, and read them as a log's values would be read."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from streamprf.config.config import Config
+from streamprf.counters.labels import unboxed
+from streamprf.counters.tally import as_weight
+from streamprf.decode.values.column import Bad
+from streamprf.decode.values.dates import parse_time
+from streamprf.decode.values.labels import id_text, plain_text
+from streamprf.monitor.plan import Group
+from streamprf.text import quote
+from streamprf.timing import DAY, parse_instant
+
+_MOST_REMEMBERED = 100_000
+_YEAR_1900 = -2_208_988_800_000_000
+
+
+class Arguments:
+    """Each method takes a value and the name that its ValueError cites. A missing value gives None."""
+
+    def __init__(self, config: Config, warn: Callable[[str], None]) -> None:
+        self._rules, self._task, self._group_by = config.rules, config.plan.task, config.plan.group_by
+        self._warn = warn
+        # By type too, since True and 1 are one key to a dict and two labels here.
+        self._labels: dict[tuple[type, Any], Any] = {}
+        self._texts: dict[tuple[type, Any], str | None] = {}
+
+    def label(self, value: Any, name: str) -> Any:
+        """A boolean in a binary task, else text or a tuple of text."""
+        try:
+            return self._labels[type(value), value]
+        except (KeyError, TypeError):
+            plain = self._label_set(value, name) if self._task == "multilabel" else _scalar(value, name)
+            return _remembered(self._labels, value, _sound(self._rules.labels.read(plain), name))
+
+    def prediction(self, value: Any, name: str) -> tuple[Any, float | None]:
+        """The predicted label; and the score, if the value holds probabilities by class."""
+        if not isinstance(value, Mapping):
+            no_labels = self._task == "multilabel" and isinstance(value, str) and not value.strip()
+            return () if no_labels else self.label(value, name), None
+        if self._task == "multilabel":
+            chosen = {
+                key for key, each in value.items() if _share(_of_true(each), name) >= self._rules.threshold
+            }
+            return self.label(chosen, name), None
+        shares = [(self.label(key, name), _share(each, name)) for key, each in value.items()]
+        if not shares:
+            return None, None
+        if self._task == "multiclass":
+            return max(shares, key=lambda pair: pair[1])[0], None
+        score = min(sum(share for positive, share in shares if positive), 1.0)
+        return score >= self._rules.threshold, score
+
+    def score(self, value: Any, name: str) -> float | None:
+        if (plain := value if type(value) is float else _scalar(value, name)) is None or plain != plain:
+            return None
+        if self._task != "binary":
+            raise ValueError(f"{name}: scores are for task: binary, not {self._task}; leave it out")
+        if not isinstance(plain, int | float):
+            raise ValueError(f"{name}={quote(value)} is not a number; give the positive class's score")
+        if self._rules.bounded_scores and not 0 <= plain <= 1:
+            raise ValueError(f"{name}={quote(value)} is outside [0, 1]; set thresholds and threshold")
+        return float(plain)
+
+    def weight(self, value: Any, name: str) -> float:
+        return float(as_weight(value, name))
+
+    def time(self, value: Any, name: str, now: float = math.inf) -> int | None:
+        if value is None:
+            return None
+        try:
+            time = (
+                parse_time(value, self._rules.times.zone, None, None)
+                if isinstance(value, str)
+                else parse_instant(value)
+            )
+        except ValueError as error:
+            raise ValueError(f"{name}: {str(error).removeprefix('t=')}") from None
+        if not _YEAR_1900 <= time <= now + DAY:
+            raise ValueError(
+                f"{name}={quote(value)} is before 1900 or more than a day ahead of the clock; check it"
+            )
+        return time
+
+    def id(self, value: Any, name: str) -> str:
+        is_uuid = type(value).__name__ == "UUID"
+        return str(_sound(id_text(str(value) if is_uuid else _scalar(value, name)), name))
+
+    def group(self, values: Any) -> Group | None:
+        """None where there is no `group_by`."""
+        if not self._group_by and values is None:
+            return None
+        return tuple([self.group_value(value, name) for name, value in self.by_name(values)]) or None
+
+    def by_name(self, values: Any) -> list[tuple[str, Any]]:
+        """Each `group_by` name with its value. Other keys are passed over, unless they may be misspelt."""
+        try:
+            if self._group_by:
+                return [(name, values[name]) for name in self._group_by]
+        except (LookupError, TypeError):
+            pass
+        values = {} if values is None else values
+        if not isinstance(values, Mapping) or not set(values) <= set(self._group_by):
+            mend = f"a mapping with the keys {quote(list(self._group_by))}"
+            mend = mend if self._group_by else "the monitor a group_by"
+            raise ValueError(f"group={quote(values)} does not fit group_by; give {mend}")
+        for name in set(self._group_by).difference(values):
+            self._warn(f"some events have no group value for {quote(name)}, and count under None")
+        return [(name, values.get(name)) for name in self._group_by]
+
+    def group_value(self, value: Any, name: str) -> str | None:
+        try:
+            return self._texts[type(value), value]
+        except (KeyError, TypeError):
+            plain = value if hasattr(value, "isoformat") else _scalar(value, f"group {name}")
+            text: str | None = _remembered(self._texts, value, plain_text(plain))
+            return text
+
+    def _label_set(self, value: Any, name: str) -> Any:
+        if isinstance(value, Mapping):
+            return {_scalar(key, name): _scalar(flag, name) for key, flag in value.items()}
+        if isinstance(value, set | frozenset):  # it has no order, so it is never a vector of 0 and 1
+            return {_scalar(each, name): True for each in value}
+        if (
+            isinstance(value, Iterable)
+            and not isinstance(value, str | bytes)
+            and getattr(value, "ndim", 1) != 0
+        ):
+            return [_scalar(each, name) for each in value]
+        return _scalar(value, name)
+
+
+def _scalar(value: Any, name: str) -> Any:
+    """Plain text, a plain number or None."""
+    if (plain := unboxed(value)) is None or type(plain).__name__ in ("NAType", "NaTType"):
+        return None
+    if isinstance(plain, str):
+        return str.__str__(plain)
+    if isinstance(plain, bool | bytes):
+        return plain
+    if isinstance(plain, int | float):
+        return int(plain) if isinstance(plain, int) else float(plain)
+    raise ValueError(f"{name}={quote(value)} is not a single value; give text, a number or a boolean")
+
+
+def _sound(value: Any, name: str) -> Any:
+    if isinstance(value, Bad):
+        mend = value.replace("name a score with columns.score", "give a score as score=")
+        raise ValueError(f"{name}: {mend}")
+    return value
+
+
+def _remembered(memory: dict[tuple[type, Any], Any], value: Any, result: Any) -> Any:
+    """Only for values that cannot change, as a tensor can."""
+    if len(memory) < _MOST_REMEMBERED and isinstance(value, str | int | float) and value == value:
+        memory[type(value), value] = result
+    return result
+
+
+def _share(value: Any, name: str) -> float:
+    share = _scalar(value, name)
+    if not isinstance(share, int | float) or not 0 <= share <= 1 + 1e-6:  # a float32 sum may pass 1
+        raise ValueError(f"{name} holds {quote(value)}, which is no probability; give numbers from 0 to 1")
+    return share
+
+
+def _of_true(value: Any) -> Any:
+    """river gives each label of a multilabel prediction its own `{False: p, True: q}`."""
+    return value.get(True, 0) if isinstance(value, Mapping) else value

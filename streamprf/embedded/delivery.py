@@ -1,0 +1,129 @@
+"""Take a `Monitor`'s snapshots to its state, outputs, port and callbacks."""
+
+import atexit
+import logging
+import os
+import sys
+import threading
+import time
+import warnings
+import weakref
+from collections import deque
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
+from functools import partial
+from typing import Any
+
+from streamprf.config.config import Config
+from streamprf.errors import UserError
+from streamprf.monitor.lines import Line
+from streamprf.monitor.outputs import AlertEvent, Snapshot
+from streamprf.runner.commit import Committer
+from streamprf.runner.displays import Displays
+from streamprf.sinks.formats import alert_record
+from streamprf.sinks.terminal import Terminal
+from streamprf.timing import Clock
+
+TICK = 1.0  # seconds between commits
+
+OnSnapshot = Callable[[list[Line]], object]
+OnAlert = Callable[[dict[str, Any]], object]
+
+
+class _Messages(Terminal):
+    """What a run would print goes through Python's own channels."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.shows_progress = False
+        self.warnings: deque[str] = deque()
+
+    def say(self, message: str) -> None:
+        logging.getLogger("streamprf").warning("%s", message)
+
+    def warn(self, message: str) -> None:
+        self.warnings.append(message)  # for later: a filter may turn it into an exception
+
+    def write(self, data: bytes) -> None:
+        print(data.decode(), end="", flush=True)
+
+
+class Delivery:
+    def __init__(self, config: Config, on_snapshot: OnSnapshot | None, on_alert: OnAlert | None) -> None:
+        self.messages, self._on_snapshot, self._on_alert = _Messages(), on_snapshot, on_alert
+        with ExitStack() as stack:
+            self._committer = Committer(config, self.messages, Clock(), stack)
+            self.core = self._committer.monitor
+            self._displays = stack.enter_context(closing(Displays(config, self.core, self.messages, int)))
+            self._displays.publish()
+            self._stack = stack.pop_all()
+        self._release = weakref.finalize(self, self._stack.close)
+        self._release.atexit = False  # the last commit comes first; see `keep_ticking`
+        self._has_state, self._calls = bool(config.state), deque[Callable[[], object]]()
+        self.changed = False  # since the last commit
+        self.is_live = bool(config.state or config.prometheus)
+        self.next_tick = (
+            time.monotonic() + TICK if self.is_live or self.core.judges_between_snapshots else None
+        )
+
+    def stage(self, items: list[Snapshot] | list[AlertEvent]) -> None:
+        for item in items:
+            self._committer.stage(item)
+            if isinstance(item, Snapshot) and self._on_snapshot:
+                self._calls.append(partial(self._on_snapshot, item.lines))
+            for event in (item.alerts if isinstance(item, Snapshot) else [item]) if self._on_alert else ():
+                assert self._on_alert is not None
+                self._calls.append(partial(self._on_alert, alert_record(event, self._committer.shard)))
+        self.changed |= bool(items)
+        if items and not self._has_state:
+            self._committer.commit()
+
+    def commit(self) -> None:
+        if self.changed:
+            self._committer.commit()
+            self.changed = False
+        else:
+            self._committer.settle()
+        self._displays.publish()
+
+    def call_back(self) -> None:
+        """The counting is done by now, so an exception from here loses nothing."""
+        for warning in self.core.take_warnings():
+            self.messages.warn_once(warning)
+        while self._calls:
+            self._calls.popleft()()
+        while self.messages.warnings:
+            warn(self.messages.warnings.popleft())
+
+    def keep_ticking(self, tick: Callable[[], None]) -> None:
+        """Call a bound method each second and at exit, so that the events before a pause are committed."""
+        method, stop, process = weakref.WeakMethod(tick), threading.Event(), os.getpid()
+
+        def once() -> None:
+            if (alive := method()) and os.getpid() == process:
+                with suppress(UserError):  # the next update tries again, and raises it
+                    alive()
+
+        def repeat() -> None:
+            while not stop.wait(TICK):
+                once()
+
+        threading.Thread(target=repeat, name="streamprf", daemon=True).start()
+        atexit.register(once)
+        self._stack.callback(atexit.unregister, once)
+        self._stack.callback(stop.set)
+
+    def close(self) -> None:
+        try:
+            self._committer.commit()
+            self._committer.settle()
+        finally:
+            self._release()
+
+
+def warn(message: str) -> None:
+    """At the line that called into streamprf."""
+    level = 2
+    while sys._getframe(level - 1).f_globals.get("__name__", "").startswith("streamprf."):
+        level += 1
+    warnings.warn(message, stacklevel=level)

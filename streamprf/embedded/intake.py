@@ -1,0 +1,145 @@
+"""Hold single events back, and hand them to the core in batches.
+
+Counting a batch costs little more than counting one event. A row waits only while it is sure not to make a
+snapshot due, so the wait cannot be seen from outside.
+"""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from streamprf.embedded import batches
+from streamprf.embedded.batches import Row
+from streamprf.events import NO_TIME, Events
+from streamprf.monitor.core import MonitorCore
+from streamprf.monitor.join.ledger import PREDICTION
+from streamprf.monitor.outputs import Snapshot
+from streamprf.monitor.plan import Limits
+
+_MOST_WAITING = 4096
+
+
+class Intake:
+    _earliest: float  # of the times that wait
+    _deadline: float
+
+    def __init__(self, core: MonitorCore, limits: Limits) -> None:
+        self.snapshots: list[Snapshot] = []  # for the caller to take
+        self._core, self._limits, self._plan = core, limits, core.plan
+        self._rows: list[Row] = []
+        self._groups, self._labels = {None, *core.counts.groups}, set[Any]()
+        self._classes = set(core.counts.classes)
+        self._latest = -math.inf  # of the times that a pair may take
+        if core.join and (times := core.join.times()).size:
+            self._earliest_paired, self._latest = int(times.min()), int(times.max())
+        else:
+            self._earliest_paired = 1 << 62
+        self._look_ahead()
+
+    def add_event(self, truth: Any, prediction: Any, group: Any, score: Any, time: Any, weight: Any) -> None:
+        if truth is None or prediction is None:
+            self.skip("unlabelled" if truth is None else "rejected")
+            return
+        self._admit(group, truth, prediction)
+        if self._plan.needs_time:
+            time = self._dated(time)
+            if time < self._earliest:
+                self._earliest, self._deadline = time, self._core.deadline(time)
+        rows = self._rows
+        if rows and len(rows[0]) > 6:
+            self.flush()
+        rows.append((truth, prediction, group, score, time, weight))
+        if len(rows) > self._room or (time is not None and time >= self._deadline):
+            self.flush()
+
+    def add_to_join(
+        self, name: str, side: int, label: Any, group: Any, score: Any, time: Any, weight: Any
+    ) -> None:
+        core, join = self._core, self._core.join
+        assert join is not None
+        if label is None:
+            self.skip("rejected" if side == PREDICTION else "unlabelled")
+            return
+        self._admit(group, label, label)
+        keeps_time, now = side == core.timed_side, core.clock.wall.now()
+        if (keeps_time and self._plan.needs_time) or (side == PREDICTION and join.wait):
+            time = self._dated(time)
+        if keeps_time and time is not None:
+            self._earliest_paired, self._latest = min(self._earliest_paired, time), max(self._latest, time)
+        reached = min(time, now) if side == PREDICTION and join.wait else now if core.clock.stamping else None
+        labels = (None, label) if side == PREDICTION else (label, None)
+        row = (
+            *labels,
+            group,
+            score,
+            time if keeps_time or side == PREDICTION else None,
+            weight,
+            name,
+            side,
+            reached,
+        )
+        # Only the join knows which pair a row completes, so any row may complete the latest.
+        may_be_due = len(self._rows) >= self._room or self._latest >= core.deadline(self._earliest_paired)
+        if may_be_due or (self._rows and len(self._rows[0]) == 6):
+            self.flush()
+        self._rows.append(row)
+        if may_be_due:
+            self.flush()
+
+    def add_batch(self, events: Events) -> None:
+        assert events.truth is not None and events.prediction is not None and events.time is not None
+        self._check_limits(
+            events.group.values if events.group else (), [*events.truth.values, *events.prediction.values]
+        )
+        self.flush()
+        if self._plan.needs_time and events.size:
+            self._core.clock.stamping = bool(events.time[-1] == NO_TIME)
+            events.time = np.where(events.time == NO_TIME, self._core.clock.wall.now(), events.time)
+        self.count(self._core.count(events))
+
+    def skip(self, total: str) -> None:
+        """No snapshot falls among the rows that wait, so a total need not wait with them."""
+        self._core.counts.totals[total] += 1
+
+    def flush(self) -> None:
+        if rows := self._rows.copy():
+            self._rows.clear()
+            events = batches.from_rows(rows, self._plan)
+            if events.ids is None:
+                self.count(self._core.count(events))
+            else:
+                self.count(self._core.add_as_they_came(events, *batches.sides_and_clock(rows)))
+
+    def count(self, snapshots: Iterable[Snapshot]) -> None:
+        try:
+            self.snapshots.extend(snapshots)
+        finally:
+            self._look_ahead()
+
+    def _look_ahead(self) -> None:
+        self._room = min(self._core.room(), _MOST_WAITING)
+        self._earliest = self._deadline = math.inf
+
+    def _dated(self, time: int | None) -> int:
+        clock = self._core.clock
+        clock.stamping = time is None
+        return clock.wall.now() if time is None else time
+
+    def _admit(self, group: Any, truth: Any, prediction: Any) -> None:
+        if group not in self._groups or truth not in self._labels or prediction not in self._labels:
+            self._check_limits([group], [truth, prediction])
+
+    def _check_limits(self, groups: Iterable[Any], labels: list[Any]) -> None:
+        """The core would notice only later, and with the events counted."""
+        plan, new_groups = self._plan, set(groups) - self._groups
+        classes = set(labels) if plan.task == "multiclass" else set()
+        if plan.task == "multilabel" and not plan.labels:
+            classes = classes.union(*labels)
+        classes -= self._classes
+        self._limits.check(plan, len(self._groups) - 1 + len(new_groups), len(self._classes) + len(classes))
+        self._groups |= new_groups
+        self._classes |= classes
+        if len(self._labels) < self._limits.classes:  # sets of labels are too many to remember them all
+            self._labels.update(labels)

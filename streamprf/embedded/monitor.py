@@ -1,0 +1,300 @@
+"""All that `streamprf run` does between reading and writing, in the user's own process."""
+
+from __future__ import annotations
+
+import os
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, Literal, Self
+
+from streamprf import timing
+from streamprf.config.config import Config, from_keywords
+from streamprf.embedded import batches, storing
+from streamprf.embedded.arguments import Arguments
+from streamprf.embedded.delivery import TICK, Delivery, OnAlert, OnSnapshot, warn
+from streamprf.embedded.intake import Intake
+from streamprf.monitor.join.ledger import LABEL, PREDICTION
+from streamprf.monitor.lines import Line
+from streamprf.monitor.plan import ALL, WHOLE
+from streamprf.state.format import Shard
+from streamprf.text import quote, suggest
+from streamprf.timing import Instant
+
+Values = Mapping[str, Any]
+
+
+class Monitor:
+    """Windows, groups, snapshots, late labels and alerts for events that you hand over. See docs/monitor.md.
+
+    The keywords are a config's keys, without `input` and `columns`.
+
+    >>> monitor = Monitor(windows=["all", 2], every=3, on_snapshot=lambda lines: print(lines[1]["recall"]))
+    >>> monitor.update_many([1, 1, 1], [0, 1, 1])
+    1.0
+    >>> monitor.counter_of("all").fn
+    1
+    """
+
+    shard_origin: Any = None  # as for a counter
+
+    def __init__(
+        self, *, on_snapshot: OnSnapshot | None = None, on_alert: OnAlert | None = None, **settings: Any
+    ) -> None:
+        self._open(from_keywords(settings), on_snapshot, on_alert)
+
+    @classmethod
+    def from_yaml(
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        on_snapshot: OnSnapshot | None = None,
+        on_alert: OnAlert | None = None,
+        **settings: Any,
+    ) -> Self:
+        """A monitor with a runner's config, less what is about reading. Keywords override the file."""
+        monitor = cls.__new__(cls)
+        monitor._open(from_keywords(settings, os.fspath(path)), on_snapshot, on_alert)
+        return monitor
+
+    def _open(
+        self, config: Config, on_snapshot: OnSnapshot | None = None, on_alert: OnAlert | None = None
+    ) -> None:
+        for name, callback in ("on_snapshot", on_snapshot), ("on_alert", on_alert):
+            if callback is not None and not callable(callback):
+                raise ValueError(f"{name}={quote(callback)} cannot be called; give a function")
+        self._config, self._lock, self._closed = config, threading.RLock(), False
+        self._delivery = delivery = Delivery(config, on_snapshot, on_alert)
+        self._core, self._intake = delivery.core, Intake(delivery.core, config.limits)
+        self._read = Arguments(config, delivery.messages.warn_once)
+        if delivery.is_live:
+            delivery.keep_ticking(self._commit)
+
+    # Events
+
+    def update(
+        self,
+        y_true: Any,
+        y_pred: Any = None,
+        w: float = 1,
+        *,
+        score: float | None = None,
+        t: Instant | str | None = None,
+        group: Values | None = None,
+    ) -> None:
+        """Count one event. `y_pred` is a label, or river's `{class: probability}`."""
+        row = self._read.label(y_true, "y_true"), *self._prediction(y_pred, w, score, t, group)
+        with self._lock:
+            self._check_open()
+            self._intake.add_event(*row)
+            self._after_events()
+
+    def update_many(
+        self,
+        y_true: Any,
+        y_pred: Any = None,
+        w: Any = None,
+        *,
+        score: Any = None,
+        t: Any = None,
+        group: Values | None = None,
+    ) -> None:
+        """Count columns of events, all or none. `w`, `t` and a group's value may be one for all rows."""
+        given = {"y_true": y_true, "y_pred": y_pred, "w": w, "score": score, "t": t, "group": group}
+        events = batches.from_columns(self._read, self._config.plan, given, timing.now())
+        with self._lock:
+            self._check_open()
+            self._intake.add_batch(events)
+            self._after_events()
+
+    def add_prediction(
+        self,
+        id: Any,
+        y_pred: Any = None,
+        w: float = 1,
+        *,
+        score: float | None = None,
+        t: Instant | str | None = None,
+        group: Values | None = None,
+    ) -> None:
+        """Hold a prediction until the label with its id is added, or pair it with one that came first."""
+        self._join(id, PREDICTION, *self._prediction(y_pred, w, score, t, group))
+
+    def add_truth(self, id: Any, y_true: Any, *, t: Instant | str | None = None) -> None:
+        """The label for a prediction's id. Its time is used with `truth={"time": True}`."""
+        read = self._read
+        self._join(id, LABEL, read.label(y_true, "y_true"), None, None, read.time(t, "t", timing.now()), 1)
+
+    def advance(self, t: Instant | str) -> None:
+        """Move time on without an event: boundaries pass, windows empty and predictions expire."""
+        if (instant := self._read.time(t, "t")) is None:
+            raise ValueError("t=None is not a time; give a datetime or epoch seconds")
+        with self._counted():
+            self._check_open()
+            self._intake.count(self._core.advance(instant))
+            self._after_events()
+
+    # Reading
+
+    def snapshot(self) -> list[Line]:
+        """The lines that `close` would give now, with `final` false."""
+        with self._counted():
+            self._core.expire()
+            return self._core.preview()
+
+    def counter_of(self, window: str = "all", group: Values | None = None) -> Any:
+        """A copy of one window's counts as a library counter, for the whole stream or for one group."""
+        values = self._read.group(group) if group else WHOLE
+        with self._counted():
+            plan = self._core.plan
+            if window not in (names := dict.fromkeys(each.name for each in (ALL, *plan.windows))):
+                raise ValueError(f"window={quote(window)} is no window's name; {suggest(str(window), names)}")
+            return self._core.preview_counters()[window].get(values or WHOLE, plan.counter()).copy()
+
+    # Ending
+
+    def close(self) -> None:
+        """Give the snapshots that are left, then the closing one, and commit. It can still be read."""
+        with self._counted():
+            if self._closed:
+                return
+            core, self._closed = self._core, True
+            core.expire()
+            try:
+                snapshots = [*core.pass_time(), *core.last_boundaries(resumable=bool(self._config.state))]
+                self._delivery.stage([*self._intake.snapshots, *snapshots, core.closing()])
+            finally:
+                self._delivery.close()
+            self._delivery.call_back()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    # Merging and saving
+
+    def merge(self, other: Monitor) -> Self:
+        """Add another worker's counts, in place. Windows that count events are left out, with a warning."""
+        if not isinstance(other, Monitor):
+            raise TypeError(f"cannot merge {type(other).__name__} into Monitor; give a Monitor")
+        other = other.copy()
+        with self._counted():
+            self._check_open()
+            config, left_out = storing.merge(self._config, self._core, other._config, other._core)
+            self._config, self._intake = config, Intake(self._core, config.limits)
+            if other.shard_origin is not None:
+                self.shard_origin = other.shard_origin.joined(self.shard_origin)
+            self._delivery.changed = True
+        if left_out:
+            warn(f"left out {', '.join(left_out)}: they count events, and shards share no order")
+        return self
+
+    __iadd__ = merge
+
+    def __add__(self, other: Monitor) -> Self:
+        return self.copy().merge(other)
+
+    def __radd__(self, other: Literal[0]) -> Self:
+        return self.copy() if other == 0 else NotImplemented  # sum() starts at 0
+
+    def copy(self) -> Self:
+        """The same settings, counts, waiting ids and alerts, but no callback, output, state or port."""
+        twin = self.from_shard(self.to_shard())
+        twin.shard_origin = self.shard_origin
+        return twin
+
+    def to_shard(self) -> Shard:
+        """For `save`; not public."""
+        with self._counted():
+            self._core.expire()
+            return storing.to_shard(self._config, self._core)
+
+    @classmethod
+    def from_shard(cls, shard: Shard) -> Self:
+        """For `load`; not public."""
+        monitor = cls.__new__(cls)
+        monitor._restore(shard)
+        return monitor
+
+    def __getstate__(self) -> tuple[str, Any]:
+        return storing.to_text(self.to_shard()), self.shard_origin
+
+    def __setstate__(self, state: tuple[str, Any]) -> None:
+        self._restore(storing.from_text(state[0]))
+        self.shard_origin = state[1]
+
+    def __repr__(self) -> str:
+        with self._counted():
+            windows = ", ".join(each.name for each in self._core.plan.windows)
+            return f"<Monitor of {windows}: {self._core.counts.size:,} events>"
+
+    def _restore(self, shard: Shard) -> None:
+        self._open(storing.config_of(shard))
+        storing.restore(shard, self._core)
+        self._intake = Intake(self._core, self._config.limits)
+
+    def _prediction(self, y_pred: Any, w: Any, score: Any, t: Any, group: Any) -> tuple[Any, ...]:
+        """The label, group, score, time and weight."""
+        read = self._read
+        label, implied = read.prediction(y_pred, "y_pred")
+        if score is None or (score := read.score(score, "score")) is None:
+            score = implied
+        elif label is None:
+            label = score >= self._config.plan.threshold
+        instant = None if t is None else read.time(t, "t", timing.now())
+        return (
+            label,
+            read.group(group),
+            score,
+            instant,
+            1 if type(w) is int and w == 1 else read.weight(w, "w"),
+        )
+
+    def _join(self, id: Any, side: int, *row: Any) -> None:
+        if not self._config.plan.joined:
+            raise ValueError(
+                "the join needs the keyword truth, as in Monitor(truth={}) or truth={'wait': '7d'}"
+            )
+        name = self._read.id(id, "id")
+        with self._lock:
+            self._check_open()
+            self._intake.add_to_join(name, side, *row)
+            self._after_events()
+
+    @contextmanager
+    def _counted(self) -> Iterator[None]:
+        """Holds the lock, with no event still waiting to be counted."""
+        with self._lock:
+            self._intake.flush()
+            yield
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise ValueError("the monitor is closed; make a new one, with the same state to carry on")
+
+    def _after_events(self) -> None:
+        delivery = self._delivery
+        delivery.changed = True
+        if self._intake.snapshots:
+            self._stage_snapshots()
+        if delivery.next_tick and time.monotonic() >= delivery.next_tick:
+            self._intake.flush()
+            if self._core.judges_between_snapshots:
+                delivery.stage(self._core.judge(self._core.status()))
+            self._commit()
+            delivery.next_tick = time.monotonic() + TICK
+        delivery.call_back()
+
+    def _stage_snapshots(self) -> None:
+        snapshots, self._intake.snapshots = self._intake.snapshots, []
+        self._delivery.stage(snapshots)
+
+    def _commit(self) -> None:
+        with self._counted():
+            if not self._closed:
+                self._delivery.changed |= self._core.expire()
+                self._stage_snapshots()
+                self._delivery.commit()

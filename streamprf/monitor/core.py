@@ -1,0 +1,177 @@
+"""One clock, one join and one set of closing rules, for `streamprf run` and for the public `Monitor`."""
+
+import math
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from streamprf.counters.batch import Array
+from streamprf.events import Events, Partition
+from streamprf.monitor.aggregates import Aggregates, CountersByWindow
+from streamprf.monitor.alerts import Alerts
+from streamprf.monitor.clock import StreamClock
+from streamprf.monitor.digest import Digest, later
+from streamprf.monitor.engine import Engine
+from streamprf.monitor.join.ledger import LABEL, PREDICTION
+from streamprf.monitor.join.pairing import Join
+from streamprf.monitor.lines import Line
+from streamprf.monitor.outputs import AlertEvent, Snapshot, Status
+from streamprf.monitor.plan import Limits, Plan
+from streamprf.state.format import Firing, Lead
+
+
+class MonitorCore:
+    """A method that yields snapshots does its work as they are taken, so take them all."""
+
+    def __init__(self, plan: Plan, limits: Limits, clock: StreamClock, join: Join | None) -> None:
+        self.clock, self.join, self._limits = clock, join, limits
+        self.timed_side = LABEL if join and join.label_time else PREDICTION  # whose times the events take
+        self.carry_on(Aggregates(plan))
+
+    def carry_on(self, counts: Aggregates, firing: Iterable[Firing] = (), lead: Lead | None = None) -> None:
+        """Go on from these counts and alerts."""
+        self.plan, self.counts, self.alerts = counts.plan, counts, Alerts(counts.plan, firing, lead)
+        self._engine = Engine(counts, self._limits, self.alerts)
+
+    def merge(self, other: "MonitorCore") -> None:
+        self.counts.merge(other.counts)
+        self.clock.advanced = later(self.clock.advanced, other.clock.advanced)
+        self.clock.stamping |= other.clock.stamping
+        if self.join and other.join:
+            self.join.merge(other.join)
+
+    @property
+    def now(self) -> int | None:
+        return self.clock.now(self.counts.newest)
+
+    def take_warnings(self) -> list[str]:
+        warnings, self._engine.warnings = self._engine.warnings, []
+        return warnings
+
+    # Events
+
+    def add(
+        self, rows: Events, side: int = PREDICTION, *, stream: bool, partition: Partition | None = None
+    ) -> Iterator[Snapshot]:
+        """Count events, or one side of the join. In a `stream`, boundaries pass as events reach them."""
+        clock, keeps_time = self.clock, side == self.timed_side
+        if rows.size and keeps_time:
+            self._date(rows)
+            clock.note_progress(partition, None if rows.time is None else int(rows.time.max()))
+        events = self.join.add(rows, side, clock.wall.now()) if self.join and rows.size else rows
+        ceiling = clock.ceiling(partition if keeps_time else None) if self.plan.every_time else None
+        # A backlog's pairs complete in no order of their labels' times, so those boundaries wait for a pause.
+        yield from self.count(events, stream=stream and self.timed_side == PREDICTION, ceiling=ceiling)
+
+    def count(self, events: Events, *, stream: bool = True, ceiling: int | None = None) -> Iterator[Snapshot]:
+        """Count events that need no join, and that have times if the plan needs them."""
+        if events.size:
+            self.clock.note_events()
+        for run in events.without_gaps():
+            yield from self._engine.feed(run, stream=stream, ceiling=ceiling, reached=self.clock.advanced)
+
+    def add_as_they_came(self, rows: Events, sides: Array, reached: Array) -> Iterator[Snapshot]:
+        """Count both sides of the join in one order; see `Join.replay`. Several must be within `room`."""
+        assert self.join is not None
+        if self.clock.advanced is not None:
+            reached = np.maximum(reached, self.clock.advanced)
+        pairs = self.join.replay(rows, sides, reached, self.clock.wall.now())
+        if self._engine.would_take_snapshot(pairs) or self.join.is_cluttered:
+            self.expire()
+        yield from self.count(pairs)
+
+    def absorb(self, digest: Digest, totals: dict[str, int], partition: Partition | None) -> None:
+        """Count what a worker has reduced."""
+        self._engine.absorb(digest, totals)
+        self.clock.note_progress(partition, digest.newest)
+
+    def room(self) -> float:
+        """How many more rows are sure not to reach `every: N` or the limit on ids."""
+        every = self.plan.every_events
+        return min(
+            every - self.counts.size % every - 1 if every else math.inf,
+            self.join.room if self.join else math.inf,
+        )
+
+    def deadline(self, earliest: int) -> float:
+        """Of events from `earliest` on, only one at or after this time can make a boundary due."""
+        if (boundaries := self.counts.boundaries) is None:
+            return math.inf
+        own, due = boundaries.after(later(earliest, boundaries.emitted) or 0), boundaries.due()
+        return (own if due is None else min(own, due)) + self.plan.lateness
+
+    # Time
+
+    def pass_time(self) -> Iterator[Snapshot]:
+        """There is nothing to read for now: emit the boundaries that time alone has passed."""
+        clock = self.clock
+        if (now := self.now) is not None and (clock.follow or clock.stamping):
+            yield from self._engine.until(self._held_back(now) - self.plan.lateness)
+
+    def advance(self, time: int) -> Iterator[Snapshot]:
+        self.clock.advanced = later(self.clock.advanced, time)
+        self.expire()
+        yield from self._engine.until(time - self.plan.lateness)
+
+    def expire(self) -> bool:
+        """Let go of the ids that have waited too long, and say whether a prediction was among them.
+
+        Call it only when both sides have been read to their ends: until then a partner may lie unread.
+        """
+        expired = self.join.expire(self.clock) if self.join else 0
+        if expired:
+            self.counts.totals["pending"] -= expired
+            self.counts.totals["expired"] += expired
+        return bool(expired)
+
+    # Looking and closing
+
+    def status(self) -> Status:
+        lines, counters = self._engine.glance(self.now)
+        newest = self.counts.newest
+        return Status(lines, counters, self.clock.last_read if newest is None else newest)
+
+    @property
+    def judges_between_snapshots(self) -> bool:
+        """Without periodic snapshots, a stream's alerts would otherwise be judged only as it ends."""
+        return bool(self.plan.alerts) and not (self.plan.every_events or self.plan.every_time)
+
+    def judge(self, status: Status) -> list[AlertEvent]:
+        return self.alerts.changes(status.lines) if self.judges_between_snapshots else []
+
+    def last_boundaries(self, *, resumable: bool, in_backlog: bool = False) -> Iterator[Snapshot]:
+        """The snapshots before the closing one. A `resumable` run leaves those that may get more events."""
+        newest = self.counts.newest
+        if newest is None or (resumable and in_backlog and self.timed_side == LABEL):
+            return
+        until = self._held_back(newest) - self.plan.lateness if resumable else self.clock.capped(newest)
+        yield from self._engine.until(until)
+
+    def closing(self) -> Snapshot:
+        """The counts can carry on after it."""
+        return self._engine.closing(self.now)
+
+    def preview(self) -> list[Line]:
+        """The lines that `pass_time` and then closing would give, without `final`. It changes nothing."""
+        return self._engine.lines(*self._at_close())
+
+    def preview_counters(self) -> CountersByWindow:
+        return self._at_close()[0]
+
+    def _at_close(self) -> tuple[CountersByWindow, int | None]:
+        now = self.now
+        return self._engine.at_close(now, now - self.plan.lateness if now and self.clock.stamping else None)
+
+    def _held_back(self, time: int) -> int:
+        ceiling = self.clock.ceiling()
+        return time if ceiling is None else min(time, ceiling)
+
+    def _date(self, rows: Events) -> None:
+        if not self.plan.needs_time:
+            return
+        clock = self.clock
+        clock.stamping = rows.time is None
+        if rows.time is None:
+            rows.time = np.full(rows.size, clock.wall.now())
+        elif clock.follow and not self.plan.every_time:  # a time ahead of the clock would empty the windows
+            rows.time = np.minimum(rows.time, clock.wall.now())

@@ -1,0 +1,36 @@
+"""What a monitor gives out. Sinks turn these into words and bytes."""
+
+from typing import Literal, NamedTuple
+
+from streamprf.monitor.aggregates import CountersByWindow
+from streamprf.monitor.lines import Line
+from streamprf.state.format import SavedRule
+
+
+class AlertEvent(NamedTuple):
+    """A rule has started or ceased to fire for one group."""
+
+    rule: SavedRule
+    status: Literal["firing", "cleared"]
+    group: dict[str, str | None]
+    value: float | None
+    n: float | None  # None if the group's window is empty
+    time: str | None
+    events: int
+
+
+class Snapshot(NamedTuple):
+    lines: list[Line]
+    alerts: list[AlertEvent]  # those that these lines caused
+
+    @property
+    def final(self) -> bool:
+        return bool(self.lines[0]["final"])
+
+
+class Status(NamedTuple):
+    """How things stand between two snapshots."""
+
+    lines: list[Line]
+    counters: CountersByWindow
+    last_event: int | None  # its time, or else when it was read

@@ -1,0 +1,79 @@
+"""Save, load and merge counters, windows and monitors.
+
+>>> from streamprf import BinaryCounter
+>>> counter = BinaryCounter()
+>>> counter.update(1, 1)
+>>> loads(dumps(counter)) == counter
+True
+"""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from streamprf.counters.accumulator import Accumulator
+from streamprf.state import codec, document, saving, shards
+from streamprf.state.atomic import replace_file
+from streamprf.state.document import StrPath
+from streamprf.state.format import Document, Shard
+from streamprf.state.shards import Found
+from streamprf.text import quote
+
+if TYPE_CHECKING:
+    from streamprf.embedded.monitor import Monitor
+
+
+def dumps(obj: "Accumulator | Monitor", *, shard: str | None = None) -> str:
+    """The state of a counter, window or monitor as JSON text.
+
+    `shard` names the worker. A merge takes only the latest save under each name; without a name, each
+    save is a shard of its own.
+    """
+    if shard is not None and (not isinstance(shard, str) or not shard):
+        raise ValueError(f"shard={quote(shard)} is not a name; give text such as 'worker-1'")
+    return document.to_text(Document(saving.shards_of(obj, shard, _encode)))
+
+
+def loads(text: str | bytes) -> Any:
+    """What `dumps` wrote."""
+    return _open(document.from_text(text, "the text"), "the text")
+
+
+def save(obj: "Accumulator | Monitor", path: StrPath, *, shard: str | None = None) -> None:
+    """Write what `dumps` gives to a file, atomically."""
+    replace_file(Path(path), dumps(obj, shard=shard).encode())
+
+
+def load(path: StrPath) -> Any:
+    """What is saved in a file. The `state` of a run or a monitor gives its lifetime counter."""
+    return _open(document.read(path), str(path))
+
+
+def merge_files(paths: Iterable[StrPath]) -> Any:
+    """The sum of saved states. Each shard counts once, however often it is listed or was merged before."""
+    if isinstance(paths, str | os.PathLike):
+        raise TypeError(f"paths={quote(paths)} is one path; give a list of them")
+    kept, _ = shards.choose(saving.find_shards(paths))
+    if not kept:
+        raise ValueError("there are no files to merge; give at least one path")
+    return saving.merged(kept, _decode)
+
+
+def _open(saved: Document, place: str) -> Any:
+    with document.blaming(place):  # the shards of one file added up when it was written
+        saves, _ = shards.choose(Found(shard, place) for shard in saved.shards)
+        return (saving.merged if len(saves) > 1 or saves[0].shard.includes else saving.add_up)(saves, _decode)
+
+
+def _encode(obj: Any) -> Shard:
+    shard: Shard = obj.to_shard() if hasattr(obj, "to_shard") else Shard("", 0, codec.encode(obj))
+    return shard
+
+
+def _decode(shard: Shard) -> Any:
+    if shard.monitor is None:
+        return codec.decode(shard.content)
+    from streamprf.embedded.monitor import Monitor  # it needs NumPy and Arrow, and counters do not
+
+    return Monitor.from_shard(shard)
