@@ -5,12 +5,10 @@ from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 
-class Scoring(NamedTuple):
-    """The settings that a value may depend on."""
+class FScore(NamedTuple):
+    """F-beta of a class. All of a line's F scores are found, and averaged, in one pass over its classes."""
 
-    beta: float
-    zero_division: float
-    averaging: dict[str, Any]  # `zero_division`, and with several classes `average`, as keywords
+    beta: float | None  # None stands for each beta that the user chose
 
 
 class Sweep(NamedTuple):
@@ -23,10 +21,11 @@ class Sweep(NamedTuple):
 
 class Measure(NamedTuple):
     name: str
-    value: Callable[[Any, Scoring], float]  # of a counter, or of a `Sweep`; NaN where it is undefined
+    # A function takes a counter or a `Sweep`, and what to give for 0/0.
+    value: FScore | Callable[[Any, float], float]
     prometheus: str  # the gauge's name, after "streamprf_"
     help: str
-    # A "class" measure is given for each class, and averaged. A "sweep" measure needs scores.
+    # A "class" measure is an `FScore`, given for each class and averaged. A "sweep" measure needs scores.
     scope: Literal["class", "counter", "sweep"] = "counter"
     tasks: tuple[str, ...] = ("binary", "multiclass", "multilabel")
     range: tuple[float, float] = (0.0, 1.0)
@@ -36,7 +35,7 @@ class Measure(NamedTuple):
 
 PRECISION = Measure(
     "precision",
-    lambda counter, scoring: counter.precision(**scoring.averaging),
+    FScore(beta=0),
     "precision_ratio",
     "Precision in the window.",
     scope="class",
@@ -44,7 +43,7 @@ PRECISION = Measure(
 )
 RECALL = Measure(
     "recall",
-    lambda counter, scoring: counter.recall(**scoring.averaging),
+    FScore(beta=math.inf),
     "recall_ratio",
     "Recall in the window.",
     scope="class",
@@ -52,7 +51,7 @@ RECALL = Measure(
 )
 FBETA = Measure(  # a snapshot has it once for each beta, as f1, f0_5 and so on
     "fbeta",
-    lambda counter, scoring: counter.fbeta(scoring.beta, **scoring.averaging),
+    FScore(beta=None),
     "fbeta_ratio",
     "F-beta in the window.",
     scope="class",
@@ -60,7 +59,7 @@ FBETA = Measure(  # a snapshot has it once for each beta, as f1, f0_5 and so on
 )
 ACCURACY = Measure(
     "accuracy",
-    lambda counter, scoring: counter.accuracy(zero_division=scoring.zero_division),
+    lambda counter, undefined: counter.accuracy(zero_division=undefined),
     "accuracy_ratio",
     "Accuracy in the window.",
     has_interval=True,

@@ -1,18 +1,20 @@
 """Counters to the lines of a snapshot. docs/snapshots.md describes the keys."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 from streamprf.counters import scores
 from streamprf.counters.binary import BinaryCounter
-from streamprf.measures.table import MEASURES, SWEEP_KEYS, Measure, Scoring, Sweep
+from streamprf.counters.tally import masses
+from streamprf.measures.table import MEASURES, SWEEP_KEYS, FScore, Sweep
 from streamprf.monitor.aggregates import CountersByWindow, sweep_is_whole
 from streamprf.monitor.plan import ALL, SWEEP, WHOLE, Group, Plan
 from streamprf.state.format import SavedRule
 from streamprf.timing import format_instant
 
 Line = dict[str, Any]
-Column = tuple[str, Measure, Scoring]  # a line's key, and how its value is found
+Formulas = dict[str, Callable[[Any, float], float]]  # by a line's key
 
 
 class Scorer:
@@ -20,12 +22,18 @@ class Scorer:
         self._plan = plan
         self._first_beta = float(plan.betas[0])
         self._undefined = float(plan.zero_division or "nan")
-        self._of_class = self._columns("class")
-        self._of_counter, self._of_sweep = self._columns("counter"), self._columns("sweep")
-        self._averages = self._averages_of_events = self._columns("class", average=plan.average)
-        # Unset, zero_division makes a plain 0/0 null, while an average counts such a class as 0.
-        if plan.zero_division is None and plan.average != "micro":
-            self._averages_of_events = self._columns("class", average=plan.average, zero_division=0.0)
+        self._costs: dict[str, scores.Costs] = {}  # of each F score, by its key
+        self._of_counter: Formulas = {}
+        self._of_sweep: Formulas = {}
+        for measure in MEASURES:
+            if plan.task not in measure.tasks:
+                continue
+            value = measure.value
+            for key, beta in plan.keys_of(measure).items():
+                if isinstance(value, FScore):
+                    self._costs[key] = scores.costs_of(beta if value.beta is None else value.beta)
+                else:
+                    (self._of_sweep if measure.scope == "sweep" else self._of_counter)[key] = value
         self._no_sweep = plan.counter(SWEEP)
 
     def snapshot(
@@ -64,28 +72,35 @@ class Scorer:
                 lines.append(line)
         return lines
 
-    def _columns(self, scope: str, **averaging: Any) -> list[Column]:
-        averaging = {"zero_division": self._undefined, **averaging}
-        return [
-            (key, measure, Scoring(beta, self._undefined, averaging))
-            for measure in MEASURES
-            if measure.scope == scope and self._plan.task in measure.tasks
-            for key, beta in self._plan.keys_of(measure).items()
-        ]
+    def _add_f_scores(self, line: Line, counter: BinaryCounter) -> Line:
+        tp, fp, fn, _ = masses(counter.tallies())
+        for key, costs in self._costs.items():
+            line[key] = _defined(scores.f_score(tp, fp, fn, costs, self._undefined))
+        return line
+
+    def _add_values(self, line: Line, formulas: Formulas, counts: Any) -> Line:
+        for key, formula in formulas.items():
+            line[key] = _defined(formula(counts, self._undefined))
+        return line
 
     def _binary(self, counter: BinaryCounter) -> Line:
-        line = {"n": counter.n, **_cells(counter), **_values(self._of_class + self._of_counter, counter)}
+        line = self._add_f_scores({"n": counter.n, **_cells(counter)}, counter)
+        self._add_values(line, self._of_counter, counter)
         for name, misses in ("precision", "fp"), ("recall", "fn"):
             line[f"{name}_ci"] = list(counter.interval(name)) if line["tp"] or line[misses] else None
         return line
 
     def _several(self, counter: Any) -> Line:
-        n = counter.n
+        plan, n = self._plan, counter.n
+        # Unset, zero_division makes a plain 0/0 null, while an average counts such a class as 0.
+        undefined = 0.0 if plan.zero_division is None and plan.average != "micro" and n else self._undefined
+        averages = counter.averaged_scores(list(self._costs.values()), plan.average, undefined)
         line = {"n": n, **_cells(BinaryCounter.from_tallies(*counter.tallies()))}
-        line |= _values((self._averages_of_events if n else self._averages) + self._of_counter, counter)
-        line["average"] = self._plan.average
+        line |= zip(self._costs, map(_defined, averages), strict=True)
+        self._add_values(line, self._of_counter, counter)
+        line["average"] = plan.average
         line["classes"] = {
-            label: {**_cells(each), "support": each.support_weight(), **_values(self._of_class, each)}
+            label: self._add_f_scores({**_cells(each), "support": each.support_weight()}, each)
             for label, each in counter.per_class().items()
         }
         return line
@@ -95,11 +110,7 @@ class Scorer:
         if not positives:
             return dict.fromkeys(SWEEP_KEYS)
         best = counter.best_of(steps, scores.costs_of(self._first_beta))
-        return _values(self._of_sweep, Sweep(counter, steps, best))
-
-
-def _values(columns: list[Column], counts: Any) -> Line:
-    return {key: _defined(measure.value(counts, scoring)) for key, measure, scoring in columns}
+        return self._add_values({}, self._of_sweep, Sweep(counter, steps, best))
 
 
 def _cells(counter: BinaryCounter) -> Line:
