@@ -26,7 +26,7 @@ DPI = 150
 
 
 class Picture(Figure):
-    """A notebook shows a plain figure only once pyplot has been used."""
+    """A figure that shows itself in a notebook. A plain one does so only after pyplot has been used."""
 
     def _repr_png_(self) -> bytes:
         buffer = io.BytesIO()
@@ -45,7 +45,7 @@ def tint(color: str) -> tuple[float, ...]:
 
 
 def dress(ax: Axes, x: str = "", y: str = "", *, grid: str | None = "y") -> None:
-    """Quiet axes, with their names."""
+    """Give the axes the shared style, and their labels."""
     ax.set_facecolor("none")
     ax.spines[["top", "right", "left"]].set_visible(False)
     ax.spines["bottom"].set(color=RULE, visible=grid is not None)
@@ -108,7 +108,7 @@ def legend(ax: Axes, entries: Sequence[Entry], columns: int, *, drop: float = 38
     )
     for text, (_, label) in zip(box.get_texts(), entries, strict=True):
         text.set_text(label)
-    # The legend may run on under the next panels, so the layout is told only of its height.
+    # Reserve only the legend's height, so that a wide legend does not push the next panels aside.
     box.set_in_layout(False)
     remark(ax, " ", (0, 0), (0, 2 - drop - 14.5 * -(-len(entries) // columns)), size=1)
 

@@ -13,7 +13,7 @@ from matplotlib.text import Text
 
 from streamprf.text import printable
 
-# Matplotlib's own font lacks Chinese, Japanese, Korean and more. Those of these that are installed fill in.
+# Fonts to try, if installed, for scripts that Matplotlib's own lacks, such as Chinese, Japanese and Korean.
 _FALLBACKS = (
     "Noto Sans CJK JP",
     "Noto Sans CJK SC",

@@ -26,7 +26,7 @@ _OUTCOMES = (("true positives", "false negatives"), ("false positives", "true ne
 
 
 class Matrix(NamedTuple):
-    """Rows are the truth. The first classes have `scores`; one more may stand for all the rest."""
+    """Rows are the truth. Classes that do not fit share a last row and column, with no `scores`."""
 
     names: list[str]
     cells: list[list[Tally]]
@@ -109,8 +109,8 @@ def _draw_cells(ax: Axes, matrix: Matrix, binary: bool) -> None:
     shares = np.array([[mass / (sum(row) or 1) for mass in row] for row in rows])
     signed = np.where(np.eye(size, dtype=bool), shares, -shares)
     if not binary and size > len(matrix.scores):
-        signed[-1, -1] = 0  # among the others, right and wrong are mixed
-    # The root lets the rare confusions show beside a strong diagonal.
+        signed[-1, -1] = 0  # unshaded: the cell of the pooled classes has both hits and errors
+    # Shade by the square root, so that rare errors stay visible beside a large diagonal.
     root = FuncNorm((lambda x: np.sign(x) * np.sqrt(np.abs(x)), lambda x: x * np.abs(x)), -1, 1)
     edges = np.arange(size + 1) - 0.5
     gap = 2 if size <= _ROOMY else 0.6

@@ -11,7 +11,7 @@ from streamprf.plot import canvas, lettering
 from streamprf.plot.canvas import BLUE, GREEN, INK, MUTED, ORANGE, SMALL, Entry
 from streamprf.plot.sweep import Sweep
 
-_FEW_THRESHOLDS = 30  # each gets a dot, since nothing is known between them
+_FEW_THRESHOLDS = 30  # up to this many, each threshold is marked with a dot
 _UNIT = (-0.02, 1.03)
 
 
@@ -102,7 +102,7 @@ def _reading(sweep: Sweep) -> str:
 
 
 def _mark_threshold(ax: Axes, sweep: Sweep, low: float, high: float) -> Entry:
-    """Show the scores from `low` to `high`, and the threshold unless it would squeeze them."""
+    """Make the x axis span `low` to `high`, and the threshold too unless it lies far outside."""
     if sweep.is_logarithmic:
         ax.set_xscale("log")
         ax.minorticks_off()

@@ -21,7 +21,7 @@ from streamprf.plot.timeline import STREAM, Group, Timeline, runs
 Series = tuple[str, Group, str]  # window, group and name
 
 _MOST_COLUMNS = 300  # of a heat map
-_MOST_BANDS = 3  # more would hide each other
+_MOST_BANDS = 3  # confidence bands in one panel; more would hide each other
 _ALERT_FILL, _ALERT_EDGE = to_rgba(RED, 0.1), to_rgba(RED, 0.55)
 
 
@@ -52,7 +52,7 @@ def draw_heat(
     starts = np.arange(0, len(x), -(-len(x) // _MOST_COLUMNS))
     edges = np.concatenate([x[:1], (x[1:] + x[:-1]) / 2, x[-1:]])
     scores = np.array([timeline.scores(window, group, metric) for group in timeline.groups])
-    lowest = np.fmin.reduceat(scores, starts, axis=1)  # where snapshots share a cell, no dip is lost
+    lowest = np.fmin.reduceat(scores, starts, axis=1)  # a cell shows its worst snapshot
     canvas.dress(ax, grid=None)
     rows = np.arange(len(scores) + 1) - 0.5
     mesh = ax.pcolormesh(
@@ -133,9 +133,9 @@ def _mark_alerts(ax: Axes, timeline: Timeline, window: str, group: Group, metric
 
 
 def _shade_alerts(ax: Axes, timeline: Timeline, window: str, metric: str) -> list[Entry]:
-    """A period runs from the snapshot at which a rule fires to the first at which it does not."""
+    """Shade each alert from the snapshot at which it fires to the first at which it does not."""
     x, last = timeline.x, len(timeline.x) - 1
-    least = 0.006 * (x[-1] - x[0])  # so that the shortest period shows, and one that has only just begun
+    least = 0.006 * (x[-1] - x[0])  # the least width drawn, so that a brief alert is visible
     spans = [
         (x[first], max(x[min(after, last)] - x[first], least))
         for first, after in runs(timeline.firing(window, STREAM, metric))
@@ -153,7 +153,7 @@ def _limits(timeline: Timeline, series: Sequence[Series]) -> tuple[float, float]
     parts = [
         timeline.scores(window, group, metric) for window, group, _ in series for metric in timeline.metrics
     ]
-    settled = len(timeline.x) // 12  # the first, widest intervals may leave the panel
+    settled = len(timeline.x) // 12  # the early intervals are wide, and do not set the scale
     for metric in timeline.metrics:
         parts += [band[:, settled:].ravel() for band in _bands(timeline, series, metric).values()]
     values = np.concatenate(parts)

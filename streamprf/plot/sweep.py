@@ -14,7 +14,10 @@ _MANY_EVENTS = 10_000  # from here on, a histogram has 50 bars rather than 25
 
 
 class Histogram(NamedTuple):
-    """Each class's share in each bar. A bar holds its left edge; bars beyond the grid hold all beyond."""
+    """The share of the positives, and of the negatives, in each bar.
+
+    A bar includes its left edge. Scores outside the grid go into one extra bar on their side.
+    """
 
     edges: Floats
     positives: Floats
@@ -62,13 +65,13 @@ class Sweep:
         return (first, last) if top > 50 and 0 < last - first < top / 2 else (0, top)
 
     def histogram(self) -> Histogram:
-        """Bars are whole steps of the grid, so no count is split; one of them starts at the threshold."""
+        """Bar edges lie on the grid, since counts are known only there. The threshold is an edge."""
         first, last = self.span()
         least = (last - first) / (50 if self.counter.n >= _MANY_EVENTS else 25)
         stride = next(
             each for power in range(12) for unit in (1, 2, 4, 5) if (each := unit * 10**power) >= least
         )
-        stride = 50 if stride == 40 else stride  # so that the default grid's bars are round and equal
+        stride = 50 if stride == 40 else stride  # 40 would put edges at odd values on the default grid
         cuts = sorted({first, last, *range(first + (self.nearest - first) % stride, last, stride)})
         edges = self.grid[cuts].tolist()
         width = (edges[-1] - edges[0]) / max(len(edges) - 1, 1) or abs(edges[0]) / 10 or 1.0

@@ -78,7 +78,11 @@ class Timeline:
         return np.array(pairs, dtype=float).T
 
     def alerts(self, window: str, group: Group, metric: str) -> dict[str, Flags]:
-        """When each rule fired. Only a default name tells its metric; any other shows with every metric."""
+        """The snapshots at which each alert rule fired, for the panel of `metric`.
+
+        Lines hold only a rule's name. A default name, such as "recall_1h", says which panel the rule
+        belongs to. A rule that the user named is shown in every panel.
+        """
         others = {f"{other}_{window}" for other in self.metrics if other != metric}
         firing = [line.get("alerts") or () for line in self.lines(window, group)]
         names = dict.fromkeys(name for each in firing for name in each if name not in others)
@@ -117,7 +121,7 @@ def _gather(lines: Iterable[Line]) -> list[Snapshot]:
         except ValueError as error:
             raise ValueError(f"snapshots[{index}] is not a snapshot line: {error}; {mend}") from None
         stamp = line["events"], time_of(line), bool(line.get("final"))
-        if found and found[-1][:2] == stamp[:2]:  # the same moment again: the later line stands
+        if found and found[-1][:2] == stamp[:2]:  # same events and time: part of the same snapshot
             found[-1] = found[-1]._replace(final=found[-1].final and stamp[2])
         else:
             found.append(Snapshot(*stamp, {}))
@@ -131,7 +135,8 @@ def _order(snapshots: list[Snapshot]) -> tuple[list[Snapshot], str]:
     """Choose the first of time, events and snapshot number that rises."""
     timed: list[Snapshot] = []
     for each in reversed(snapshots):
-        # A closing snapshot may stand at a boundary that the resumed run reached again, or before any event.
+        # Leave out a final snapshot that would break the order of times: one that is no earlier than
+        # the resumed run's next snapshot, or one that has no time because no event had come yet.
         after = timed[-1].time if timed else None
         if not (each.final and after and (each.time >= after if each.time else not each.events)):
             timed.append(each)

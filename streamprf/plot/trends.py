@@ -96,7 +96,7 @@ def _heat_row(axes: Sequence[Axes], timeline: Timeline, window: str, names: list
         [timeline.scores(window, g, metric) for g in timeline.groups for metric in timeline.metrics]
     )
     known = scores[~np.isnan(scores)]
-    # A few wild scores of tiny groups must not wash out the rest.
+    # The colour scale ignores the lowest 2% of scores, so that outliers of tiny groups do not stretch it.
     low = min(np.floor(10 * np.quantile(known, 0.02)) / 10, 0.9) if len(known) else 0
     entries: list[Entry] = []
     for ax, metric in zip(axes, timeline.metrics, strict=True):

@@ -19,10 +19,10 @@ from streamprf.sinks.table import (
 )
 
 _BARS = "▁▂▃▄▅▆▇█"
-_TREND = 18
+_TREND = 18  # points in a sparkline
 _MOST_GROUPS = 5
 _MOST_ALERTS = 4
-_LEAST_RANGE = 0.05  # so that noise does not fill a sparkline's height
+_LEAST_RANGE = 0.05  # a sparkline's height spans at least this, so that noise looks flat
 
 Key = tuple[str, tuple[str | None, ...]]
 
