@@ -1,7 +1,7 @@
 """Check the values that a `Monitor` is handed, and read them as a log's values would be read."""
 
-import math
 from collections.abc import Callable, Iterable, Mapping
+from decimal import Decimal
 from typing import Any
 
 from streamprf.config.config import Config
@@ -68,8 +68,8 @@ class Arguments:
     def weight(self, value: Any, name: str) -> float:
         return float(as_weight(value, name))
 
-    def time(self, value: Any, name: str, now: float = math.inf) -> int | None:
-        if value is None:
+    def time(self, value: Any, name: str, now: int) -> int | None:
+        if value is None or type(value).__name__ == "NaTType":
             return None
         try:
             time = (
@@ -100,7 +100,7 @@ class Arguments:
         try:
             if self._group_by:
                 return [(name, values[name]) for name in self._group_by]
-        except (LookupError, TypeError):
+        except Exception:  # each kind of frame has its own
             pass
         values = {} if values is None else values
         if not isinstance(values, Mapping) or not set(values) <= set(self._group_by):
@@ -141,14 +141,14 @@ def _scalar(value: Any, name: str) -> Any:
         return str.__str__(plain)
     if isinstance(plain, bool | bytes):
         return plain
-    if isinstance(plain, int | float):
+    if isinstance(plain, int | float | Decimal):
         return int(plain) if isinstance(plain, int) else float(plain)
     raise ValueError(f"{name}={quote(value)} is not a single value; give text, a number or a boolean")
 
 
 def _sound(value: Any, name: str) -> Any:
     if isinstance(value, Bad):
-        mend = value.replace("name a score with columns.score", "give a score as score=")
+        mend = value.replace("name a score with columns.score", "give a binary task's score as score=")
         raise ValueError(f"{name}: {mend}")
     return value
 

@@ -93,13 +93,17 @@ def _each(column: Any, name: str, check: Callable[[Any, str], Any]) -> Coded:
     """Check each distinct value once."""
     if not isinstance(column, Coded):
         values = columns.as_column(column, name)
+        if hasattr(column, "to_list") and not isinstance(values, list) and (values != values).any():
+            values = column.to_list()  # for NumPy, one null has made floats of whole numbers
         if isinstance(values, list):
             column = columns.distinct(list(zip(map(type, values), values, strict=True))).map(
                 lambda pair: pair[1]
             )
         else:
             found, codes = np.unique(values, return_inverse=True)
-            column = Coded(list(found) if values.dtype.kind == "M" else found.tolist(), codes)
+            if found.dtype.kind == "M" and found.dtype != "datetime64[D]":
+                found = found.astype("datetime64[us]")  # nanoseconds would be listed as plain numbers
+            column = Coded(found.tolist(), codes)
     return columns.convert(column, name, check)
 
 

@@ -60,6 +60,7 @@ class Delivery:
         self._release = weakref.finalize(self, self._stack.close)
         self._release.atexit = False  # the last commit comes first; see `keep_ticking`
         self._has_state, self._calls = bool(config.state), deque[Callable[[], object]]()
+        self.attempt = partial(_attempt, os.getpid())
         self.changed = False  # since the last commit
         self.is_live = bool(config.state or config.prometheus)
         self.next_tick = (
@@ -97,12 +98,11 @@ class Delivery:
 
     def keep_ticking(self, tick: Callable[[], None]) -> None:
         """Call a bound method each second and at exit, so that the events before a pause are committed."""
-        method, stop, process = weakref.WeakMethod(tick), threading.Event(), os.getpid()
+        method, stop, attempt = weakref.WeakMethod(tick), threading.Event(), self.attempt
 
         def once() -> None:
-            if (alive := method()) and os.getpid() == process:
-                with suppress(UserError):  # the next update tries again, and raises it
-                    alive()
+            if alive := method():
+                attempt(alive)
 
         def repeat() -> None:
             while not stop.wait(TICK):
@@ -119,6 +119,13 @@ class Delivery:
             self._committer.settle()
         finally:
             self._release()
+
+
+def _attempt(process: int, commit: Callable[[], None]) -> None:
+    """A commit that no caller waits for. A forked child must not make it."""
+    if os.getpid() == process:
+        with suppress(UserError):  # the next update tries again, and raises it
+            commit()
 
 
 def warn(message: str) -> None:

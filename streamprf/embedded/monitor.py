@@ -128,7 +128,7 @@ class Monitor:
 
     def advance(self, t: Instant | str) -> None:
         """Move time on without an event: boundaries pass, windows empty and predictions expire."""
-        if (instant := self._read.time(t, "t")) is None:
+        if (instant := self._read.time(t, "t", timing.now())) is None:
             raise ValueError("t=None is not a time; give a datetime or epoch seconds")
         with self._counted():
             self._check_open()
@@ -145,7 +145,7 @@ class Monitor:
 
     def counter_of(self, window: str = "all", group: Values | None = None) -> Any:
         """A copy of one window's counts as a library counter, for the whole stream or for one group."""
-        values = self._read.group(group) if group else WHOLE
+        values = WHOLE if group is None or not len(group) else self._read.group(group)
         with self._counted():
             plan = self._core.plan
             if window not in (names := dict.fromkeys(each.name for each in (ALL, *plan.windows))):
@@ -167,6 +167,10 @@ class Monitor:
             finally:
                 self._delivery.close()
             self._delivery.call_back()
+
+    def __del__(self) -> None:
+        if (delivery := getattr(self, "_delivery", None)) and delivery.is_live:
+            delivery.attempt(self._commit)
 
     def __enter__(self) -> Self:
         return self

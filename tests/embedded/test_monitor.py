@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 from streamprf import BinaryCounter, Monitor, dumps, load, loads, merge_files, save
@@ -87,6 +88,26 @@ def test_columns_of_any_kind():
     sets = Monitor(task="multilabel")
     sets.update_many(np.array([[1, 1], [0, 1]]), np.array([[1, 0], [1, 1]]))
     assert cells(sets.snapshot()[0]) == (2, 1, 1, 0)
+
+
+@pytest.mark.parametrize(
+    "column", [pd.Series([2**60 + 1, 7, None], dtype="Int64"), pl.Series([2**60 + 1, 7, None])]
+)
+def test_a_null_does_not_make_floats_of_whole_numbers(column):
+    monitor = Monitor(group_by=["g"])
+    monitor.update_many([1] * 3, [1] * 3, group={"g": column})
+    assert [line["group"]["g"] for line in monitor.snapshot()[1:]] == [str(2**60 + 1), "7", None]
+
+
+def test_a_monitor_that_is_dropped_commits_and_lets_go_of_its_state(tmp_path):
+    for _ in range(2):
+        Monitor(state=tmp_path / "state").update(1, 1)
+    assert load(tmp_path / "state").n == 2
+
+
+def test_time_cannot_be_moved_far_past_the_clock():
+    with pytest.raises(ValueError, match="ahead of the clock"):
+        Monitor().advance(datetime.datetime(2999, 1, 1))
 
 
 def test_a_weight_or_a_score_that_comes_late_leaves_waiting_predictions_as_they_were():
