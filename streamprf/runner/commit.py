@@ -55,7 +55,9 @@ class Committer:
         self._join_file: JoinFile | None = None
         if config.state and join:
             path, span = Path(guards.join_path(config.state)), was.journal if was else JoinSpan()
-            self._join_file = stack.enter_context(closing(JoinFile(path, self.shard, span, join.ledger)))
+            self._join_file = stack.enter_context(
+                closing(JoinFile(path, self.shard, span, join.ledger, terminal.warn_once))
+            )
         with document.blaming(config.state or ""):
             sinks = open_sinks(config, was.outlets if was else None, terminal)
         self._sinks = [stack.enter_context(closing(sink)) for sink in sinks]

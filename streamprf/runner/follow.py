@@ -1,5 +1,6 @@
 """Follow logs: poll them until a signal comes."""
 
+import errno
 import time
 
 from streamprf.runner.diagnostics import shown
@@ -11,6 +12,8 @@ from streamprf.timing import QUIET, SECOND
 
 _IDLE_SHARE = 0.003  # of a core, for each of polling the known files and looking for new ones
 _PAUSE = 2 * SECOND
+# A rotation makes a file first and gives it its owner after; files run out; a network disk replaces one.
+_PASSING = errno.EACCES, errno.EPERM, errno.EMFILE, errno.ENFILE, errno.ESTALE
 
 
 class Follower:
@@ -48,8 +51,12 @@ class Follower:
                         source.scan()
             unfinished = [(side, each) for side in loop.inputs for each in side.sources if not each.finished]
             busy = [source for side, source in unfinished if loop.read(side, source, source.read)]
-        except PermissionError as error:  # a rotation makes a file first, and gives it its owner after
-            loop.terminal.warn_once(f"cannot read {error.filename}: permission denied; trying again")
+        except OSError as error:
+            if error.errno not in _PASSING:
+                raise
+            loop.terminal.warn_once(
+                f"cannot read {error.filename}: {str(error.strerror).lower()}; trying again"
+            )
             return False
         if not all(source.caught_up for source in loop.sources):
             return True

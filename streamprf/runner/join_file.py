@@ -7,8 +7,8 @@ are written before the state and deleted after it, so a crash at any point leave
 import json
 import sqlite3
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -24,11 +24,13 @@ _ENTRY_COST = 20  # what replaying an entry costs, in rows
 
 
 class JoinFile:
-    def __init__(self, path: Path, shard: str, span: JoinSpan, ledger: Ledger) -> None:
+    def __init__(
+        self, path: Path, shard: str, span: JoinSpan, ledger: Ledger, warn: Callable[[str], None]
+    ) -> None:
         """Replays `span` into the empty `ledger`."""
         self._path, self._shard, self._span, self._ledger = path, shard, span, ledger
         self._connection: sqlite3.Connection | None = None
-        self._kept_from = -1
+        self._kept_from, self._warn = -1, warn
         if span.next > span.first:
             self._replay()
         ledger.newest, ledger.changed = span.newest, []
@@ -44,7 +46,7 @@ class JoinFile:
         if rows + len(slots) > 3 * len(ledger) + 10_000:  # mostly outdated: begin again from the present
             first, rows, forgotten, slots = span.next, 0, [], ledger.held()
         number = span.next
-        with self._blaming(), self._connect() as connection:
+        with self._transaction() as connection:
             connection.execute("delete from entries where number >= ?", (number,))
             for start in range(0, max(len(slots), 1), _ENTRY_ROWS):
                 part = ledger.export(slots[start : start + _ENTRY_ROWS])
@@ -59,7 +61,7 @@ class JoinFile:
     def prune(self) -> None:
         """Once the state is safe, delete the entries that it no longer names."""
         if self._connection is not None and self._kept_from < self._span.first:
-            with self._blaming(), self._connection as connection:
+            with self._transaction() as connection:
                 connection.execute("delete from entries where number < ?", (self._span.first,))
             self._kept_from = self._span.first
 
@@ -67,22 +69,25 @@ class JoinFile:
         if self._connection is not None:
             self._connection.close()
 
-    def _connect(self) -> sqlite3.Connection:
-        if self._connection is None:
-            self._connection = sqlite3.connect(self._path)
-            self._connection.execute("pragma synchronous = extra")
-            self._connection.execute(
-                "create table if not exists entries (number integer primary key, data blob)"
-            )
-        return self._connection
+    def _begin(self) -> sqlite3.Connection:
+        """Wait, however long it takes, until no other process is reading the file."""
+        self._connection = self._connection or sqlite3.connect(self._path, timeout=1, check_same_thread=False)
+        while True:
+            try:
+                self._connection.execute("pragma synchronous = extra")
+                self._connection.execute("begin exclusive")
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                    raise
+                self._warn(f"another process is using {self._path}; waiting for it")
+            else:
+                return self._connection
 
     def _replay(self) -> None:
         span, found = self._span, 0
         query = "select data from entries where number >= ? and number < ? order by number"
-        with self._blaming():
-            for (data,) in (
-                self._connect().execute(query, (span.first, span.next)) if self._path.exists() else ()
-            ):
+        with self._transaction() if self._path.exists() else nullcontext() as connection:
+            for (data,) in connection.execute(query, (span.first, span.next)) if connection else ():
                 entry: dict[str, Any] = json.loads(zlib.decompress(data))
                 found += entry["shard"] == self._shard
                 self._ledger.restore(entry["held"], entry["forgotten"])
@@ -93,9 +98,13 @@ class JoinFile:
             )
 
     @contextmanager
-    def _blaming(self) -> Iterator[None]:
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
         try:
-            yield
+            with self._begin() as connection:
+                connection.execute(
+                    "create table if not exists entries (number integer primary key, data blob)"
+                )
+                yield connection
         except (sqlite3.Error, zlib.error) as error:
             raise UserError(
                 f"{self._path} cannot be used ({error}); free some space, or restore it with the state"

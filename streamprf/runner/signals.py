@@ -1,12 +1,10 @@
-"""Ctrl-C and SIGTERM only set a flag, so that a run stops between two blocks and never inside a commit."""
+"""A signal only sets a flag, so that a run stops between two blocks and never inside a commit."""
 
 import signal
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
-
-_SIGNALS = signal.SIGINT, signal.SIGTERM
 
 
 class Stop:
@@ -20,10 +18,13 @@ class Stop:
     @contextmanager
     def listening(self) -> Iterator["Stop"]:
         """For the last thing that a process does: a signal that comes after it cannot change the status."""
-        for number in _SIGNALS:
+        numbers = [signal.SIGINT, signal.SIGTERM]
+        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as nohup leaves it
+            numbers.append(signal.SIGHUP)
+        for number in numbers:
             signal.signal(number, self._handle)
         yield self
-        for number in _SIGNALS:
+        for number in numbers:
             signal.signal(number, signal.SIG_IGN)
 
     def _handle(self, number: int, frame: FrameType | None) -> None:

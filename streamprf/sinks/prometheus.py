@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from prometheus_client import CollectorRegistry, start_http_server
+from prometheus_client import CollectorRegistry, make_wsgi_app
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from streamprf.counters.tally import weight
@@ -13,6 +13,7 @@ from streamprf.measures.table import FBETA, MEASURES
 from streamprf.monitor.aggregates import CountersByWindow
 from streamprf.monitor.lines import Line
 from streamprf.monitor.plan import ALL, WHOLE, Group, Plan
+from streamprf.sinks.http_server import Server
 
 _CELLS = {"tp": "true_positives", "fp": "false_positives", "fn": "false_negatives", "tn": "true_negatives"}
 _ROW_COUNTERS = {
@@ -43,7 +44,7 @@ class Endpoint:
         registry = CollectorRegistry(auto_describe=False)
         registry.register(self)
         try:
-            self._server, _ = start_http_server(port, host, registry)
+            self._server = Server(host, port, make_wsgi_app(registry))
         except OSError as error:
             raise UserError(
                 f"cannot serve Prometheus on {host}:{port} ({error.strerror}); "
@@ -65,8 +66,7 @@ class Endpoint:
         self._published = Published(lines, lifetime, newest)
 
     def close(self) -> None:
-        self._server.shutdown()
-        self._server.server_close()
+        self._server.close()
 
     def collect(self) -> Iterator[Metric]:
         if (published := self._published) is None:

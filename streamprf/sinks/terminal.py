@@ -1,7 +1,12 @@
 """Standard output and standard error, and what is redrawn in place on them."""
 
+import errno
 import os
+import shutil
+import stat
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from streamprf.errors import UserError
@@ -19,12 +24,13 @@ class Terminal:
 
     @property
     def height(self) -> int:
-        return os.get_terminal_size().lines or 24
+        return shutil.get_terminal_size().lines or 24
 
     def say(self, message: str) -> None:
         self.clear()
         if sys.stderr is not None:  # if it is closed, print would take standard output instead
-            print(f"streamprf: {printable(message)}", file=sys.stderr, flush=True)
+            with _unless_hung_up():
+                print(f"streamprf: {printable(message)}", file=sys.stderr, flush=True)
 
     def warn(self, message: str) -> None:
         self.say(f"warning: {message}")
@@ -40,8 +46,9 @@ class Terminal:
         """Raises BrokenPipeError when the reader has gone."""
         self.clear()
         try:
-            sys.stdout.buffer.write(data)
-            sys.stdout.buffer.flush()
+            with _unless_hung_up() if self.interactive else nullcontext():
+                sys.stdout.buffer.write(data)
+                sys.stdout.buffer.flush()
         except (OSError, AttributeError) as error:
             os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python tries again, loudly, as it exits
             if isinstance(error, BrokenPipeError | AttributeError):
@@ -61,8 +68,9 @@ class Terminal:
                 redirect_stdout=False,
                 redirect_stderr=False,
             )
+        with _unless_hung_up():
             self._live.start()
-        self._live.update(view, refresh=True)
+            self._live.update(view, refresh=True)
 
     def progress(self, done: int, total: int, events: int) -> None:
         from rich.progress_bar import ProgressBar
@@ -79,5 +87,19 @@ class Terminal:
     def clear(self) -> None:
         """What was drawn makes way; the next `draw` puts it back underneath."""
         if self._live is not None:
-            self._live.stop()
+            with _unless_hung_up():
+                self._live.stop()
             self._live = None
+
+
+@contextmanager
+def _unless_hung_up() -> Iterator[None]:
+    """What is shown on a terminal that has gone is dropped, so that the run can still end in good order."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno != errno.EIO:
+            raise
+        for descriptor in 1, 2:
+            if stat.S_ISCHR(os.fstat(descriptor).st_mode):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
