@@ -21,6 +21,7 @@ from streamprf.errors import ConfigError
 from streamprf.measures.table import SWEEP_KEYS
 from streamprf.monitor.plan import Limits, Plan
 from streamprf.sources.files.patterns import Pattern
+from streamprf.text import quote
 from streamprf.timing import format_duration, parse_duration
 
 Override = tuple[Sequence[str], Setting]
@@ -49,6 +50,7 @@ class Config:
     follow: bool
     fail_on_error: bool
     rejects: str | None
+    max_rejected: float | None
     outputs: list[str]
     state: str | None
     shard: str | None
@@ -123,29 +125,21 @@ def _config(file: str | None, root: Setting, *, reads_logs: bool) -> Config:
             "slow labels would miss the time windows unseen; set truth.time to count each pair when "
             "it was labelled, or lateness to hold snapshots back"
         )
-    rules = Rules(
-        wanted=Wanted(),
-        labels=LabelRules(plan.task, settings.pos_label, plan.labels, settings.ignore_case),
-        times=TimeRules(parse_zone(source.timezone), source.time_format),
-        format=source.format,
-        threshold=plan.threshold,
-        bounded_scores=plan.thresholds is None,
-        line_bytes=settings.limits.line_bytes,
-    )
-    named = to_builtins(settings.columns)
-    labels = Side(truth.paths, replace(rules, wanted=_for_truth(named, truth), format="auto"))
+    rules, named = _rules(settings, plan, top), to_builtins(settings.columns)
+    for_truth = replace(rules, wanted=_for_truth(named, truth), format="auto", escape=_escape(truth.escape))
     return Config(
         file=file,
         plan=plan,
         limits=settings.limits,
-        predictions=Side(source.paths, replace(rules, wanted=_for_predictions(named, plan, truth))),
-        truth=labels if plan.joined else None,
+        predictions=Side(source.paths, replace(rules, wanted=_for_predictions(named, plan, truth, rules))),
+        truth=Side(truth.paths, for_truth) if plan.joined else None,
         rules=rules,
         wait=parse_duration(truth.wait) if truth.wait else None,
         label_time=truth.time is not None,
         follow=source.follow,
         fail_on_error=source.on_error == "fail",
         rejects=source.rejects,
+        max_rejected=source.max_rejected,
         outputs=(["-"] if reads_logs else []) if settings.outputs is None else settings.outputs,
         state=settings.state,
         shard=settings.shard,
@@ -155,7 +149,39 @@ def _config(file: str | None, root: Setting, *, reads_logs: bool) -> Config:
     )
 
 
-def _for_predictions(named: dict[str, str], plan: Plan, truth: Truth) -> Wanted:
+def _rules(settings: Settings, plan: Plan, top: dict[str, Setting]) -> Rules:
+    source, keys = settings.input, top["input"].section(SECTIONS["input"])
+    if plan.task != "multilabel" and keys["label_separator"].is_set:
+        keys["label_separator"].fail(f"it is for task: multilabel, not {plan.task}; leave it out")
+    labels = LabelRules(
+        task=plan.task,
+        pos_label=settings.pos_label,
+        labels=plan.labels,
+        ignore_case=settings.ignore_case,
+        missing=tuple(source.missing or ()),
+        separator=source.label_separator,
+    )
+    for name in filter(labels.is_marked_missing, filter(None, (labels.pos_label, *(plan.labels or ())))):
+        keys["missing"].fail(f"{quote(name)} is also a class, in pos_label or labels; leave out one of them")
+    return Rules(
+        wanted=Wanted(),
+        labels=labels,
+        times=TimeRules(parse_zone(source.timezone), source.time_format),
+        format=source.format,
+        threshold=plan.threshold,
+        bounded_scores=plan.thresholds is None or settings.score_of != "positive",
+        line_bytes=settings.limits.line_bytes,
+        score_of=settings.score_of,
+        escape=_escape(source.escape),
+    )
+
+
+def _escape(character: str | None) -> str | None:
+    """A quote before a quote is what CSV has anyway."""
+    return None if character == '"' else character
+
+
+def _for_predictions(named: dict[str, str], plan: Plan, truth: Truth, rules: Rules) -> Wanted:
     roles = ["id" if plan.joined else "y_true", "y_pred"]
     roles += ["score"] if plan.task == "binary" else []
     roles += ["time"] if truth.wait or (plan.needs_time and not truth.time) else []
@@ -164,7 +190,7 @@ def _for_predictions(named: dict[str, str], plan: Plan, truth: Truth) -> Wanted:
     # Without a join, an id is only checked for: a name that no row has is a mistake all the same.
     unused = {"unused id": named["id"]} if "id" in named and not plan.joined else {}
     sought = tuple(role for role in roles if role not in ours)
-    needs_score = any(rule.metric in SWEEP_KEYS for rule in plan.alerts)
+    needs_score = rules.score_of != "positive" or any(rule.metric in SWEEP_KEYS for rule in plan.alerts)
     return Wanted(ours | groups | unused, sought, needs_score, {"unused id": "columns.id"})
 
 
@@ -185,6 +211,11 @@ def _keywords(settings: Settings) -> dict[str, Any]:
 
 
 def _counting(settings: Settings, plan: Plan, rules: Rules, truth: Truth) -> dict[str, Any]:
+    unless_default = {  # older states lack these keys
+        "score_of": rules.score_of != "positive" and rules.score_of,
+        "input.missing": sorted(rules.labels.missing),
+        "input.label_separator": rules.labels.separator != "|" and rules.labels.separator,
+    }
     return {
         **{f"columns.{role}": name for role, name in structs.asdict(settings.columns).items()},
         "task": plan.task,
@@ -204,4 +235,5 @@ def _counting(settings: Settings, plan: Plan, rules: Rules, truth: Truth) -> dic
         "truth.id": truth.id,
         "truth.time": truth.time,
         "truth.wait": truth.wait,
+        **{key: value for key, value in unless_default.items() if value},
     }

@@ -14,7 +14,7 @@ from streamprf.timing import parse_duration
 def make_plan(settings: Settings, top: dict[str, Setting]) -> Plan:
     """`top` says where each key was set, for errors."""
     task, every, threshold = settings.task, settings.every, settings.threshold
-    for key in "pos_label", "threshold", "thresholds":
+    for key in "pos_label", "score_of", "threshold", "thresholds":
         if task != "binary" and top[key].is_set:
             top[key].fail(f"it has no meaning with task: {task}; leave it out, or set task: binary")
     if settings.average == "samples" and task == "multiclass":

@@ -23,6 +23,10 @@ class Input(Section, frozen=True):
     rejects: v.File | None = None
     timezone: v.Zone = "UTC"
     time_format: v.TimeFormat | None = None
+    missing: v.Distinct[v.Label] | None = None
+    label_separator: v.Separator = "|"
+    escape: v.Escape | None = None
+    max_rejected: v.Share | None = None
 
 
 class Columns(Section, frozen=True):
@@ -39,6 +43,7 @@ class Truth(Section, frozen=True):
     id: str | None = None
     time: str | None = None
     wait: v.Duration | None = None
+    escape: v.Escape | None = None
 
 
 class Alert(Section, frozen=True):
@@ -57,6 +62,7 @@ class Settings(Section, frozen=True):
     limits: Limits = Limits()
     task: Literal["binary", "multiclass", "multilabel"] = "binary"
     pos_label: v.Label | None = None
+    score_of: Literal["positive", "negative", "predicted"] = "positive"
     threshold: float | None = None
     thresholds: v.Grid | None = None
     labels: v.Distinct[v.Label] | None = None
@@ -81,4 +87,5 @@ SECTIONS = {
     for key in structs.fields(Settings)
     if isinstance(kind := v.without_none(key.type), type) and issubclass(kind, Struct)
 }
-READING = ("input", "columns", "truth.paths", "truth.id")  # a monitor is fed, and has no use for these
+# A monitor is fed, and has no use for these.
+READING = ("input", "columns", "truth.paths", "truth.id", "truth.escape")

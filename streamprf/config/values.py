@@ -4,6 +4,7 @@ A type is annotated with the function that reads its text, and with the bounds t
 """
 
 import re
+import string
 import sys
 from collections.abc import Collection
 from inspect import isfunction
@@ -161,6 +162,18 @@ def _time_format(setting: Setting) -> str:
     return setting.text()
 
 
+def _separator(setting: Setting) -> str:
+    """Blanks count here. Outside double quotes, YAML leaves \\t as it was typed."""
+    written = setting.node.value if isinstance(setting.node, yaml.ScalarNode) else ""
+    return (written if written.isspace() else setting.text()).replace("\\t", "\t")
+
+
+def _escape(setting: Setting) -> str:
+    if len(text := setting.text()) > 1 or text not in set(string.punctuation) - set(",;|"):
+        setting.fail(f"{quote(text)} cannot escape a quote; give one punctuation mark, such as '\\'")
+    return text
+
+
 def _address(setting: Setting) -> tuple[str, int]:
     host, _, port = setting.text().rpartition(":")
     if not (port.isascii() and port.isdigit() and 0 < int(port[:6]) < 65536):
@@ -194,4 +207,6 @@ Output = Annotated[str, _output]
 File = Annotated[str, _file]
 Zone = Annotated[str, _zone]
 TimeFormat = Annotated[str, _time_format]
+Separator = Annotated[str, _separator]
+Escape = Annotated[str, _escape]
 Address = Annotated[tuple[str, int], _address]

@@ -16,3 +16,5 @@ class Rules:
     threshold: float = 0.5
     bounded_scores: bool = True
     line_bytes: int = 1 << 24
+    score_of: str = "positive"  # whose probability a score is
+    escape: str | None = None  # one ASCII character that stands before a quote inside a CSV cell

@@ -89,12 +89,17 @@ class LabelRules:
     pos_label: str | None = None
     labels: tuple[str, ...] | None = None
     ignore_case: bool = False
+    missing: tuple[str, ...] = ()  # marks besides the usual ones
+    separator: str = "|"
 
     @cached_property
     def _named(self) -> dict[str, str]:
         """The labels that the config names, by the form in which a log's labels are compared with them."""
         names = [*(self.labels or ()), *([self.pos_label] if self.pos_label else ())]
         return {self._compared(name): name for name in names}
+
+    def is_marked_missing(self, text: str) -> bool:
+        return self._compared(text) in map(self._compared, self.missing)
 
     def _compared(self, text: str) -> str:
         return text.casefold() if self.ignore_case or self.task == "binary" else text
@@ -121,6 +126,8 @@ class LabelRules:
         if named := self._named.get(self._compared(text)):
             return named
         if text in MISSING or (self.ignore_case and text.casefold() in _FOLDED_MISSING):
+            return None
+        if self.missing and self.is_marked_missing(text):
             return None
         if _DECIMAL.fullmatch(text) or (isinstance(value, float) and not value.is_integer()):
             return Bad(
