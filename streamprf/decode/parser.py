@@ -9,7 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from streamprf.decode.encoding import padding, source_offset, to_utf8
-from streamprf.decode.formats import sniff
+from streamprf.decode.formats import containers, sniff
 from streamprf.decode.formats.blocks import LF, Block, as_bytes, cut_lines, with_line_feeds
 from streamprf.decode.formats.cells import split_record
 from streamprf.decode.formats.delimited import NewHeader, decode_csv
@@ -24,9 +24,10 @@ from streamprf.decode.rules import Rules
 from streamprf.decode.values.column import Column
 from streamprf.decode.values.times import has_day_and_month
 from streamprf.errors import UserError
-from streamprf.state.format import Layout
+from streamprf.state.format import Layout, OpenLine
 
 _DECODERS = {"jsonl": decode_jsonl, "json": decode_jsonl, "csv": decode_csv, "logfmt": decode_logfmt}
+_BY_LINE = ("jsonl", "logfmt")
 _TITLE_LINES = 20  # unrecognised lines that a growing file may have before they are rejected
 
 
@@ -46,6 +47,7 @@ class Context(Protocol):
     layout: Layout | None
     earlier_layout: Layout | None  # of the file that it replaced
     skipping: bool  # the bytes at hand begin inside an overlong line
+    open_lines: tuple[OpenLine, ...]  # split by a container runtime, and waiting for their last part
 
 
 @dataclass
@@ -57,6 +59,7 @@ class Step:
     layout: Layout | None
     reading: Reading = field(default_factory=Reading)
     skipping: bool = False
+    open_lines: tuple[OpenLine, ...] | None = None  # None, within the parser, if they have not changed
 
 
 @dataclass
@@ -66,6 +69,12 @@ class Parser:
 
     def step(self, cursor: Context, data: bytes, ending: Ending | None) -> Step | None:
         """The next step, or None if it takes more bytes. `ending` is given where `data` is all there is."""
+        if step := self._step(cursor, data, ending):
+            still_open = cursor.open_lines if step.open_lines is None else step.open_lines
+            step.open_lines = containers.after(step.lines, still_open)
+        return step
+
+    def _step(self, cursor: Context, data: bytes, ending: Ending | None) -> Step | None:
         layout, closed = cursor.layout, ending in (Ending.WHOLE, Ending.FINAL)
         bare_cr = layout.cr if layout else b"\n" not in data and data.count(b"\r") > 1 - closed
         data = with_line_feeds(data, whole=bare_cr or closed)
@@ -74,7 +83,54 @@ class Parser:
             return Step(end or len(data), bool(end), layout, skipping=not end)
         if skipped := padding(data):
             return Step(skipped, 0, layout)
-        utf8 = to_utf8(data)
+        if runtime := _runtime(cursor, data):
+            step = self._joined(cursor, runtime, data, ending, bare_cr)
+            if step is not None or len(data) <= max(self.rules.line_bytes + 1, containers.LONGEST_PART):
+                return step
+        return self._plain(cursor, data, ending, bare_cr)
+
+    def finish(self, cursor: Context) -> Step:
+        """At the end of a log, settle the split lines that are still open."""
+        block = self._joiner(cursor).finish()
+        if not len(block):
+            return Step(0, 0, cursor.layout, open_lines=())
+        step = self._decode(cursor, cursor.layout or Layout("jsonl", self.rules.wanted.bind([])), block, b"")
+        step.open_lines = ()
+        return step
+
+    def _joined(
+        self, cursor: Context, runtime: str, data: bytes, ending: Ending | None, bare_cr: bool
+    ) -> Step | None:
+        """A step through a container's log."""
+        unended = b"\n" not in data
+        if unended and ending in (None, Ending.WAIT):
+            return None
+        joiner, layout = self._joiner(cursor), cursor.layout
+        block = joiner.cut(data + b"\n" * unended, runtime)
+        block.used, block.lines = block.used - unended, block.lines - unended
+        if not block.faults and (not block.data or block.data.isspace()):
+            step = Step(block.used, block.lines, layout)
+        elif layout is not None:
+            step = self._decode(cursor, replace(layout, runtime=runtime), block, data)
+        else:
+            found = self._detect(cursor, block.data or b"\n", ending, bare_cr)
+            if found is None:
+                return None
+            if found.layout and found.layout.format not in _BY_LINE:
+                return self._plain(cursor, data, ending, bare_cr)
+            if found.layout:
+                return Step(0, 0, replace(found.layout, runtime=runtime), found.reading)
+            step = Step(block.used, block.lines, None, self._reject_all(cursor, block))
+        step.open_lines = joiner.open_lines
+        return None if unended and ending is Ending.WHOLE and not _is_whole(step, block) else step
+
+    def _joiner(self, cursor: Context) -> containers.Joiner:
+        return containers.Joiner(
+            cursor.open_lines, self.rules.wanted, self.rules.line_bytes, self._too_long()
+        )
+
+    def _plain(self, cursor: Context, data: bytes, ending: Ending | None, bare_cr: bool) -> Step | None:
+        layout, utf8 = cursor.layout, to_utf8(data)
         if layout is None:
             step = self._detect(cursor, utf8, ending, bare_cr)
         else:
@@ -116,6 +172,9 @@ class Parser:
         block = cut_lines(data)
         if not len(block) or (ending is Ending.WAIT and len(block) < _TITLE_LINES):
             return None  # a title, perhaps, whose header is yet to be written
+        return Step(min(block.used, size), block.lines, None, self._reject_all(cursor, block))
+
+    def _reject_all(self, cursor: Context, block: Block) -> Reading:
         reason = (
             "no JSON, logfmt or CSV header with a known column has come yet; "
             "name the columns under columns, or set input.format"
@@ -123,8 +182,7 @@ class Parser:
         faults = {
             record: reason for record in np.flatnonzero(block.lengths).tolist() if block.text(record).strip()
         }
-        reading = self._interpret(cursor, block, Table(0, {}, faults=faults), Layout("jsonl"))
-        return Step(min(block.used, size), block.lines, None, reading)
+        return self._interpret(cursor, block, Table(0, {}, faults=faults | block.faults), Layout("jsonl"))
 
     def _records(self, cursor: Context, layout: Layout, data: bytes, ending: Ending | None) -> Step | None:
         block = _cut(data, layout, ending)
@@ -141,8 +199,7 @@ class Parser:
         step = self._decode(cursor, layout, block, data)
         if step.used == len(data):
             step.lines -= 1
-            whole = step.reading.events.size or (layout.format == "jsonl" and not block.faults)
-            return step if whole or ending is Ending.FINAL else None
+            return step if _is_whole(step, block) or ending is Ending.FINAL else None
         return step
 
     def _decode(self, cursor: Context, layout: Layout, block: Block, data: bytes) -> Step:
@@ -208,6 +265,22 @@ class Parser:
 
     def _too_long(self) -> str:
         return f"it is longer than limits.line_bytes ({self.rules.line_bytes:,}); raise the limit to read it"
+
+
+def _runtime(cursor: Context, data: bytes) -> str | None:
+    """The container runtime that wrote the log. Once its layout is known, only one line is looked at."""
+    layout = cursor.layout
+    if layout is None:
+        return cursor.open_lines[0].runtime if cursor.open_lines else containers.runtime_of(data)
+    if layout.format not in _BY_LINE:
+        return None
+    return layout.runtime or containers.runtime_of(data[: data.find(b"\n") + 1])
+
+
+def _is_whole(step: Step, block: Block) -> bool:
+    """Whether a last line without its line end gave a whole record."""
+    is_json = step.layout is not None and step.layout.format == "jsonl"
+    return bool(step.reading.events.size or (is_json and len(block) and not block.faults))
 
 
 def _cut(data: bytes, layout: Layout, ending: Ending | None) -> Block:

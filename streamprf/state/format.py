@@ -162,6 +162,19 @@ class Layout(Struct, frozen=True, omit_defaults=True):
     delimiter: str = ","
     cr: bool = False  # lines end in a bare carriage return
     day_first: bool | None = None
+    runtime: str | None = None  # docker or cri, if a container runtime wrote the lines
+
+
+class OpenLine(Struct, frozen=True, omit_defaults=True):
+    """The parts so far of a line that a container runtime has split."""
+
+    runtime: str
+    stream: str
+    envelope: bytes  # the first part less its text
+    text: bytes
+    line: int | None  # its first in this file, if any, counted from the cursor: -1 is the line before
+    overlong: bool = False  # only the start of the text is kept
+    counted: bool = False  # it was a whole record, and only its line end is to come
 
 
 class SavedCursor(Struct, omit_defaults=True):
@@ -179,6 +192,7 @@ class SavedCursor(Struct, omit_defaults=True):
     read_size: int | None = None  # the size on disk at which no more could be read
     passed: Literal["old", "repeat"] | None = None  # not to be read: it predates the run, or repeats another
     generation: int | None = None  # of the inode
+    open_lines: tuple[OpenLine, ...] = ()
 
 
 class SavedLog(Struct, omit_defaults=True):

@@ -59,6 +59,12 @@ def decode_logfmt(block: Block, layout: Layout, wanted: Wanted) -> Table:
     return Table(len(rows), columns, np.array(records, np.int64), faults, notices)
 
 
+def parse_text(text: str) -> dict[str, str]:
+    """The pairs of a line that is held in a string, with their values unquoted."""
+    record = parse_line(text.encode(errors="replace"))
+    return {key: _unquote(value) if value.startswith('"') else value for key, value in record.items()}
+
+
 def _unquoted(values: list[Any]) -> list[Any]:
     plain = {value: _unquote(value) for value in set(values) if value is not UNSET and value.startswith('"')}
     return list(map(plain.get, values, values)) if plain else values

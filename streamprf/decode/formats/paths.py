@@ -1,8 +1,9 @@
-"""Descend into nested objects and lists, and through JSON held in a string."""
+"""Descend into nested objects and lists, and through JSON or logfmt held in a string."""
 
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from operator import itemgetter
 from typing import Any
 
@@ -30,10 +31,7 @@ def step_into(value: Any, step: str | int) -> Any:
     if isinstance(value, Bad):
         return value
     if isinstance(value, str):
-        try:
-            value = parse_embedded(value)
-        except ValueError:
-            return Bad("the JSON in its text is cut short or malformed") if _OBJECT.search(value) else UNSET
+        return _step_into_text(value, step)
     if isinstance(value, list):
         index = int(step) if isinstance(step, int) or (step.isdecimal() and len(step) < 9) else len(value)
         return value[index] if -len(value) <= index < len(value) else UNSET
@@ -42,6 +40,31 @@ def step_into(value: Any, step: str | int) -> Any:
     if (key := str(step)) in value:
         return value[key]
     return next((value[name] for name in value if fold(str(name)) == fold(key)), UNSET)
+
+
+def _step_into_text(text: str, step: str | int) -> Any:
+    """Into the JSON that a text holds, or else into its logfmt."""
+    try:
+        found = step_into(parse_embedded(text), step)
+    except ValueError:
+        found = Bad("the JSON in its text is cut short or malformed") if _OBJECT.search(text) else UNSET
+    if (found is UNSET or isinstance(found, Bad)) and _is_logfmt(text):
+        try:
+            pair = step_into(_pairs(text), step)
+        except ValueError as error:
+            return Bad(f"in its text, {error}") if f"{step}=" in text else found
+        return found if pair is UNSET else pair
+    return found
+
+
+def _is_logfmt(text: str) -> bool:
+    return "=" in text.partition('{"')[0]
+
+
+def _pairs(text: str) -> dict[str, Any]:
+    from streamprf.decode.formats import logfmt  # it follows paths itself, and so imports this module
+
+    return logfmt.parse_text(text)
 
 
 def look_up(record: dict[str, Any], name: str) -> Any:
@@ -83,6 +106,9 @@ def descend_column(column: Column, steps: Steps) -> Column | None:
 
 def nested_paths(value: Any, prefix: str = "", depth: int = 0) -> Iterator[str]:
     """The paths into a record's objects. A list may hold many rows, so no path leads into one."""
+    if prefix == "log" and isinstance(value, str) and _is_logfmt(value):  # Docker's; other text is prose
+        with suppress(ValueError):
+            yield from (f"log.{key}" for key in _pairs(value))
     if isinstance(value, str) and "{" in value:
         try:
             value = parse_embedded(value)

@@ -36,7 +36,7 @@ class RangeTask(Task):
     def read(self) -> Iterator[Reading]:
         self.cursor = copy(self.cursor)  # a worker may be a thread, which shares the original
         with closing(FileReader(self.cursor, self.rules, self.peers or ())) as reader:
-            reader.look_ahead = self.peers is not None
+            reader.look_ahead, reader.has_next = self.peers is not None, True
             while reading := reader.read(self.ending, stop=self.stop):
                 yield reading
 
@@ -48,9 +48,12 @@ class Range(Split):
         self._start, self._stop, self._ending = task.cursor, task.stop, task.ending
 
     def accept(self, done: RangeTask, summary: Reading) -> Chunk | None:
+        self._reader.take_open_lines()
         here, start, end = self._reader.cursor, self._start, done.cursor
         if (here.offset, here.layout, here.skipping) != (start.offset, start.layout, start.skipping):
             return None
+        if here.open_lines != start.open_lines or (end.open_lines and self._stop is None):
+            return None  # a split line crosses its start, or the file's end
         lines, rows = here.lines - start.lines, here.rows - start.rows
         self._reader.cursor = replace(end, lines=end.lines + lines, rows=end.rows + rows, inode=here.inode)
         summary.rejects = [reject._replace(line=reject.line + lines) for reject in summary.rejects]
@@ -85,7 +88,7 @@ def _later_starts(probe: FileReader, workers: int) -> Iterator[Cursor]:
         pass
     if cursor.layout is None or cursor.layout.format in ("json", "parquet") or cursor.layout.cr:
         return
-    start = cursor.offset
+    start, cursor.open_lines = cursor.offset, ()
     while (start := start + length) < size - length // 2:
         if (line_end := stream.read(start, SAMPLE).find(b"\n")) >= 0:
             start += line_end + 1

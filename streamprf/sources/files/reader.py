@@ -9,7 +9,7 @@ from zlib import crc32
 from msgspec.structs import replace
 
 from streamprf.decode.compression import KEPT
-from streamprf.decode.formats import parquet
+from streamprf.decode.formats import containers, parquet
 from streamprf.decode.formats.table import Table
 from streamprf.decode.parser import Ending, Parser, Step
 from streamprf.decode.rows import Reading, interpret
@@ -32,6 +32,8 @@ class FileReader:
         self.cursor, self.rules, self.peers = cursor, rules, peers
         self.stream: FileStream | None = None
         self.look_ahead = True
+        self.previous: FileReader | None = None  # of the file before it, where a split line may begin
+        self.has_next = False  # a split line that is open at its end may go on in another file
         self.at_end = False  # the last reading took all the whole lines that there were
         self._parser = Parser(rules, self._date_order)
         self._tables: Iterator[tuple[Table, Any]] | None = None
@@ -47,6 +49,12 @@ class FileReader:
         if self.stream is not None:
             self.stream.close()
         self.stream = self._tables = self._waiting = None
+
+    def take_open_lines(self) -> None:
+        """Before its first byte is read, take up the split lines that the file before it left open."""
+        if self.previous is not None and not self.cursor.offset:
+            self.cursor.open_lines = containers.carried_over(self.previous.cursor.open_lines)
+        self.previous = None
 
     def position(self) -> int:
         """About how many of the bytes on disk have been read."""
@@ -72,6 +80,7 @@ class FileReader:
         """The next block's reading, or None if there is none for now. No record passes the offset `stop`."""
         cursor, stream = self.cursor, self.open()
         stamp = stream.stamp()
+        self.take_open_lines()
         if cursor.has_read(stamp) or self._waiting == (stamp, ending):
             return None
         try:
@@ -134,6 +143,8 @@ class FileReader:
                 raise UserError(
                     f"the compressed data stops short after line {cursor.lines:,}; replace the file"
                 )
+            if not data and last is Ending.FINAL and cursor.open_lines and not self.has_next:
+                step = self._parser.finish(cursor)
             if step is not None or at_end or asked < size:
                 break
             size = min(4 * size, max(self.rules.line_bytes + 2, size + 1))
@@ -156,6 +167,7 @@ class FileReader:
         cursor.lines += step.lines
         cursor.rows += step.reading.rows
         cursor.layout, cursor.skipping = step.layout, step.skipping
+        cursor.open_lines = step.open_lines or ()
         if step.layout is not None and step.layout.day_first == cursor.day_first:
             cursor.earlier_layout = None  # it has nothing more to tell
         return step.reading

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 
 from streamprf.decode.parser import Ending
 from streamprf.events import Partition
@@ -60,6 +61,7 @@ class RotatingLog(Partition):
 
     def due(self, ending: Ending) -> Iterator[tuple[FileReader, Ending]]:
         """The readers that may have something to read, in order, each with what to do about its last line."""
+        self._link_readers()
         for reader in self.readers():
             stamp = self.places.get(reader)
             if reader.stream is None and (
@@ -91,6 +93,17 @@ class RotatingLog(Partition):
     def last_written(self) -> int:
         times = [*(stamp.modified for stamp in self.places.values()), self.current.cursor.modified]
         return max(times) // 1000
+
+    def _link_readers(self) -> None:
+        """A rotation may fall between the parts of a line that a container runtime has split."""
+        written = [
+            reader
+            for reader in self.readers()
+            if not reader.cursor.passed
+            and (reader.cursor.offset or (reader in self.places and self.places[reader].size))
+        ]
+        for earlier, later in pairwise(written):
+            earlier.has_next, later.previous = True, earlier
 
     def _is_finished(self, reader: FileReader) -> bool:
         gone = reader.stream is None and reader not in self.places

@@ -6,8 +6,9 @@ import sys
 from contextlib import suppress
 from typing import NamedTuple
 
-from streamprf.decode.compression import KEPT, Sequential, packing_of
+from streamprf.decode.compression import KEPT, Sequential
 from streamprf.decode.encoding import wide_encoding_of
+from streamprf.decode.unpacking import packing_of
 
 _FS_IOC_GETVERSION = 0x80087601
 
