@@ -2,6 +2,7 @@
 #   streamprf run configs/release-gate.yaml eval.csv
 input:
   on_error: fail  # a gate must not pass by skipping rows
+  max_rejected: 0.01  # nor on what is left, should you let it skip some
 task: multiclass
 average: macro
 alerts:

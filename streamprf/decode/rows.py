@@ -1,19 +1,20 @@
 """Decide what becomes of each decoded row: it is an event, unlabelled, or rejected with its cause."""
 
 import sys
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from streamprf.counters.batch import Array, Coded
+from streamprf.decode.evidence import Evidence, Spelling
 from streamprf.decode.formats.table import Table
 from streamprf.decode.roles import GROUP
 from streamprf.decode.rules import Rules
-from streamprf.decode.values import labels
+from streamprf.decode.values import labels, scores
 from streamprf.decode.values.column import Faults, as_text, distinct, nulls, read_each
 from streamprf.decode.values.numbers import mixes_marks, read_numbers
 from streamprf.decode.values.times import doubt_about
@@ -39,6 +40,7 @@ class Reading:
     seen: set[str] = field(default_factory=set)  # the roles that some row has; ROLE=pos if it holds pos_label
     notices: list[str] = field(default_factory=list)
     names: list[str] = field(default_factory=list)  # what the log offers, when it was just looked at
+    evidence: Evidence = field(default_factory=Evidence)
     lines: Callable[[], list[int]] | None = None  # the line of each event
 
 
@@ -50,6 +52,7 @@ def interpret(
     events, unlabelled = columns.read()
     faults, records = dict(table.faults), table.records
     reading = Reading(events, table.size, seen=columns.seen, notices=table.notices + columns.notices)
+    reading.evidence = columns.evidence
     records = np.arange(table.size) if records is None else records
     if faults or columns.faults or unlabelled.any():
         for row, reason in columns.faults.items():
@@ -70,12 +73,27 @@ def interpret(
             Rejected(line(record), faults[record], text(record).decode(errors="replace"))
             for record in rejected.tolist()
         ]
+        reading.evidence.add_rejects(Counter(reject.reason for reject in reading.rejects))
     for name in "truth", "prediction", "group":
         if (column := getattr(reading.events, name)) is not None:
             binary = rules.labels.task == "binary" and name != "group"
             setattr(reading.events, name, Coded.of_flags(column.where(bool)) if binary else column.compact())
+    if reading.events.score is not None:
+        role = "y_pred" if "y_pred" in layout.columns else "y_true"
+        _read_scores(reading.events, role, rules, reading.evidence)
     reading.lines = lambda: list(map(line, records.tolist()))
     return reading
+
+
+def _read_scores(events: Events, witness: str, rules: Rules, evidence: Evidence) -> None:
+    """Note how the written scores go with the `witness` column, then make them the positive class's."""
+    assert events.score is not None
+    column = events.prediction if witness == "y_pred" else events.truth
+    positive = None if column is None else column.codes.view(bool)
+    if positive is not None:
+        evidence.add_scores(witness, scores.histogram(events.score, positive))
+    if events.size:
+        events.score = scores.of_positive(events.score, rules.score_of, positive)
 
 
 class _Columns:
@@ -86,6 +104,7 @@ class _Columns:
         self.faults: Faults = {}
         self.seen = set(table.columns)
         self.notices: list[str] = []
+        self.evidence = Evidence()
 
     def read(self) -> tuple[Events, Array]:
         """Events for all rows, and which rows have no truth."""
@@ -101,7 +120,7 @@ class _Columns:
                 "score", low, high, "is outside [0, 1]; set thresholds and threshold"
             )
         if events.score is not None and "y_pred" not in bound:
-            events.prediction = Coded.of_flags(events.score >= rules.threshold)
+            events.prediction = self._thresholded(events.score)
         elif "y_pred" in rules.wanted:
             events.prediction = self._labels("y_pred")
             missing = np.flatnonzero(events.prediction.where(lambda label: label is None))
@@ -119,6 +138,14 @@ class _Columns:
             events.ids = self._ids()
         events.group = self._group()
         return events, unlabelled
+
+    def _thresholded(self, score: Array) -> Coded:
+        self.evidence.prediction.rows = len(score)
+        if self.rules.score_of == "predicted":
+            reason = "score_of: predicted needs the predicted label too; set columns.y_pred"
+            self._note("score", dict.fromkeys(range(len(score)), reason))
+            return Coded.of_flags(np.zeros(len(score), bool))
+        return Coded.of_flags(scores.of_positive(score, self.rules.score_of) >= self.rules.threshold)
 
     def _group(self) -> Coded | None:
         """A tuple for each row, with the value of each group column."""
@@ -146,16 +173,30 @@ class _Columns:
         rules, written = self.rules.labels, distinct(self._column(role))
         if role == "y_pred" and rules.task == "multilabel":  # an empty cell predicts the empty set
             written = written.map(lambda value: [] if isinstance(value, str) and not value.strip() else value)
-        coded = self._each(role, rules.read, written)
+        coded = self._each(role, lambda value: rules.read(value, self.layout.format), written)
         if rules.task == "multilabel":
-            found = set(chain.from_iterable(filter(None, coded.values))).difference(rules.labels or ())
+            spelling = Spelling.of_sets(written, coded)
+            found = spelling.labels.difference(rules.labels or ()) if rules.separator == "|" else ()
             if any("," in label or ";" in label for label in found):
-                self.notices.append("text with , or ; in it counts as one label; write several as a|b")
+                self.notices.append(
+                    "text with , or ; in it counts as one label; "
+                    "write several as a|b, or set input.label_separator"
+                )
+        else:
+            spelling = Spelling.of_labels(
+                coded if rules.task == "multiclass" else self._texts(written, coded)
+            )
+        (self.evidence.truth if role == "y_true" else self.evidence.prediction).merge(spelling)
         if rules.pos_label is not None:
             if coded.where(bool).any():
                 self.seen.add(f"{role}=pos")
             self._check_spelling(written, rules.pos_label)
         return coded
+
+    def _texts(self, written: Coded, flags: Coded) -> Coded:
+        """A binary column's labels as text; None where they are missing or bad."""
+        pairs, one = zip(written.values, flags.values, strict=True), self.rules.labels.one
+        return Coded([None if flag is None else one(value) for value, flag in pairs], flags.codes)
 
     def _check_spelling(self, written: Coded, pos_label: str) -> None:
         """With pos_label: yes, the label true is negative, which few users will mean."""

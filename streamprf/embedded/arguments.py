@@ -10,6 +10,7 @@ from streamprf.counters.tally import as_weight
 from streamprf.decode.values.column import Bad
 from streamprf.decode.values.dates import parse_time
 from streamprf.decode.values.labels import id_text, plain_text
+from streamprf.decode.values.scores import of_positive
 from streamprf.monitor.plan import Group
 from streamprf.text import quote
 from streamprf.timing import DAY, parse_instant
@@ -24,6 +25,7 @@ class Arguments:
     def __init__(self, config: Config, warn: Callable[[str], None]) -> None:
         self._rules, self._task, self._group_by = config.rules, config.plan.task, config.plan.group_by
         self._warn = warn
+        self.has_decisions = False  # whether some score came with a predicted label
         # By type too, since True and 1 are one key to a dict and two labels here.
         self._labels: dict[tuple[type, Any], Any] = {}
         self._texts: dict[tuple[type, Any], str | None] = {}
@@ -64,6 +66,13 @@ class Arguments:
         if self._rules.bounded_scores and not 0 <= plain <= 1:
             raise ValueError(f"{name}={quote(value)} is outside [0, 1]; set thresholds and threshold")
         return float(plain)
+
+    def of_positive(self, score: Any, label: Any, *, labelled: bool, alone: bool) -> Any:
+        """Scores as the positive class's. Some may be `labelled` with a prediction, and some `alone`."""
+        if alone and self._rules.score_of == "predicted":
+            raise ValueError("score: score_of is predicted, so a score needs its y_pred; give both")
+        self.has_decisions |= labelled
+        return of_positive(score, self._rules.score_of, label)
 
     def weight(self, value: Any, name: str) -> float:
         return float(as_weight(value, name))

@@ -59,9 +59,13 @@ def from_columns(read: Arguments, plan: Plan, given: Mapping[str, Any], now: int
         _floats(column(given["score"], "score", read.score)),
         _floats(both.map(lambda pair: pair and pair[1])),
     )
-    events.score = np.where(np.isnan(score), implied, score)
     assert events.prediction is not None
-    by_score = events.prediction.where(_is_missing) & ~np.isnan(score)
+    scored = ~np.isnan(score)
+    by_score = events.prediction.where(_is_missing) & scored
+    if scored.any():
+        labelled, alone = bool((scored & ~by_score).any()), bool(by_score.any())
+        score = read.of_positive(score, events.prediction.where(bool), labelled=labelled, alone=alone)
+    events.score = np.where(scored, score, implied)
     codes = np.where(by_score, len(both.values) + (score >= plan.threshold), both.codes)
     events.prediction = Coded([*events.prediction.values, False, True], codes)
     if given["w"] is not None:

@@ -12,6 +12,7 @@ import numpy as np
 
 from streamprf.embedded import batches
 from streamprf.embedded.batches import Row
+from streamprf.embedded.score_check import ScoreCheck
 from streamprf.events import NO_TIME, Events
 from streamprf.monitor.core import MonitorCore
 from streamprf.monitor.join.ledger import PREDICTION
@@ -29,6 +30,7 @@ class Intake:
         self.snapshots: list[Snapshot] = []  # for the caller to take
         self._core, self._limits, self._plan = core, limits, core.plan
         self._rows: list[Row] = []
+        self.scores = ScoreCheck()
         self._groups, self._labels = {None, *core.counts.groups}, set[Any]()
         self._classes = set(core.counts.classes)
         self._latest = -math.inf  # of the times that a pair may take
@@ -94,6 +96,7 @@ class Intake:
             events.group.values if events.group else (), [*events.truth.values, *events.prediction.values]
         )
         self.flush()
+        self.scores.take(events)
         if self._plan.needs_time and events.size:
             self._core.clock.stamping = bool(events.time[-1] == NO_TIME)
             events.time = np.where(events.time == NO_TIME, self._core.clock.wall.now(), events.time)
@@ -107,6 +110,7 @@ class Intake:
         if rows := self._rows.copy():
             self._rows.clear()
             events = batches.from_rows(rows, self._plan)
+            self.scores.take(events)
             if events.ids is None:
                 self.count(self._core.count(events))
             else:

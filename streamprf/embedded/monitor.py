@@ -161,6 +161,8 @@ class Monitor:
                 return
             core, self._closed = self._core, True
             core.expire()
+            if doubt := self._intake.scores.doubt(self._config.rules.score_of, self._read.has_decisions):
+                self._delivery.messages.warn_once(doubt)
             try:
                 snapshots = [*core.pass_time(), *core.last_boundaries(resumable=bool(self._config.state))]
                 self._delivery.stage([*self._intake.snapshots, *snapshots, core.closing()])
@@ -246,8 +248,9 @@ class Monitor:
         label, implied = read.prediction(y_pred, "y_pred")
         if score is None or (score := read.score(score, "score")) is None:
             score = implied
-        elif label is None:
-            label = score >= self._config.plan.threshold
+        else:
+            score = float(read.of_positive(score, label, labelled=label is not None, alone=label is None))
+            label = score >= self._config.plan.threshold if label is None else label
         instant = None if t is None else read.time(t, "t", timing.now())
         return (
             label,

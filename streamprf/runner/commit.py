@@ -85,9 +85,9 @@ class Committer:
         if self._unsettled:
             self.commit()
 
-    def abandon(self) -> None:
+    def abandon(self, *, with_rejects: bool = False) -> None:
         for sink in self._sinks:
-            sink.abandon()
+            sink.abandon(with_rejects=with_rejects)
 
     def _deliver(self, *, recovering: bool = False) -> None:
         self._unsettled = sum(sink.deliver(recovering=recovering) for sink in self._sinks) > 0

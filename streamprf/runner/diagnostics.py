@@ -1,9 +1,11 @@
 """Tell the user about one side's logs: the columns chosen, the rows rejected, the columns missing."""
 
 import os
+import re
 import time
 from collections.abc import Iterable
 
+from streamprf.decode.evidence import Evidence
 from streamprf.decode.formats.delimited import locate
 from streamprf.decode.roles import GROUP
 from streamprf.decode.rows import Reading
@@ -16,6 +18,8 @@ from streamprf.text import printable, quote, suggest
 _FIRST_WARNINGS = 10
 _WARNING_GAP = 10.0  # seconds, after those
 _ENOUGH_ROWS = 1000  # for a follow to judge its columns by
+_NOTABLE_SHARE = 0.01  # of rows rejected
+_BINARY = re.compile(r"[\x00-\x08]")
 
 
 def shown(path: str) -> str:
@@ -29,10 +33,43 @@ def no_time_column(file: str) -> UserError:
     )
 
 
+class Findings:
+    """What this run's rows have shown. The two sides of a join share one."""
+
+    def __init__(self) -> None:
+        self.evidence = Evidence()
+        self.rows = self.rejected = 0
+
+    def take(self, reading: Reading) -> None:
+        self.evidence.merge(reading.evidence)
+        self.rows += reading.rows
+        self.rejected += reading.rejected
+
+    @property
+    def share(self) -> float:
+        return self.rejected / max(self.rows, 1)
+
+    def summary(self) -> str:
+        return (
+            f"{100 * self.share:.3g}% of the rows were rejected ({self.rejected:,} of {self.rows:,} in all), "
+            f"which may bias the rest; {self.evidence.commonest_cause()}"
+        )
+
+
 class Diagnostics:
-    def __init__(self, rules: Rules, seen: Iterable[str], terminal: Terminal, *, quiet: bool = False) -> None:
+    def __init__(
+        self,
+        rules: Rules,
+        seen: Iterable[str],
+        terminal: Terminal,
+        findings: Findings | None = None,
+        *,
+        quiet: bool = False,
+    ) -> None:
         """`quiet` leaves it to the caller to tell of the choice of columns and of rejected rows."""
-        self._quiet = quiet
+        self._quiet, self.findings = quiet, findings or Findings()
+        self._next_judgement = _ENOUGH_ROWS
+        self._is_binary: dict[str, bool] = {}  # for each file; never once a row of it could be read
         self._rules, self._wanted, self._terminal = rules, rules.wanted, terminal
         self.seen = set(seen)
         self.rows = self.rejected = 0  # in this run
@@ -48,6 +85,11 @@ class Diagnostics:
     def take(self, file: str, layout: Layout | None, reading: Reading) -> None:
         self.seen |= reading.seen
         self.rows += reading.rows
+        self.findings.take(reading)
+        if reading.rows > reading.rejected:
+            self._is_binary[file] = False
+        elif reading.rejects:
+            self._is_binary.setdefault(file, bool(_BINARY.search(reading.rejects[0].text)))
         if reading.rows and layout and not layout.header:
             self._note_truth(file, "y_true" in reading.seen)
         if reading.names:
@@ -77,6 +119,15 @@ class Diagnostics:
             return f"no column{place} has a usual name for {role}; set {wanted.key(role)} to one of: {names}"
         return None
 
+    def unreadable_file(self) -> str | None:
+        """What to say of the first file that is not text. It may hold far more rows than were rejected."""
+        for file in filter(self._is_binary.get, self._is_binary):
+            return (
+                f"{shown(file)} is in no format that can be read; "
+                "export it as CSV, JSON Lines or Parquet, or leave it out"
+            )
+        return None
+
     def check_following(self) -> None:
         """A follow has no end to wait for. A header settles it; so do many rows, except for the truth."""
         if problem := self.missing():
@@ -86,15 +137,27 @@ class Diagnostics:
             self._terminal.warn_once(f"so far, {problem}")
         if self.rows >= _ENOUGH_ROWS:
             self._check_pos_label()
+        if self.rows >= self._next_judgement:
+            self._next_judgement = 2 * self.rows
+            self._tell_doubts()
 
     def finish(self) -> None:
         self._check_pos_label()
+        self._tell_doubts()
+        if problem := self.unreadable_file():
+            self._terminal.warn(problem)
         for file in self._without_truth if "y_true" in self.seen else ():
             self._terminal.warn(f"the rows read from {shown(file)} have no y_true; see columns.y_true")
-        if self._unsaid:
+        if self.findings.share > _NOTABLE_SHARE and not self._quiet:
+            self._terminal.warn_once(self.findings.summary())
+        elif self._unsaid:
             self._terminal.warn(
                 f"{self.rejected:,} rows were rejected in all; input.rejects keeps each with its reason"
             )
+
+    def _tell_doubts(self) -> None:
+        for doubt in self.findings.evidence.doubts(self._rules):
+            self._terminal.warn_once(doubt)
 
     def _note_truth(self, file: str, has_it: bool) -> None:
         """Rows without the key are merely unlabelled, but a whole file of them may call it something else."""

@@ -10,8 +10,9 @@ from streamprf.decode.parser import Ending
 from streamprf.errors import UserError
 from streamprf.monitor.digest import Digest
 from streamprf.monitor.join.ledger import LABEL, PREDICTION
+from streamprf.runner import verdict
 from streamprf.runner.commit import Committer
-from streamprf.runner.diagnostics import Diagnostics, no_time_column, shown
+from streamprf.runner.diagnostics import Diagnostics, Findings, no_time_column, shown
 from streamprf.runner.displays import Displays
 from streamprf.runner.signals import Stop
 from streamprf.runner.throttle import Throttle
@@ -55,6 +56,7 @@ class Loop:
         self._committer = Committer(config, host.terminal, host.clock, stack)
         self.monitor = monitor = self._committer.monitor
         monitor.counts.scored |= "score" in config.predictions.rules.wanted.named
+        self._findings = Findings()
         self.inputs = [
             self._open(*each, stack) for each in zip(config.sides, self._committer.sides, strict=True)
         ]
@@ -147,9 +149,17 @@ class Loop:
             each.diagnostics.finish()
         return True
 
-    def fail(self, problem: str) -> UserError:
-        self._committer.abandon()
-        return UserError(problem)
+    def check_rows(self) -> None:
+        """At the end of the logs: fail, and commit no more, if too little of them could be counted."""
+        if problem := self._problem():
+            self._committer.abandon(with_rejects=self.config.max_rejected is not None)
+            raise UserError(problem)
+
+    def _problem(self) -> str | None:
+        sides = [each.diagnostics for each in self.inputs]
+        return verdict.nothing_counted(sides, self.monitor.counts) or verdict.too_much_unread(
+            sides, self.config
+        )
 
     def _open(self, side: Side, saved: dict[str, Any], stack: ExitStack) -> Input:
         config = self.config
@@ -158,7 +168,7 @@ class Loop:
         setup = Setup(side.rules, ending, self.terminal.warn, saved, None if then == now else (then, now))
         with document.blaming(config.state or ""):
             sources = [stack.enter_context(closing(each)) for each in open_sources(side.patterns, setup)]
-            diagnostics = Diagnostics(side.rules, saved.get("seen", ()), self.terminal)
+            diagnostics = Diagnostics(side.rules, saved.get("seen", ()), self.terminal, self._findings)
         return Input(LABEL if side is config.truth else PREDICTION, sources, diagnostics)
 
     def _commit(self) -> None:
@@ -179,6 +189,8 @@ class Loop:
 
     def _looks_right(self) -> bool:
         """A run that may yet fail for its columns must not replace an output, or tie a state to them."""
+        if self.config.state:  # nor move it past the rows that it fails for, or a second try would pass
+            return self.monitor.counts.has_events and not self._problem()
         return self.monitor.counts.has_events and not any(each.diagnostics.missing() for each in self.inputs)
 
     def _diagnose(self, side: Input, chunk: Chunk) -> None:

@@ -31,7 +31,7 @@ def run(config: Config, host: Host, workers: "Workers | None" = None) -> int:
         _find_inputs(loop)
         _read_everything(loop, workers)
         if not host.stop:
-            _check_something_counted(loop)
+            loop.check_rows()
             loop.expire()
             if loop.close():
                 return _ALERT_STATUS if loop.monitor.alerts.firing else 0
@@ -70,17 +70,3 @@ def _read_everything(loop: Loop, workers: "Workers | None") -> None:
                 if not loop.read(side, source, source.read) and source.caught_up and not source.finished:
                     loop.idle()
                     source.wait(POLL)
-
-
-def _check_something_counted(loop: Loop) -> None:
-    sides, counts = [side.diagnostics for side in loop.inputs], loop.monitor.counts
-    problem = next(filter(None, (each.missing() for each in sides)), None)
-    rows = sum(each.rows for each in sides)
-    if not problem and rows and not counts.has_events:
-        cause = next(filter(None, (each.first_reject for each in sides)), None)
-        if not cause and counts.totals.get("unmatched"):
-            cause = "there are labels, but no predictions for them; see input.paths"
-        cause = cause or "no row has a truth; see columns.y_true, or truth if the labels are in another log"
-        problem = f"none of the {rows:,} rows read could be counted: {cause}"
-    if problem:
-        raise loop.fail(problem)

@@ -36,8 +36,8 @@ class Sink(ABC):
         True if the saved state still names something as due that is now sent.
         """
 
-    def abandon(self) -> None:
-        """The run has failed, and will not commit again."""
+    def abandon(self, *, with_rejects: bool = False) -> None:
+        """The run has failed, and will not commit again. `with_rejects` wants them even if they repeat."""
         return
 
     def close(self) -> None:

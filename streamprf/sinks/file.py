@@ -51,8 +51,8 @@ class RejectsFile(Appender):
         elif isinstance(item, Snapshot) and item.final and not self.saved.started:
             self.append(b"")  # an old file of rejects would pass for this run's
 
-    def abandon(self) -> None:
+    def abandon(self, *, with_rejects: bool = False) -> None:
         """The rejects say why the run failed. In a file that a state carries on, they would repeat."""
-        if not (self.durable and self.saved.started):
+        if with_rejects or not (self.durable and self.saved.started):
             self.prepare()
             self.deliver()

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from streamprf.decode.encoding import decode_text
 from streamprf.decode.values.column import Bad, describe
-from streamprf.decode.values.lists import is_list, parse_list
+from streamprf.decode.values.lists import Words, is_list, parse_list
 from streamprf.text import encodable, quote
 
 POSITIVE = frozenset({"1", "true", "t", "yes", "y"})
@@ -98,16 +98,19 @@ class LabelRules:
         names = [*(self.labels or ()), *([self.pos_label] if self.pos_label else ())]
         return {self._compared(name): name for name in names}
 
+    def is_named(self, text: str) -> bool:
+        return self._compared(text) in self._named
+
     def is_marked_missing(self, text: str) -> bool:
-        return self._compared(text) in map(self._compared, self.missing)
+        return bool(self.missing) and self._compared(text) in map(self._compared, self.missing)
 
     def _compared(self, text: str) -> str:
         return text.casefold() if self.ignore_case or self.task == "binary" else text
 
-    def read(self, value: Any) -> Any:
-        """A cell as the counter takes it; None if it is missing, or `Bad`."""
+    def read(self, value: Any, format: str | None = None) -> Any:
+        """A cell as the counter takes it; None if it is missing, or `Bad`. `format` is its log's."""
         if self.task == "multilabel":
-            return self._several(value)
+            return self._several(value, format)
         label = self.one(value)
         if self.task == "multiclass" or label is None or isinstance(label, Bad):
             return label
@@ -127,7 +130,7 @@ class LabelRules:
             return named
         if text in MISSING or (self.ignore_case and text.casefold() in _FOLDED_MISSING):
             return None
-        if self.missing and self.is_marked_missing(text):
+        if self.is_marked_missing(text):
             return None
         if _DECIMAL.fullmatch(text) or (isinstance(value, float) and not value.is_integer()):
             return Bad(
@@ -146,14 +149,36 @@ class LabelRules:
         by_position = self.labels is not None and {"0", "1"}.isdisjoint(self.labels)
         return by_position or len(set(value)) < len(value) or isinstance(value[0], bool)
 
-    def _several(self, value: Any) -> tuple[str, ...] | Bad | None:
-        if isinstance(value, str) and is_list(value.strip()):
+    def _parts(self, text: str) -> list[str]:
+        return text.strip().split(None if self.separator == " " else self.separator)
+
+    def _words(self, words: Words, format: str | None) -> list[Any] | Bad:
+        """What the config leaves open, the format settles: Go writes logfmt, and Spark writes tables."""
+        if self.separator == " " or all(isinstance(word, bool) for word in words):
+            return words
+        if self.separator != "|" or self.is_named(words.text):
+            return [words.text]
+        if format == "logfmt" or all(self.is_named(str(word)) for word in words):
+            return words
+        if format in ("csv", "parquet"):
+            return [words.text]
+        return Bad(f"{quote(words.text)} may be one label or several; set input.label_separator: ',' or ' '")
+
+    def _from_text(self, text: str, format: str | None) -> Any:
+        """The list or the object that a cell spells; else the text, or `Bad`."""
+        if is_list(text) and not self.is_marked_missing(text):
             try:
-                value = parse_list(value.strip())
+                value = parse_list(text)
             except ValueError:
-                return Bad(f'{quote(value)} is not a list of labels; write ["a", "b"] or a|b')
-        elif isinstance(value, str) and re.fullmatch(r"[01](\|[01])+", value.strip()):
-            value = list(map(int, value.split("|")))
+                return Bad(f'{quote(text)} is not a list of labels; write ["a", "b"] or a{self.separator}b')
+            return self._words(value, format) if isinstance(value, Words) else value
+        if text.startswith(("0", "1")) and len(parts := self._parts(text)) > 1 and set(parts) <= {"0", "1"}:
+            return list(map(int, parts))
+        return text
+
+    def _several(self, value: Any, format: str | None) -> tuple[str, ...] | Bad | None:
+        if isinstance(value, str) and isinstance(value := self._from_text(value.strip(), format), Bad):
+            return value
         if isinstance(value, dict):
             if any(flag not in (True, False) for flag in value.values()):
                 return Bad("an object of labels must hold only true and false; threshold the scores first")
@@ -169,7 +194,8 @@ class LabelRules:
             if None in found:
                 return Bad("a label in the list is missing; leave it out")
         else:
-            found = [self.one(part) for part in (value.split("|") if isinstance(value, str) else [value])]
+            whole = not isinstance(value, str) or value in MISSING or self.is_marked_missing(value)
+            found = list(map(self.one, [value] if whole else self._parts(value)))
             if not any(found):
                 return None
         return next(
