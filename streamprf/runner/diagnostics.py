@@ -88,8 +88,8 @@ class Diagnostics:
         self.findings.take(reading)
         if reading.rows > reading.rejected:
             self._is_binary[file] = False
-        elif reading.rejects:
-            self._is_binary.setdefault(file, bool(_BINARY.search(reading.rejects[0].text)))
+        elif reading.rejects and (first := reading.rejects[0]).line == 1:
+            self._is_binary.setdefault(file, bool(_BINARY.search(first.text)))
         if reading.rows and layout and not layout.header:
             self._note_truth(file, "y_true" in reading.seen)
         if reading.names:

@@ -43,7 +43,7 @@ def test_score_of_gives_the_right_sweep_or_a_warning(folder, written, setting):
     for line, said in (result.last, result.said), (one.snapshot()[0], str([w.message for w in caught])):
         if written == setting:
             expected = average_precision_score([row["y_true"] for row in rows], chances)
-            assert (line["average_precision"], "score_of" in said) == (pytest.approx(expected), False)
+            assert (line["average_precision"], "set score_of" in said) == (pytest.approx(expected), False)
         else:
             assert f"set score_of: {written}" in said
 
