@@ -147,6 +147,11 @@ def test_a_whole_docker_record_needs_no_line_end(folder):
     assert outcome(folder.read("".join(log)).last) == ((2, 0, 1, 0), 1, 0)
 
 
+def test_logfmt_that_is_split_after_an_object_is_not_whole(folder):
+    log = docker('y_true=1 meta={"a":1}', last=False) + docker(" y_pred=0")
+    assert outcome(folder.read(log).last) == ((0, 0, 1, 0), 0, 0)
+
+
 def test_a_split_inside_a_character_keeps_the_label(folder):
     log = cri("y_true=né y_pred=né").encode() + cri("y_true=né y_pred=n@", False).encode() + cri("#").encode()
     log = log.replace(b"@", b"\xc3").replace(b"#", b"\xa9")

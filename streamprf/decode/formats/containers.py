@@ -51,7 +51,7 @@ class _Cri:
     marks_parts = True
 
     def may_have_parts(self, lines: Block) -> bool:
-        return b"out P" in lines.data or b"err P" in lines.data
+        return b"P" in lines.data and (b"out P" in lines.data or b"err P" in lines.data)
 
     def unwrap(self, line: bytes) -> Part | None:
         if not (match := self.start.match(line)):
@@ -146,7 +146,7 @@ class Joiner:
     def finish(self) -> Block:
         """The lines whose last part will never come. Only JSON shows by itself that nothing is missing."""
         for each in self.open_lines:
-            self._close(each, None if _json_in(each.text) is not None else _CUT_SHORT)
+            self._close(each, None if self._is_whole(each.text) else _CUT_SHORT)
         return Block.of(self._records, self._starts, 0, 0, self._faults)
 
     def _stands_alone(self, part: Part, runtime: Runtime) -> bool:
@@ -172,7 +172,7 @@ class Joiner:
         self._open[part.stream] = line
         if part.last:
             self._close(line)
-        elif not RUNTIMES[name].marks_parts and _json_in(line.text) is not None:
+        elif not RUNTIMES[name].marks_parts and self._is_whole(line.text):
             self._close(line)
             if len(line.text) % SPLIT_AT == 0:  # its line end is about to come as a part of its own
                 self._open[part.stream] = replace(line, text=b"", counted=True)
@@ -188,6 +188,11 @@ class Joiner:
     def _add(self, record: bytes, number: int) -> None:
         self._records.append(to_utf8(record))
         self._starts.append(number)
+
+    def _is_whole(self, text: bytes) -> bool:
+        """Whether it is a whole JSON object, and no logfmt that was split just after one."""
+        may_be_logfmt = b"=" in text.partition(b"{")[0]
+        return self._has_columns(text) if may_be_logfmt else _json_in(text) is not None
 
     def _has_columns(self, text: bytes) -> bool:
         """Whether it is a record of its own, and no object from the inside of a longer one."""
