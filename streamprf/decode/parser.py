@@ -9,7 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from streamprf.decode.encoding import padding, source_offset, to_utf8
-from streamprf.decode.formats import containers, sniff
+from streamprf.decode.formats import containers, headers, sniff
 from streamprf.decode.formats.blocks import LF, Block, as_bytes, cut_lines, with_line_feeds
 from streamprf.decode.formats.cells import split_record
 from streamprf.decode.formats.delimited import NewHeader, decode_csv
@@ -22,7 +22,7 @@ from streamprf.decode.roles import fold
 from streamprf.decode.rows import Reading, interpret
 from streamprf.decode.rules import Rules
 from streamprf.decode.values.column import Column
-from streamprf.decode.values.times import has_day_and_month
+from streamprf.decode.values.times import has_day_and_month, has_dots
 from streamprf.errors import UserError
 from streamprf.state.format import Layout, OpenLine
 
@@ -166,7 +166,12 @@ class Parser:
             reading.notices.append(
                 f"the header is on line {cursor.lines + found.skip}; the text above it is skipped"
             )
-        return Step(min(used, len(data)), found.skip, replace(found.layout, cr=bare_cr), reading)
+        return Step(
+            min(used, len(data)),
+            found.skip,
+            replace(found.layout, cr=bare_cr, unchecked=found.layout.format == "csv"),
+            reading,
+        )
 
     def _unrecognised(self, cursor: Context, data: bytes, size: int, ending: Ending | None) -> Step | None:
         block = cut_lines(data)
@@ -185,6 +190,12 @@ class Parser:
         return self._interpret(cursor, block, Table(0, {}, faults=faults | block.faults), Layout("jsonl"))
 
     def _records(self, cursor: Context, layout: Layout, data: bytes, ending: Ending | None) -> Step | None:
+        if layout.format == "csv":
+            layout = replace(layout, escape=self.rules.escape or "")
+        if layout.unchecked:
+            head = data + b"\n" if ending is Ending.FINAL else data
+            if checked := headers.checked(layout, head, self.rules.wanted):
+                return Step(0, 0, checked.layout, Reading(notices=checked.notices))
         block = _cut(data, layout, ending)
         if block.data.isspace() and not block.faults:
             return Step(block.used, block.lines, layout)
@@ -233,14 +244,17 @@ class Parser:
         columns, reading = self.rules.wanted.bind(header), Reading(names=list(header))
         if set(map(fold, columns.values())) != set(map(fold, layout.columns.values())):
             reading.notices.append(f"line {cursor.lines + 1} is taken for a header with other columns")
-        return replace(layout, header=header, columns=columns), reading
+        return replace(layout, header=header, columns=columns, unchecked=True), reading
 
     def with_date_order(self, layout: Layout, table: Table) -> Layout:
         column = table.columns.get("time")
         settled = layout.day_first is not None or self.rules.times.format
         if column is None or settled or not has_day_and_month(column):
             return layout
-        return replace(layout, day_first=self.date_order(column))
+        layout = replace(layout, day_first=self.date_order(column), dotted=has_dots(column))
+        if layout.dotted and layout.day_first is None:
+            table.notices.append("dates such as 03.04.2025 are read day-first; if not, set input.time_format")
+        return layout
 
     def _interpret(self, cursor: Context, block: Block, table: Table, layout: Layout) -> Reading:
         first = cursor.lines + 1

@@ -163,6 +163,11 @@ class Layout(Struct, frozen=True, omit_defaults=True):
     cr: bool = False  # lines end in a bare carriage return
     day_first: bool | None = None
     runtime: str | None = None  # docker or cri, if a container runtime wrote the lines
+    dotted: bool = False  # the dates that `day_first` is about are written as 03.04.2025
+    escape: str = ""  # what comes before a quote inside a cell, unless that is a second quote
+    unchecked: bool = False  # the header is yet to be compared with the rows below it
+    subheaders: tuple[tuple[str, ...], ...] = ()  # the header's further rows
+    overfull: bool = False  # rows have too many cells, so an empty last one is no trailing delimiter
 
 
 class OpenLine(Struct, frozen=True, omit_defaults=True):

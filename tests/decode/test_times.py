@@ -95,3 +95,28 @@ def test_a_spreadsheets_day_numbers_are_warned_of(folder):
 def test_minutes_after_a_dash_are_not_taken_for_an_offset(folder, text):
     with pytest.raises(UserError, match="time_format"):
         folder.read(f"ts,y_true,y_pred\n{text},1,1\n", windows=["1h"])
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl"])
+def test_dotted_dates_take_no_order_from_slashed_ones(folder, suffix):
+    logs = [
+        folder.write(f"{n}.{suffix}", [{"y_true": 1, "y_pred": 1, "ts": date}])
+        for n, date in enumerate(["01/13/2025 10:00", "03.04.2025 10:00"])
+    ]
+    result = folder.run(*logs, columns={"time": "ts"})
+    assert (result.last["time"][:10], result.last["rejected"]) == ("2025-04-03", 0)
+    assert "input.time_format" in result.said
+
+
+def test_slashed_dates_take_no_order_from_a_dotted_file_that_was_rotated_away(folder):
+    folder.write("log", "y_true,y_pred,ts\n1,1,13.01.2025\n")
+    with folder.stepping("log", columns={"time": "ts"}) as follow:
+        follow.poll()
+        (folder / "log").rename(folder / "log.1")
+        folder.write("log", "y_true,y_pred,ts\n1,1,03/04/2025\n")
+        assert follow.poll()["rejected"] == 1
+
+
+def test_dotted_dates_that_show_their_order_keep_it(folder):
+    result = timed(folder, "03.04.2025", "01.13.2025")
+    assert (result.last["time"][:10], "warning" in result.said) == ("2025-03-04", False)

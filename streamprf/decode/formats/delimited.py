@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from streamprf.counters.batch import Array
+from streamprf.decode.formats import escapes
 from streamprf.decode.formats.blocks import Block
 from streamprf.decode.formats.cells import split_record
 from streamprf.decode.formats.paths import descend_column
@@ -57,11 +58,16 @@ def decode_csv(block: Block, layout: Layout, wanted: Wanted) -> Table:
     for role, (index, _) in places.items():
         kinds[index] = _FEW_VALUES if has_few_values(role) else pa.string()
     needed = {fold(layout.header[index]) for index, _ in places.values()}
-    decoder = _Decoder(block, layout, wanted, kinds, needed)
+    decoder = _Decoder(
+        escapes.standard(block, layout.delimiter, layout.escape), layout, wanted, kinds, needed
+    )
     cells, records = decoder.by_arrow() or decoder.one_by_one()
     columns = {role: descend_column(cells[index], steps) for role, (index, steps) in places.items()}
     found = {role: column for role, column in columns.items() if column is not None}
-    return Table(len(block) if records is None else len(records), found, records, decoder.faults)
+    table = Table(len(block) if records is None else len(records), found, records, decoder.faults)
+    if not layout.escape and escapes.seems_escaped(block.data, layout.delimiter):
+        table.notices.append(f"a quoted cell goes on after its closing quote; {escapes.HINT}")
+    return table
 
 
 class _Decoder:
@@ -127,14 +133,17 @@ class _Decoder:
     def _maybe_not_data(self, cells: dict[int, Any]) -> Array:
         """The rows that may be blank or a header. This is a quick filter; `_cells` decides."""
         header = set(map(fold, self.layout.header))
+        further = set(chain.from_iterable(self.layout.subheaders))
         few = [distinct(column) for column in cells.values() if pa.types.is_dictionary(column.type)]
         if not few:
             names = {form for name in self.layout.header for form in (name, name.upper())}
-            names |= {*header, *chain.from_iterable(USUAL_NAMES.values()), "", " "}
+            names |= {*header, *further, *chain.from_iterable(USUAL_NAMES.values()), "", " "}
             found = pc.is_in(next(iter(cells.values())), pa.array(sorted(names), pa.string()))
             return np.flatnonzero(found.to_numpy(zero_copy_only=False))
         empty = np.logical_and.reduce([column.where(lambda text: not text.strip()) for column in few])
         suspects = empty | few[0].where(lambda text: text and fold(text) in header)
+        if further:
+            suspects |= np.logical_and.reduce([column.where(further.__contains__) for column in few])
         # A new header puts a new word in every column, so suspect each word's first row. Arrow numbers
         # values in order of appearance, so the running maximum of the codes finds those rows.
         fewest = min(few, key=lambda column: len(column.values))
@@ -150,6 +159,8 @@ class _Decoder:
         content = "".join(cells).strip()
         if not content or ("---" in content and not content.strip("-+:= ")):
             return None
+        if tuple(cells) in self.layout.subheaders:
+            return None
         names = list(map(fold, cells))
         named = (self.needed and self.needed.issubset(names)) or self.wanted.is_header(cells)
         if named and not _ends_in_header(names, header):
@@ -158,11 +169,13 @@ class _Decoder:
             return None
         if len(cells) < len(header) and not "".join(header[len(cells) :]).strip():
             return cells + [""] * (len(header) - len(cells))  # only the header ends in a delimiter
-        if len(cells) < len(header) or "".join(cells[len(header) :]).strip():
-            self.faults[record] = (
+        extra = cells[len(header) :]
+        if len(cells) < len(header) or "".join(extra).strip() or (extra and self.layout.overfull):
+            reason = (
                 f"it has {len(cells)} cells and the header has {len(header)}; "
                 f"it may be cut short, or need quotes around a cell that holds {quote(delimiter)}"
             )
+            self.faults[record] = escapes.with_hint(reason, self.block.text(record), self.layout.escape)
             return None
         return cells
 

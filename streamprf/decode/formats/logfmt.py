@@ -1,4 +1,4 @@
-"""logfmt: `key=value key="quoted value"`, with any bare words between the pairs ignored."""
+"""logfmt: `key=value key="quoted value" "quoted key"=value`, with any bare words between them ignored."""
 
 import json
 import re
@@ -17,7 +17,7 @@ from streamprf.state.format import Layout
 _QUOTED = r'"(?:[^"\\]++|\\.)*+"'
 _LOGGING = re.compile(r"(?:DEBUG|INFO|WARNING|ERROR|CRITICAL):[\w.]+:")  # as Python begins a line by default
 # A token is a pair, or a bare word, which has the key "". The value '"' is a quote that is never closed.
-_TOKEN = re.compile(rf'(?:([^\s="]++)=|(?=[^\s]))({_QUOTED}|[^\s"]++|"|)')
+_TOKEN = re.compile(rf'(?:([^\s="]++|{_QUOTED})=|(?=[^\s]))({_QUOTED}|[^\s"]++|"|)')
 
 
 def parse_line(line: bytes) -> dict[str, str]:
@@ -27,6 +27,8 @@ def parse_line(line: bytes) -> dict[str, str]:
     record = dict(tokens)
     if b'"' in line and any(value == '"' for _, value in tokens):
         raise ValueError("a quote is opened and never closed")
+    if b'"=' in line:
+        record = {_unquote(key) if key.startswith('"') else key: value for key, value in tokens}
     record.pop("", None)
     if not record:
         raise ValueError("it has no key=value pair")

@@ -2,8 +2,10 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import islice
+from os import SEEK_END
 from typing import Any, BinaryIO
 from uuid import UUID
 
@@ -13,10 +15,11 @@ import pyarrow.compute as pc
 from streamprf.decode.formats.delimited import locate
 from streamprf.decode.formats.paths import descend_column, nested_paths
 from streamprf.decode.formats.table import Table
-from streamprf.decode.roles import Steps, Wanted
-from streamprf.decode.values.column import Column, with_times_as_text
+from streamprf.decode.roles import Steps, Wanted, has_few_values
+from streamprf.decode.values.column import Column, with_leaves, with_times_as_text
 from streamprf.errors import UserError
 from streamprf.state.format import Layout
+from streamprf.text import quote
 
 MAGIC = b"PAR1"
 _BATCH_ROWS = 1 << 16
@@ -38,27 +41,85 @@ class Parquet:
     def __init__(self, file: BinaryIO, wanted: Wanted) -> None:
         from pyarrow.parquet import ParquetFile
 
-        self._file = ParquetFile(file, pre_buffer=False, buffer_size=1 << 20)
+        options = {"pre_buffer": False, "buffer_size": 1 << 20, "coerce_int96_timestamp_unit": "us"}
+        try:
+            self._file, self._has_unknown_type = ParquetFile(file, **options), False
+        except pa.ArrowNotImplementedError:
+            self._file = ParquetFile(file, metadata=_without_arrow_schema(file), **options)
+            self._has_unknown_type = True
         names = self._file.schema_arrow.names
         nested = () if wanted.recognises(names) else self._nested_paths()
         self.layout = Layout("parquet", wanted.bind(names, nested), tuple(names))
 
     def _nested_paths(self) -> list[str]:
-        for batch in self._file.iter_batches(16, use_threads=False):
-            return list(dict.fromkeys(path for row in _as_rows(batch) for path in nested_paths(row)))
-        return []
+        paths: list[str] = []
+        for name in self._file.schema_arrow.names:
+            with suppress(pa.ArrowException, OSError, ValueError):  # it is a fault only in a wanted column
+                for batch in islice(self._file.iter_batches(16, columns=[name], use_threads=False), 1):
+                    paths += [path for row in _as_rows(batch) for path in nested_paths(row)]
+        return list(dict.fromkeys(paths))
+
+    def _leaves(self, path: str) -> list[Any]:
+        """Parquet's own description of each plain column at or below a path."""
+        return [leaf for leaf in self._file.schema if f"{leaf.path}.".startswith(f"{path}.")]
+
+    def _check_type(self, path: str) -> None:
+        """Without Arrow's schema, a 128-bit integer would pass for a UUID."""
+        if any(leaf.length == 16 and leaf.logical_type.type == "NONE" for leaf in self._leaves(path)):
+            raise UserError(
+                f"the column {quote(path)} has a type that Arrow cannot read, such as Int128; "
+                "write it as Int64 or as text"
+            )
+
+    def _are_int96(self, name: str) -> list[bool]:
+        """For each timestamp in a column, whether it has the old type that Spark and Hive write."""
+        return [
+            leaf.physical_type == "INT96"
+            for leaf in self._leaves(name)
+            if leaf.physical_type == "INT96" or leaf.logical_type.type == "TIMESTAMP"
+        ]
 
     def tables(self, skip: int) -> Iterator[tuple[Table, Any]]:
         """The rows after the first `skip`, each table with the batch that it came from."""
         header, bound = self.layout.header, self.layout.columns
         places = {role: place for role, name in bound.items() if (place := locate(name, header))}
         names = list(dict.fromkeys(header[index] for index, _ in places.values())) or list(header[:1])
+        if self._has_unknown_type:
+            for at, steps in places.values():
+                self._check_type(".".join(map(str, (header[at], *steps))))
+        int96 = {name: self._are_int96(name) for name in names}
         for whole in self._file.iter_batches(_BATCH_ROWS, columns=names, use_threads=False):
             batch, skip = whole.slice(min(skip, len(whole))), max(skip - len(whole), 0)
             if len(batch):
-                columns = {role: _at_path(batch[header[at]], steps) for role, (at, steps) in places.items()}
+                cells = {name: _in_utc(batch[name], int96[name]) for name in names}
+                columns = {
+                    role: _at_path(cells[header[at]], steps, role) for role, (at, steps) in places.items()
+                }
                 found = {role: column for role, column in columns.items() if column is not None}
                 yield Table(len(batch), found), batch
+
+
+def _without_arrow_schema(file: BinaryIO) -> Any:
+    """The file's metadata, less the Arrow schema that its writer added.
+
+    One type in that schema which Arrow does not know, such as Polars' Int128, makes it refuse the whole file.
+    Parquet's own schema is enough, so the entry is renamed in a copy of the footer.
+    """
+    from pyarrow.parquet import read_metadata
+
+    file.seek(-8, SEEK_END)
+    file.seek(-8 - int.from_bytes(file.read(4), "little"), SEEK_END)
+    return read_metadata(pa.BufferReader(MAGIC + file.read().replace(b"ARROW:schema", b"ARROW:unused")))
+
+
+def _in_utc(column: Any, are_int96: list[bool]) -> Any:
+    """An INT96 time is an instant in UTC, but Arrow gives it no zone, as if it were a local time."""
+    flags = iter(are_int96)
+
+    def zoned(kind: Any) -> Any:
+        return pa.timestamp(kind.unit, "UTC") if pa.types.is_timestamp(kind) and next(flags) else kind
+
+    return with_leaves(column, zoned) if any(are_int96) else column
 
 
 def row_text(batch: Any, row: int) -> bytes:
@@ -71,23 +132,26 @@ def _as_rows(batch: Any) -> list[dict[str, Any]]:
     return [dict(zip(batch.schema.names, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
-def _at_path(column: Any, steps: Steps) -> Column | None:
+def _at_path(column: Any, steps: Steps, role: str) -> Column | None:
     while steps and pa.types.is_struct(column.type) and column.type.get_field_index(str(steps[0])) >= 0:
         column, steps = pc.struct_field(column, str(steps[0])), steps[1:]
-    return descend_column(_plain(column), steps)
+    return descend_column(_plain(column, role), steps)
 
 
-def _plain(column: Any) -> Any:
+def _plain(column: Any, role: str) -> Any:
     """The column in a type that the readers of values know."""
     kind = column.type
+    if kind == pa.uuid():
+        return _spelled(column.storage, _as_uuid)
     if isinstance(kind, pa.BaseExtensionType):
-        return column.storage.cast(pa.bool_()) if kind == pa.bool8() else _plain(column.storage)
+        return column.storage.cast(pa.bool_()) if kind == pa.bool8() else _plain(column.storage, role)
     if pa.types.is_dictionary(kind) and _is_bytes(kind.value_type):
-        return _plain(column.dictionary_decode())
+        return _plain(column.dictionary_decode(), role)
     if _is_bytes(kind):
-        coded = column.dictionary_encode()
-        spell = _as_uuid if kind == pa.binary(16) else _as_text
-        return pa.array(map(spell, coded.dictionary.to_pylist()), pa.string()).take(coded.indices)
+        otherwise = _as_uuid if kind == pa.binary(16) else _as_hexadecimal
+        return _spelled(column, lambda data: otherwise(data) if (text := _text(data, role)) is None else text)
+    if kind in (pa.string(), pa.large_string()) and has_few_values(role):
+        return pc.ascii_rtrim(column, "\0")
     if pa.types.is_float16(kind):
         return column.cast(pa.float32())
     return column.cast(pa.string()) if pa.types.is_decimal(kind) else column
@@ -97,13 +161,25 @@ def _is_bytes(kind: Any) -> bool:
     return kind in (pa.binary(), pa.large_binary(), pa.binary_view()) or pa.types.is_fixed_size_binary(kind)
 
 
+def _spelled(column: Any, spell: Callable[[bytes], str]) -> Any:
+    coded = column.dictionary_encode()
+    return pa.array(map(spell, coded.dictionary.to_pylist()), pa.string()).take(coded.indices)
+
+
 def _as_uuid(data: bytes) -> str:
     return str(UUID(bytes=data))
 
 
-def _as_text(data: bytes) -> str:
-    """Some writers store text as bytes. Other bytes are spelled in hexadecimal, so that no two become one."""
-    with suppress(UnicodeDecodeError):
-        if not _CONTROL.search(text := data.decode()):
-            return text
+def _as_hexadecimal(data: bytes) -> str:
     return "0x" + data.hex()
+
+
+def _text(data: bytes, role: str) -> str | None:
+    """Some writers store text as bytes, padded with NULs to a fixed width. None for other bytes."""
+    try:
+        text = (data.rstrip(b"\0") if len(data) > 1 else data).decode()
+    except UnicodeDecodeError:
+        return None
+    # An id that is a small number in binary also ends in NULs, and no two ids may become one.
+    is_number = role == "id" and data.endswith(b"\0") and (not text or text != text.strip())
+    return None if is_number or _CONTROL.search(text) else text

@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from streamprf.decode.formats.blocks import Block, as_bytes, cut_lines
+from streamprf.decode.formats.escapes import masked, with_hint
 from streamprf.state.format import Layout
 
 UNCLOSED = "a quote is opened and never properly closed; write a quote inside a quoted cell twice"
@@ -31,12 +32,13 @@ def cut_csv(data: bytes, layout: Layout, *, at_end: bool, final: bool) -> Block:
     block = cut_lines(data)
     if b'"' not in block.data:
         return block
-    quotes = np.flatnonzero(as_bytes(block.data) == ord('"'))
+    text = masked(block.data, layout.escape)
+    quotes = np.flatnonzero(as_bytes(text) == ord('"'))
     odd = np.flatnonzero(np.diff(quotes.searchsorted(block.ends), prepend=0) % 2)
     if not len(odd):
         return block
     one_line, several_lines, unfinished = _patterns(layout.delimiter, len(layout.header))
-    text, lines = block.data, block.data.split(b"\n")[:-1]
+    lines = block.data.split(b"\n")[:-1]
     records: list[bytes] = []
     starts: list[int] = []
     faults, done, stop = {}, 0, len(lines)
@@ -56,8 +58,8 @@ def cut_csv(data: bytes, layout: Layout, *, at_end: bool, final: bool) -> Block:
             stop = line
             break
         if not whole:
-            faults[len(records)] = UNCLOSED
-        records.append(whole[0][:-1] if whole else lines[line])
+            faults[len(records)] = with_hint(UNCLOSED, lines[line], layout.escape)
+        records.append(block.data[at : whole.end() - 1] if whole else lines[line])
         starts.append(line)
         done = line + 1 + records[-1].count(b"\n")
     used = int(np.flatnonzero(as_bytes(data) == ord("\n"))[stop - 1]) + 1 if stop else 0

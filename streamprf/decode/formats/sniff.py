@@ -77,7 +77,8 @@ def _names(records: list[dict[str, Any]], wanted: Wanted) -> tuple[list[str], li
         folded.update(map(fold, keys))
     if wanted.recognises(names):
         return names, []
-    return names, list(dict.fromkeys(path for each in records for path in nested_paths(each)))
+    grouped = [name for name in names if "." in name]  # flattened by the writer, as Go's slog does
+    return names, list(dict.fromkeys([*grouped, *(path for each in records for path in nested_paths(each))]))
 
 
 def _from_records(kind: str, block: Block, wanted: Wanted) -> Sniffed:

@@ -78,15 +78,20 @@ def distinct(column: Column) -> Coded:
 
 def with_times_as_text(column: Any) -> Any:
     """At any depth. Python's own times lack the range and the nanoseconds."""
+    return with_leaves(column, lambda kind: pa.string() if pa.types.is_temporal(kind) else kind)
+
+
+def with_leaves(column: Any, convert: Callable[[Any], Any]) -> Any:
+    """Cast the plain types in a column, however deep. `convert` is asked about each once, in order."""
 
     def converted(kind: Any) -> Any:
         if pa.types.is_struct(kind):
             return pa.struct([field.with_type(converted(field.type)) for field in kind])
         if pa.types.is_map(kind):
             return pa.map_(converted(kind.key_type), converted(kind.item_type))
-        if pa.types.is_nested(kind) and (item := converted(kind.value_type)) != kind.value_type:
-            return pa.large_list(item)
-        return pa.string() if pa.types.is_temporal(kind) else kind
+        if pa.types.is_nested(kind):
+            return kind if (item := converted(kind.value_type)) == kind.value_type else pa.large_list(item)
+        return convert(kind)
 
     return column if (kind := converted(column.type)) == column.type else column.cast(kind)
 

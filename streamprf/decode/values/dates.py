@@ -9,6 +9,7 @@ from streamprf.text import quote
 from streamprf.timing import EPOCH, SECOND, parse_instant
 
 DAY_AND_MONTH = r"^\s*(?P<first>\d\d?)[/.-](?P<second>\d\d?)[/.-](?P<year>\d{4})"
+DOTTED = r"\b\d\d?\.\d\d?\.\d{4}"  # day-first by custom, unless a date like it shows otherwise
 # (below, times, over): an epoch number under `below` is `number * times // over` microseconds.
 EPOCH_UNITS = ((10**11, SECOND, 1), (10**14, 1000, 1), (10**17, 1, 1), (10**20, 1, 1000))
 
@@ -129,6 +130,8 @@ def _month_and_day(parts: dict[str, str], text: str, day_first: bool | None) -> 
         return int(month) if month.isdigit() else _MONTH_NUMBERS.get(month.lower(), 0), int(parts["day"])
     first, second = int(parts["first"]), int(parts["second"])
     if day_first is None and first != second and max(first, second) <= 12:
+        if re.search(DOTTED, text):
+            return second, first
         raise ValueError(
             f"{quote(text)} may be day-first or month-first, and no other date settles it; "
             "set input.time_format, such as '%d/%m/%Y %H:%M'"

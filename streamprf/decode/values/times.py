@@ -166,10 +166,19 @@ def doubt_about(times: Array) -> str | None:
 
 def has_day_and_month(column: Column) -> bool:
     """Whether the column begins with dates such as 03/04/2025, whose order has to be settled."""
+    return _begins_with(column, dates.DAY_AND_MONTH)
+
+
+def has_dots(column: Column) -> bool:
+    """Whether they are written as 03.04.2025. The order of 03/04/2025 says nothing about those."""
+    return _begins_with(column, rf"\s*{dates.DOTTED}")
+
+
+def _begins_with(column: Column, pattern: str) -> bool:
     if not isinstance(column, Coded) and as_text(column[:1]) is None:
         return False
     sample = distinct(column[:8]).tolist()
-    return any(isinstance(text, str) and re.match(dates.DAY_AND_MONTH, text) for text in sample)
+    return any(isinstance(text, str) and re.match(pattern, text) for text in sample)
 
 
 def date_order(column: Column) -> bool | None:

@@ -40,7 +40,9 @@ class Cursor(SavedCursor):
     def last_layout(self) -> Layout | None:
         """The layout that the next file at this path falls back on, if it has no header."""
         layout = self.layout or self.earlier_layout
-        return layout and replace(layout, day_first=self.day_first)
+        if layout and layout.day_first is None and (earlier := self.earlier_layout):
+            return replace(layout, day_first=earlier.day_first, dotted=earlier.dotted)
+        return layout
 
     def has_read(self, stamp: Stamp) -> bool:
         """Whether the file was read to its end, and has not changed since."""

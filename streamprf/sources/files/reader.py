@@ -15,12 +15,13 @@ from streamprf.decode.parser import Ending, Parser, Step
 from streamprf.decode.rows import Reading, interpret
 from streamprf.decode.rules import Rules
 from streamprf.decode.values.column import Column
-from streamprf.decode.values.times import date_order
+from streamprf.decode.values.times import date_order, has_dots
 from streamprf.errors import UserError
 from streamprf.events import Partition
 from streamprf.sources.base import BLOCK, BlockSize, Chunk, Replaced
 from streamprf.sources.files.cursor import Cursor, tail_of
 from streamprf.sources.files.streams import FileStream, PipeStream, Stamp
+from streamprf.state.format import Layout
 
 SAMPLE = 1 << 16  # the layout is judged from this much, whatever the size of blocks
 _MOST_BARREN = 1 << 28  # unpacked bytes without a record, before a file is taken for a compression bomb
@@ -126,8 +127,10 @@ class FileReader:
         self, stream: FileStream | PipeStream, ending: Ending, size: int, stop: int | None
     ) -> tuple[Step | None, bytes]:
         cursor = self.cursor
-        if cursor.layout is None or (
-            cursor.layout.format != "csv" and self.rules.wanted.unfilled(cursor.layout.columns)
+        if (
+            cursor.layout is None
+            or cursor.layout.unchecked
+            or (cursor.layout.format != "csv" and self.rules.wanted.unfilled(cursor.layout.columns))
         ):
             size = SAMPLE
         while True:
@@ -207,16 +210,18 @@ class FileReader:
 
     def _date_order(self, column: Column) -> bool | None:
         """By these dates, the rest of this file, the other files if they agree, or the one before it."""
-        order = date_order(column)
+        order, dotted = date_order(column), has_dots(column)
         if order is None and self.look_ahead:
             self.look_ahead = False
-            order = _survey(replace(self.cursor, earlier_layout=None), self.rules)
+            order = _survey(replace(self.cursor, earlier_layout=None), self.rules, dotted)
             if order is None:
                 orders = {
-                    _survey(Cursor(name), self.rules) for name in self.peers if name != self.cursor.name
+                    _survey(Cursor(name), self.rules, dotted)
+                    for name in self.peers
+                    if name != self.cursor.name
                 }
                 order = (orders - {None}).pop() if len(orders - {None}) == 1 else None
-        return self.cursor.day_first if order is None else order
+        return _order_in(self.cursor.last_layout, dotted) if order is None else order
 
 
 def _goes_on_with_a_counted_line(cursor: Cursor, before: bytes, data: bytes) -> bool:
@@ -227,7 +232,11 @@ def _goes_on_with_a_counted_line(cursor: Cursor, before: bytes, data: bytes) -> 
     return unmarked and in_line and cursor.rows > 0
 
 
-def _survey(cursor: Cursor, rules: Rules) -> bool | None:
+def _order_in(layout: Layout | None, dotted: bool) -> bool | None:
+    return layout.day_first if layout and layout.dotted == dotted else None
+
+
+def _survey(cursor: Cursor, rules: Rules, dotted: bool) -> bool | None:
     probe = FileReader(cursor, rules)
     probe.look_ahead = False
     try:
@@ -236,4 +245,4 @@ def _survey(cursor: Cursor, rules: Rules) -> bool | None:
                 pass
     finally:
         probe.close()
-    return cursor.layout.day_first if cursor.layout else None
+    return _order_in(cursor.layout, dotted)
