@@ -56,7 +56,7 @@ def decode_logfmt(block: Block, layout: Layout, wanted: Wanted) -> Table:
     notices = [
         f"a bare word follows the value of {name}, and is ignored; put values that hold spaces in quotes"
         for role, name in layout.columns.items()
-        if has_few_values(role) and re.search(rf'{re.escape(name)}=[^\s"]+ +[^\s=]+\s'.encode(), block.data)
+        if has_few_values(role) and re.search(rf'{re.escape(name)}=[^\s"]+ +[^\s="]+\s'.encode(), block.data)
     ]
     return Table(len(rows), columns, np.array(records, np.int64), faults, notices)
 
