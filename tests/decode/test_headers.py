@@ -121,3 +121,8 @@ def test_a_trailing_delimiter_is_no_sign_of_row_names(folder, log):
 def test_among_rows_with_a_cell_too_many_an_empty_last_cell_saves_none(folder):
     line = folder.read("y_true,y_pred,note\n1,1,x\n1,0,1,a\n1,0,1,\n0,0,1,b\n").last
     assert (cells(line), line["rejected"]) == ((1, 0, 0, 0), 3)
+
+
+def test_nuls_after_a_label_make_no_other_class(folder):
+    line = folder.read("y_true,y_pred,n\n" + "cat,cat,1\n" * 9 + "cat\0\0,cat,2\n", task="multiclass").last
+    assert (list(line["classes"]), line["n"]) == (["cat"], 10)

@@ -62,6 +62,8 @@ def decode_csv(block: Block, layout: Layout, wanted: Wanted) -> Table:
         escapes.standard(block, layout.delimiter, layout.escape), layout, wanted, kinds, needed
     )
     cells, records = decoder.by_arrow() or decoder.one_by_one()
+    if b"\0" in block.data:  # a fixed-width export pads its cells with NULs
+        cells = {index: pc.ascii_rtrim(column.cast(pa.string()), "\0") for index, column in cells.items()}
     columns = {role: descend_column(cells[index], steps) for role, (index, steps) in places.items()}
     found = {role: column for role, column in columns.items() if column is not None}
     table = Table(len(block) if records is None else len(records), found, records, decoder.faults)
