@@ -210,6 +210,8 @@ class SavedLog(Struct, omit_defaults=True):
     forgot: bool = False  # some copy that was read still exists, and is no longer among `earlier`
     infix: bool = False  # its copies are named as app.1.log is
     newest: int | None = None  # the latest time of an event read here
+    shapes: list[str] = []  # unusual names that its copies have had, as "old/-#.log"; `infix` implies some
+    upwards: bool | None = None  # whether higher numbers mark newer copies, once that has shown
 
 
 # Where a run stands. This part resumes.

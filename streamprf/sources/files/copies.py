@@ -1,43 +1,21 @@
-"""The names that rotation gives to copies of a file, and their order.
-
-A number or a date follows the name (app.log.1, app.log-20250301), or is an *infix* before its extension
-(app.1.log). Plenty of unrelated files look like the latter, so that scheme needs evidence first.
-"""
+"""List the files that are named as copies of a file, in the order that their names and times suggest."""
 
 import os
 import re
 import stat
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
-from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from streamprf.errors import UserError
+from streamprf.sources.files.names import originals, parse_name, reading_order, shape_of, stem_of
 from streamprf.sources.files.streams import FileStream, Stamp
 
-PACKED = (".gz", ".zst", ".xz", ".bz2")
-_NUMBER_OR_DATE = r"\.(?P<number>\d{1,7})|[-._](?P<date>\d{4}-?\d\d-?\d\d[-_T.:\d]*?)"
-_PACKED = f"(?P<packed>{'|'.join(map(re.escape, PACKED))})?"
-_SUFFIXED = re.compile(f"(?P<stem>.+?)(?:{_NUMBER_OR_DATE})?(?P<extension>){_PACKED}", re.ASCII | re.DOTALL)
-_INFIXED = re.compile(
-    rf"(?P<stem>.+?)(?:{_NUMBER_OR_DATE})(?P<extension>\.[a-zA-Z]\w*?){_PACKED}", re.ASCII | re.DOTALL
-)
-_SORTS_BY_NAME = re.compile(r"(19|20)\d\d-?(0[1-9]|1[0-2])-?[0-3]\d|\d{10}")
+__all__ = ["Copy", "Folders", "oldest_first", "parse_name", "reading_order", "stamp_of", "target_of"]
 
-
-class Name(NamedTuple):
-    base: str
-    number: str | None
-    date: str | None
-    packed: str | None
-
-    @property
-    def age(self) -> tuple[int, list[Any]]:
-        """Sorts the oldest first, and the file itself last."""
-        if self.date or self.number:
-            return (0, _natural(self.date)) if self.date else (1, [-int(self.number or 0)])
-        return 2 if self.packed else 3, []
+_SORTS_BY_NAME = re.compile(r"(19|20)\d\d-?(0[1-9]|1[0-2])(-?[0-3]\d|$)|\d{10}")
 
 
 class Copy(NamedTuple):
@@ -45,66 +23,77 @@ class Copy(NamedTuple):
     stamp: Stamp
 
 
-@lru_cache(maxsize=4096)
-def parse_name(path: str, infix: bool = False) -> Name:
-    """
-    >>> [parse_name(name).base for name in ("app.log.2.gz", "app.log-20250301", "part-2", "app.1.log")]
-    ['app.log', 'app.log', 'part-2', 'app.1.log']
-    >>> [parse_name(name, infix=True).base for name in ("app.1.log.gz", "app.log.2.gz")]
-    ['app.log', 'app.log']
-    """
-    folder, name = os.path.split(path)
-    if (match := _SUFFIXED.fullmatch(name)) is None:
-        return Name(path, None, None, None)
-    if infix and not (match["number"] or match["date"]):
-        match = _INFIXED.fullmatch(name) or match
-    base = os.path.join(folder, match["stem"] + match["extension"])
-    return Name(base, *match.group("number", "date", "packed"))
-
-
-def reading_order(path: str) -> tuple[Any, ...]:
-    """Natural order (part-2, part-10), with rotated copies before their file and oldest first."""
-    name = parse_name(path)
-    return _natural(name.base), *name.age
-
-
-def _natural(text: str) -> list[Any]:
-    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]+)", text))]
+class _Listing(NamedTuple):
+    names: list[str]  # sorted
+    folders: list[str]
+    copies: dict[str, list[str]]  # paths, by the name of the file that they are marked as copies of
 
 
 class Folders:
     """Finds the rotated copies of files. Each folder is listed once for the life of this object."""
 
     def __init__(self) -> None:
-        self._listed: dict[tuple[str, bool], dict[str, list[str]]] = {}
+        self._listed: dict[str, _Listing] = {}
 
-    def copies_of(self, path: str, *, infix: bool = False) -> list[Copy]:
+    def copies_of(self, path: str, shapes: Sequence[str] = ()) -> list[Copy]:
         """Oldest first. A link has the copies of its own name, and those of its target."""
-        paths = {each for base in {path, target_of(path)} for each in self._beside(base, infix)}
-        names = {each: parse_name(each, infix) for each in paths}
-        copies = [
+        paths: set[str] = set()
+        for folder, name in map(os.path.split, {path, target_of(path)}):
+            paths.update(self._list(folder).copies.get(name, ()))
+        for shape in shapes:
+            folder = os.path.normpath(os.path.join(os.path.dirname(path), os.path.dirname(shape)))
+            paths.update(each for each in self._alike(path, folder) if shape_of(each, path) == shape)
+        return oldest_first(
             Copy(each, stamp)
-            for each in sorted(paths, key=lambda each: (names[each].age, each))
+            for each in paths
             if (stamp := stamp_of(each)) and stamp.size and not _is_being_packed(each, paths)
-        ]
-        if not _names_give_the_order(names.values()):
-            copies.sort(key=lambda copy: copy.stamp.modified)
-        return copies
+        )
 
-    def _beside(self, base: str, infix: bool) -> list[str]:
-        folder = os.path.dirname(base)
-        if (folder, infix) not in self._listed:
-            found = self._listed[folder, infix] = defaultdict(list)
-            for name in os.listdir(folder) if os.access(folder, os.R_OK) and os.path.isdir(folder) else ():
-                if (its_base := parse_name(name, infix).base) != name:
-                    found[its_base].append(os.path.join(folder, name))
-        return self._listed[folder, infix].get(os.path.basename(base), [])
+    def conceivable_copies(self, path: str, *, below: bool) -> Iterator[str]:
+        """The files beside `path`, and perhaps one folder down, whose names could be those of its copies."""
+        folder, name = os.path.split(path)
+        for each in folder, *(self._list(folder).folders if below else ()):
+            for copy in self._alike(path, each):
+                if name in originals(os.path.basename(copy)):
+                    yield copy
+
+    def _alike(self, path: str, folder: str) -> list[str]:
+        names, stem = self._list(folder).names, stem_of(path)
+        alike = names[bisect_left(names, stem) : bisect_left(names, stem + "\U0010ffff")]
+        return [os.path.join(folder, name) for name in alike]
+
+    def _list(self, folder: str) -> _Listing:
+        if folder not in self._listed:
+            listing = self._listed[folder] = _Listing([], [], defaultdict(list))
+            with (
+                suppress(FileNotFoundError, NotADirectoryError, PermissionError),
+                os.scandir(folder) as found,
+            ):
+                for entry in found:
+                    listing.names.append(entry.name)
+                    if entry.is_dir(follow_symlinks=False):
+                        listing.folders.append(entry.path)
+                    elif (base := parse_name(entry.name).base) != entry.name:
+                        listing.copies[base].append(entry.path)
+            listing.names.sort()
+        return self._listed[folder]
 
 
-def _names_give_the_order(names: Collection[Name]) -> bool:
-    """They do unless numbers and dates are mixed, or a date does not begin with its year."""
-    one_scheme = len({name.age[0] for name in names}) <= 1
-    return one_scheme and all(_SORTS_BY_NAME.match(name.date) for name in names if name.date)
+def oldest_first(copies: Iterable[Copy]) -> list[Copy]:
+    """By name. Times decide where names cannot: between schemes, and which way app-1.log, app-2.log run."""
+    names = {copy: parse_name(copy.path, True) for copy in copies}
+    ordered = sorted(names, key=lambda copy: (names[copy].age, copy.path))
+    one_scheme = len({name.age[0] for name in names.values()}) <= 1
+    if not one_scheme or not all(_SORTS_BY_NAME.match(name.date) for name in names.values() if name.date):
+        ordered.sort(key=lambda copy: copy.stamp.modified)
+    elif are_numbered(ordered) and not parse_name(ordered[0].path).number:
+        backwards = ordered[0].stamp.modified > ordered[-1].stamp.modified
+        return ordered[::-1] if backwards else ordered
+    return ordered
+
+
+def are_numbered(copies: Collection[Copy]) -> bool:
+    return len(copies) > 1 and all(parse_name(copy.path, True).number for copy in copies)
 
 
 def _is_being_packed(path: str, paths: set[str]) -> bool:

@@ -6,13 +6,16 @@ just before the offset, and the inode only breaks ties.
 """
 
 import re
+from contextlib import suppress
 from enum import Enum
 from itertools import islice
+from typing import NamedTuple
 from zlib import crc32
 
 from msgspec.structs import astuple, replace
 
 from streamprf.decode.compression import KEPT
+from streamprf.errors import UserError
 from streamprf.sources.files.streams import FileStream, Stamp
 from streamprf.state.format import Layout, SavedCursor
 
@@ -70,6 +73,27 @@ class Cursor(SavedCursor):
 
     def continues_in(self, stream: FileStream) -> bool:
         return self.relation(stream) is Relation.CONTINUES
+
+
+class Sighting(NamedTuple):
+    """A file as a scan found it, before any row of it was read."""
+
+    stamp: Stamp
+    marks: list[tuple[int, int]]  # as `Cursor.head`
+
+    @classmethod
+    def of(cls, stream: FileStream) -> "Sighting":
+        stamp, cursor = stream.stamp(), Cursor(stream.name)
+        with suppress(UserError):  # reading it will say what is wrong
+            cursor.mark(stream.read(0, KEPT))
+        return cls(stamp, cursor.head)
+
+    def holds_for(self, stream: FileStream) -> bool:
+        """A file that has changed since must begin as it did, and with more than a header."""
+        if stream.stamp() == self.stamp:
+            return True
+        telling = len(self.marks) > 1 or (bool(self.marks) and self.marks[-1][0] == KEPT)
+        return telling and Cursor(stream.name, head=self.marks).continues_in(stream)
 
 
 def _first_line_ends(head: bytes) -> list[int]:

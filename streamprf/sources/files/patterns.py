@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
 
-from streamprf.sources.files.copies import reading_order
+from streamprf.sources.files.names import reading_order
+
+_SCAFFOLDING = frozenset({"_temporary", "_SUCCESS", "_metadata"})  # what Spark and Hadoop leave beside data
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,9 @@ class Pattern:
         """The files that it names now. A plain path is named whether or not it exists."""
         if not self.is_glob:
             return [self.path]
-        return sorted(filter(os.path.isfile, glob.glob(self._glob, recursive=True)), key=reading_order)
+        found = glob.glob(self._glob, recursive=True)
+        wanted = (path for path in found if _SCAFFOLDING.isdisjoint(path.split(os.sep)) or self.matches(path))
+        return sorted(filter(os.path.isfile, wanted), key=reading_order)
 
     def matches(self, path: str) -> bool:
         return _fits(self._glob.split(os.sep), path.split(os.sep)) if self.is_glob else path == self.path
@@ -55,7 +59,8 @@ def _fits(pattern: Sequence[str], parts: Sequence[str]) -> bool:
     if not pattern or not parts:
         return not pattern and not parts
     # As in glob, a wildcard does not match a name that begins with a dot.
-    if parts[0].startswith(".") and not pattern[0].startswith("."):
+    hidden = parts[0].startswith(".") and not pattern[0].startswith(".")
+    if hidden or (parts[0] in _SCAFFOLDING and pattern[0] != parts[0]):
         return pattern[0] == "**" and _fits(pattern[1:], parts)
     if pattern[0] == "**":
         return len(pattern) == len(parts) == 1 or _fits(pattern[1:], parts) or _fits(pattern, parts[1:])

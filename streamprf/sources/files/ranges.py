@@ -5,6 +5,7 @@ ends, and a header may change. So a range's result counts only if the reading be
 there, with the same layout. Any other range is read again, in order, which makes the result exact.
 """
 
+import os
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from copy import copy
@@ -37,6 +38,8 @@ class RangeTask(Task):
         self.cursor = copy(self.cursor)  # a worker may be a thread, which shares the original
         with closing(FileReader(self.cursor, self.rules, self.peers or ())) as reader:
             reader.look_ahead, reader.has_next = self.peers is not None, True
+            if not os.path.exists(self.cursor.name) and os.path.isdir(os.path.dirname(self.cursor.name)):
+                raise Replaced  # it was rotated while this task waited
             while reading := reader.read(self.ending, stop=self.stop):
                 yield reading
 
@@ -66,6 +69,8 @@ class Range(Split):
 
 def ranges_of(log: Partition, reader: FileReader, ending: Ending, workers: int) -> Iterator[Range]:
     start, rules = copy(reader.cursor), reader.rules
+    if reader.sighting and not start.rows:  # so that a worker notices another file at this name
+        start.head = reader.sighting.marks
     peers: list[str] | None = list(reader.peers)
     with (
         closing(FileReader(copy(start), rules, reader.peers)) as probe,

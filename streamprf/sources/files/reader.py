@@ -19,7 +19,7 @@ from streamprf.decode.values.times import date_order, has_dots
 from streamprf.errors import UserError
 from streamprf.events import Partition
 from streamprf.sources.base import BLOCK, BlockSize, Chunk, Replaced
-from streamprf.sources.files.cursor import Cursor, tail_of
+from streamprf.sources.files.cursor import Cursor, Sighting, tail_of
 from streamprf.sources.files.streams import FileStream, PipeStream, Stamp
 from streamprf.state.format import Layout
 
@@ -32,6 +32,8 @@ class FileReader:
         """`peers` are the run's other files, whose dates may settle the order of day and month here."""
         self.cursor, self.rules, self.peers = cursor, rules, peers
         self.stream: FileStream | None = None
+        self.inode: int | None = None  # of the file that the last scan found at the cursor's name
+        self.sighting: Sighting | None = None  # stands in for the cursor's checksums until a row is read
         self.look_ahead = True
         self.previous: FileReader | None = None  # of the file before it, where a split line may begin
         self.has_next = False  # a split line that is open at its end may go on in another file
@@ -44,6 +46,9 @@ class FileReader:
     def open(self) -> FileStream:
         if self.stream is None:
             self.stream = FileStream(self.cursor.name)
+            if self.inode not in (None, self.stream.stamp().inode):
+                self.close()
+                raise Replaced
         return self.stream
 
     def close(self) -> None:
@@ -104,7 +109,7 @@ class FileReader:
         step, data = self._next_step(stream, ending, size, stop)
         before = tail_of(stream, cursor.offset)
         # Checked after the reading, so that no truncation can slip in between the two.
-        if crc32(before) != cursor.tail or not cursor.continues_in(stream):
+        if crc32(before) != cursor.tail or not self._is_same(stream):
             raise Replaced
         if step is None and stream.cut_short and not self._told_of_cut:
             self._told_of_cut = True
@@ -122,6 +127,12 @@ class FileReader:
             cursor.mark(before + data[: min(step.used, KEPT - cursor.offset)])
         cursor.tail = crc32((before + data[max(step.used - KEPT, 0) : step.used])[-KEPT:])
         return self._take(step), True
+
+    def _is_same(self, stream: FileStream) -> bool:
+        """Whether this is still the file that was found, and read so far."""
+        if self.cursor.rows:
+            self.sighting = None
+        return self.cursor.continues_in(stream) and (not self.sighting or self.sighting.holds_for(stream))
 
     def _next_step(
         self, stream: FileStream | PipeStream, ending: Ending, size: int, stop: int | None
@@ -178,7 +189,7 @@ class FileReader:
     def _read_parquet(self, stream: FileStream, stamp: Stamp, ending: Ending) -> tuple[Reading | None, bool]:
         """A Parquet file is known by its head and its end, and its cursor counts rows."""
         cursor = self.cursor
-        if not cursor.continues_in(stream):
+        if not self._is_same(stream):
             raise Replaced
         if self._tables is None:
             if ending is Ending.WAIT and stream.raw(max(stamp.size - 4, 4), 4) != parquet.MAGIC:
@@ -222,6 +233,18 @@ class FileReader:
                 }
                 order = (orders - {None}).pop() if len(orders - {None}) == 1 else None
         return _order_in(self.cursor.last_layout, dotted) if order is None else order
+
+
+def peek(cursor: Cursor, rules: Rules) -> Cursor:
+    """Where a copy of the cursor stands after its file's first rows, if it has any."""
+    with (
+        suppress(OSError, UserError, Replaced),
+        closing(FileReader(cursor := replace(cursor), rules)) as probe,
+    ):
+        probe.look_ahead = False
+        while not cursor.rows and probe.read(Ending.FINAL, KEPT):
+            pass
+    return cursor
 
 
 def _goes_on_with_a_counted_line(cursor: Cursor, before: bytes, data: bytes) -> bool:

@@ -1,27 +1,34 @@
 """Everything that has been written to one path: its rotated copies, oldest first, then the file itself."""
 
+import os
 import time
 from collections.abc import Callable, Iterator
 from itertools import pairwise
+
+from msgspec.structs import replace
 
 from streamprf.decode.parser import Ending
 from streamprf.events import Partition
 from streamprf.sources.files.copies import stamp_of
 from streamprf.sources.files.cursor import Cursor
-from streamprf.sources.files.reader import FileReader
+from streamprf.sources.files.reader import FileReader, peek
 from streamprf.sources.files.streams import Stamp
-from streamprf.state.format import SavedCursor, SavedLog
+from streamprf.state.format import Layout, SavedCursor, SavedLog
 from streamprf.timing import QUIET, SECOND
 
-# How many copies are remembered once they are read. The newest marks where the unread ones begin.
-_REMEMBERED = 3
-_REMEMBERED_INPUTS = 64  # if they are inputs themselves, and so may be written to at any time
+# Every copy that is an input is remembered while it exists. Of the others, the newest few are enough: they
+# mark where the unread ones begin.
+_LANDMARKS = 8
+_STILL_WRITTEN = 3  # how many of the newest copies a writer may not have left yet
 
 
 class RotatingLog(Partition):
     def __init__(self, saved: SavedLog, reader: Callable[[Cursor], FileReader]) -> None:
         self.path, self.floor, self.forgot = saved.path, saved.floor, saved.forgot
-        self.infix, self.newest = saved.infix, saved.newest
+        self.newest, self.upwards = saved.newest, saved.upwards
+        self.shapes = list(saved.shapes)
+        if saved.infix:
+            self.shapes += [f"./{mark}#{os.path.splitext(self.path)[1]}" for mark in ".-_"]
         self.current, self.earlier = (
             reader(Cursor.of(saved.current)),
             [reader(Cursor.of(each)) for each in saved.earlier],
@@ -29,16 +36,20 @@ class RotatingLog(Partition):
         self.places: dict[
             FileReader, Stamp
         ] = {}  # the readers whose file is known to be at their cursor's name
+        self.bare_header: Layout | None = None  # of a copy that holds nothing else
         self.sight: object = None  # how the folder looked when `places` was worked out
 
     def saved(self) -> SavedLog:
         earlier: list[SavedCursor] = [reader.cursor for reader in self.earlier]
-        return SavedLog(
-            self.path, self.current.cursor, earlier, self.floor, self.forgot, self.infix, self.newest
-        )
+        saved = SavedLog(self.path, self.current.cursor, earlier, self.floor, self.forgot, newest=self.newest)
+        saved.shapes, saved.upwards = self.shapes, self.upwards
+        return saved
 
     def readers(self) -> list[FileReader]:
         return [*self.earlier, self.current]
+
+    def is_recent(self, reader: FileReader) -> bool:
+        return reader is self.current or reader in self.earlier[-_STILL_WRITTEN:]
 
     def is_only(self, stamp: Stamp) -> bool:
         """Whether this is just one file, which lies at the path, read to its end and unchanged."""
@@ -59,15 +70,20 @@ class RotatingLog(Partition):
                 del self.places[self.current]
                 self.doubt()
 
-    def due(self, ending: Ending) -> Iterator[tuple[FileReader, Ending]]:
-        """The readers that may have something to read, in order, each with what to do about its last line."""
+    def due(self, ending: Ending, before: FileReader | None) -> Iterator[tuple[FileReader, Ending]]:
+        """The readers that may have something to read, in order, each with what to do about its last line.
+
+        `before` reads the file that was written before any of this log's, if there is one.
+        """
         self._link_readers()
-        for reader in self.readers():
-            stamp = self.places.get(reader)
-            if reader.stream is None and (
-                stamp is None or reader.cursor.passed or reader.cursor.has_read(stamp)
-            ):
+        readers = self.readers()
+        for reader, previous in zip(readers, [before, *readers], strict=False):
+            cursor, stamp = reader.cursor, self.places.get(reader)
+            if reader.stream is None and (stamp is None or cursor.passed or cursor.has_read(stamp)):
                 continue
+            if cursor.layout is None and (layout := self._layout_for(cursor, previous)):
+                cursor.earlier_layout = replace(layout, day_first=cursor.day_first)
+            reader.inode = stamp.inode if stamp else None
             yield reader, ending if reader is self.current else self._ending_of_copy(reader, ending)
 
     def tidy(self, is_input: Callable[[str], bool], *, keep_open: bool) -> None:
@@ -77,11 +93,14 @@ class RotatingLog(Partition):
             if reader.stream is not None and not (keep_open and _is_fresh(reader)):
                 reader.close()
         finished = [reader for reader in self.earlier if self._is_finished(reader)]
-        for age, reader in enumerate(reversed(finished[:-_REMEMBERED]), _REMEMBERED):
+        forgotten = set()
+        for reader in finished[:-_STILL_WRITTEN]:
             reader.close()
-            if reader not in self.places or not is_input(reader.cursor.name) or age >= _REMEMBERED_INPUTS:
+        for reader in finished[:-_LANDMARKS]:
+            if reader not in self.places or not is_input(reader.cursor.name):
                 self.forgot |= self.places.pop(reader, None) is not None and reader.cursor.passed != "old"
-                self.earlier.remove(reader)
+                forgotten.add(reader)
+        self.earlier = [reader for reader in self.earlier if reader not in forgotten]
 
     def unread(self) -> int:
         return sum(
@@ -105,6 +124,9 @@ class RotatingLog(Partition):
         for earlier, later in pairwise(written):
             earlier.has_next, later.previous = True, earlier
 
+    def _layout_for(self, cursor: Cursor, previous: FileReader | None) -> Layout | None:
+        return (previous and _layout_after(previous)) or cursor.earlier_layout or self.bare_header
+
     def _is_finished(self, reader: FileReader) -> bool:
         gone = reader.stream is None and reader not in self.places
         return gone or reader.cursor.read_size is not None
@@ -114,9 +136,17 @@ class RotatingLog(Partition):
         if ending is Ending.FINAL or not _is_fresh(reader):
             return Ending.FINAL
         layout = reader.cursor.layout
-        if reader not in self.earlier[-_REMEMBERED:] or reader.open().packed:
+        if not self.is_recent(reader) or reader.open().packed:
             return Ending.WHOLE
         return Ending.WHOLE if layout and layout.format == "jsonl" else ending
+
+
+def _layout_after(reader: FileReader) -> Layout | None:
+    """The layout that the next file takes if it has no header, whether or not this one has been read."""
+    cursor = reader.cursor
+    if cursor.layout is None:
+        cursor = peek(replace(cursor, read_size=None), reader.rules)
+    return cursor.layout if cursor.layout and cursor.layout.columns else cursor.earlier_layout
 
 
 def _is_fresh(reader: FileReader) -> bool:

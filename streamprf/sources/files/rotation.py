@@ -1,20 +1,21 @@
 """Work out where the files read at one path have gone, and which rotated copies are new.
 
-Nothing here reads a record or moves a cursor. So if a rotation happens meanwhile, the caller can discard
-the result and try again.
+First each file that is remembered is found by its content. Those files then show which way the copies run,
+and where the unread ones begin. Nothing here reads a record or moves a cursor. So if a rotation happens
+meanwhile, the caller can discard the result and try again.
 """
 
-import os
-from collections.abc import Iterable, Sequence
-from contextlib import closing, suppress
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
-from streamprf.errors import UserError
-from streamprf.sources.files.copies import Copy, stamp_of
-from streamprf.sources.files.cursor import Cursor, Relation, tail_of
+from streamprf.sources.files import content
+from streamprf.sources.files.content import Heads, continues, is_distinctive, relation
+from streamprf.sources.files.copies import Copy, are_numbered
+from streamprf.sources.files.cursor import Cursor, Relation
+from streamprf.sources.files.names import parse_name
 from streamprf.sources.files.streams import FileStream
-
-_VARIED_LINES = 16  # so many different lines are not written twice by chance
 
 
 @dataclass
@@ -24,8 +25,9 @@ class Scene:
     current: Cursor
     earlier: Sequence[Cursor]
     live: FileStream | None  # the file that is at the path now
-    floor: int  # copies that were last modified before this time are not new
+    floor: int  # when the newest copy that was seen before had last been modified
     named: set[Copy]  # copies that the user gave as inputs; these are new whatever their age
+    upwards: bool | None  # whether higher numbers are newer, if that has shown
 
 
 @dataclass
@@ -33,142 +35,196 @@ class Whereabouts:
     known: dict[int, Copy] = field(default_factory=dict)  # the copy of each earlier file, by its number
     stays: bool = False  # the path still holds the file that was being read
     moved_to: Copy | None = None  # or else the copy that holds it
-    repeats: list[Copy] = field(default_factory=list)  # duplicates of what has been read
+    upwards: bool | None = None
+    repeats: list[Copy] = field(default_factory=list)  # backups of what has been read
     before: list[Copy] = field(default_factory=list)  # unread copies that are older than that file
     after: list[Copy] = field(default_factory=list)  # unread copies that are newer
-    untruncated: list[Copy] = field(default_factory=list)  # copies of the file that is still at the path
+    parts: list[Copy] = field(default_factory=list)  # another file begins with all that these hold
+    old: list[Copy] = field(default_factory=list)  # neither remembered nor new
 
 
 def locate(scene: Scene, copies: Sequence[Copy]) -> Whereabouts:
-    found = _locate(scene, copies)
-    if scene.current.rows and not found.stays and found.moved_to is None and len(copies) > 1:
-        upwards = _locate(scene, copies[::-1])  # some writers number their copies from the oldest
-        if upwards.moved_to is not None:
-            return upwards
-    return found
+    """`copies` are oldest first, as far as names and times tell."""
+    return _Search(scene, copies).run()
 
 
-def _locate(scene: Scene, copies: Sequence[Copy]) -> Whereabouts:
-    """`copies` are oldest first. Find the earlier files among them, then the current one; sort the rest."""
-    current, found, unclaimed = scene.current, Whereabouts(), list(copies)
-    for same in "inode", "modified":
-        for number, cursor in enumerate(scene.earlier):
-            likely = (copy for copy in unclaimed if getattr(copy.stamp, same) == getattr(cursor, same))
-            if number not in found.known and (copy := _first_continuing(cursor, likely)):
-                found.known[number] = copy
-                unclaimed.remove(copy)
-    untruncated = found.untruncated = _untruncated(scene, _new_copies(scene, copies, found))
-    if current.rows:
-        live = scene.live if scene.live and current.continues_in(scene.live) else None
-        if not (live and _is_distinctive(current, live)):
-            new = [each for each in _new_copies(scene, copies, found) if each not in untruncated]
-            found.moved_to = _successor(current, new)
-        found.stays = found.moved_to is None and live is not None
-    older = copies[: copies.index(found.moved_to)] if found.moved_to else copies
-    unclaimed = [copy for copy in unclaimed if copy in older and copy not in untruncated]
-    for number, cursor in reversed(list(enumerate(scene.earlier))):
-        # A file of which hardly anything was read would match too many copies by content.
-        read_enough = cursor.rows or cursor.passed or len(cursor.head) > 2
-        candidates = reversed(unclaimed) if read_enough and number not in found.known else ()
-        if copy := _first_continuing(cursor, candidates):
-            found.known[number] = copy
-            unclaimed.remove(copy)
-    for copy in _new_copies(scene, copies, found):
-        if copy == found.moved_to or copy in untruncated:
-            continue
-        is_older = found.stays or (found.moved_to and copy in older)
-        if (is_older and relation(current, copy) is not Relation.OTHER) or _is_backup(copy, scene.earlier):
-            found.repeats.append(copy)
-        else:
-            (found.before if is_older else found.after).append(copy)
-    return found
+class _Search:
+    def __init__(self, scene: Scene, copies: Sequence[Copy]) -> None:
+        self.scene, self.found = scene, Whereabouts()
+        self.rank = {copy: rank for rank, copy in enumerate(copies)}
+        self.free = dict.fromkeys(copies)  # not yet accounted for
+        self.heads = Heads(scene.earlier)
+        self._turn(scene.upwards)
 
+    def run(self) -> Whereabouts:
+        self._find_earlier_by("inode")
+        self._find_earlier_by("modified")
+        self._find_earlier_by_content(sure=True)
+        self._set_aside_untruncated()
+        self._find_current()
+        self._find_earlier_by_content(sure=False)
+        self._find_direction()
+        self._sort_the_rest()
+        return self.found
 
-def _is_distinctive(cursor: Cursor, stream: FileStream) -> bool:
-    """Whether what was read identifies the file. A new file may repeat a few bare labels by chance."""
-    return len(set(stream.read(0, min(cursor.offset, 1 << 16)).splitlines())) >= _VARIED_LINES
-
-
-def _is_backup(copy: Copy, earlier: Sequence[Cursor]) -> bool:
-    """Whether this is a second copy of a file that was read."""
-    with suppress(FileNotFoundError, UserError), closing(FileStream(copy.path)) as stream:
-        return any(
-            each.rows and each.continues_in(stream) and _is_distinctive(each, stream) for each in earlier
-        )
-    return False
-
-
-def _new_copies(scene: Scene, copies: Sequence[Copy], found: Whereabouts) -> list[Copy]:
-    """The copies that have not been seen before: after the newest known one, or else after `floor`."""
-    known = set(found.known.values())
-    last = max((number for number, copy in enumerate(copies) if copy in known), default=None)
-    return [
-        copy
-        for number, copy in enumerate(copies)
-        if copy not in known
-        and (copy in scene.named or (copy.stamp.modified >= scene.floor if last is None else number > last))
-    ]
-
-
-def _untruncated(scene: Scene, new: list[Copy]) -> list[Copy]:
-    """Copies of the file that is still at the path: a backup, or the first half of copy-and-truncate."""
-    current, live = scene.current, scene.live
-    if live is None:
-        return []
-    # Unless the live file is surely the one that was read, a copy of it must be newer than it.
-    same = live.stamp().inode == current.inode or (current.rows and current.continues_in(live))
-    likely = (copy for copy in new if same or copy.stamp.modified > live.stamp().modified)
-    by_inode = (copy for copy in new if current.rows and copy.stamp.inode == current.inode)
-    renamed = _first_continuing(current, by_inode)
-    return [copy for copy in likely if copy != renamed and _is_start_of(copy, live)]
-
-
-def _successor(cursor: Cursor, new: list[Copy]) -> Copy | None:
-    """The copy that holds what `cursor` was reading."""
-    # The renamed file itself comes first: an older copy that begins alike is then a backup of it.
-    if renamed := next((copy for copy in new if _is_renamed(cursor, copy.path, copy.stamp.inode)), None):
-        return renamed
-    likely = [copy for copy in new if copy.stamp.modified >= cursor.modified]
-    if copy := _first_continuing(cursor, dict.fromkeys(likely + new)):
-        return copy
-    # Lines that were read after a copy was made, and before the truncation, are not in the copy.
-    return next((copy for copy in new if relation(cursor, copy) is Relation.SHORTER), None)
-
-
-def _first_continuing(cursor: Cursor, copies: Iterable[Copy]) -> Copy | None:
-    return next((copy for copy in copies if relation(cursor, copy) is Relation.CONTINUES), None)
-
-
-def relation(cursor: Cursor, copy: Copy) -> Relation:
-    if cursor.has_read(copy.stamp):
-        return Relation.CONTINUES
-    with suppress(FileNotFoundError, UserError), closing(FileStream(copy.path)) as stream:
-        return cursor.relation(stream)
-    return Relation.OTHER
-
-
-def _is_start_of(copy: Copy, live: FileStream) -> bool:
-    with suppress(FileNotFoundError, UserError), closing(FileStream(copy.path)) as stream:
-        if not live.read(0, 256).startswith(stream.read(0, 256)):
+    def _claim(self, number: int, copy: Copy) -> bool:
+        if number in self.found.known or not continues(self.scene.earlier[number], copy):
             return False
-        size = copy.stamp.size if stream.seekable else 0
-        while not stream.seekable and (data := stream.read(size, 1 << 20)):
-            size += len(data)
-        return tail_of(stream, size) == tail_of(live, size)
-    return False
+        self.found.known[number] = copy
+        del self.free[copy]
+        return True
+
+    def _find_earlier_by(self, hint: str) -> None:
+        numbers = defaultdict(list)
+        for number, cursor in enumerate(self.scene.earlier):
+            numbers[getattr(cursor, hint)].append(number)
+        for copy in list(self.free):
+            hinted = numbers[getattr(copy.stamp, hint)]
+            unchanged = [number for number in hinted if self.scene.earlier[number].has_read(copy.stamp)]
+            any(self._claim(number, copy) for number in unchanged + hinted)
+
+    def _find_earlier_by_content(self, *, sure: bool) -> None:
+        """Where little was read of a file, the current one chooses first, and newer copies are not it."""
+        earlier, moved_to = self.scene.earlier, self.found.moved_to
+        for copy in reversed(list(self.free)) if len(self.found.known) < len(earlier) else ():
+            for number in reversed(self.heads.matching(copy)):
+                cursor = earlier[number]
+                if sure:
+                    fits = cursor.passed != "repeat" and is_distinctive(cursor, copy.path)
+                else:
+                    fits = bool(cursor.rows or cursor.passed or len(cursor.head) > 2)
+                    newer = moved_to is not None and self.rank[copy] > self.rank[moved_to]
+                    fits &= not newer or content.is_varied(content.head_of(copy.path))
+                if fits and self._claim(number, copy):
+                    break
+
+    def _set_aside_untruncated(self) -> None:
+        """Copies of the file that is still at the path: a backup, or the first half of copy-and-truncate."""
+        current, live = self.scene.current, self.scene.live
+        if live is None:
+            return
+        same = live.stamp().inode == current.inode or (current.rows and current.continues_in(live))
+        for copy in self._new():
+            renamed = current.rows and copy.stamp.inode == current.inode and continues(current, copy)
+            if renamed or not content.is_start_of(copy, live.name):
+                continue
+            name, head = parse_name(copy.path), content.head_of(copy.path)
+            marked = name.base == live.name or name.packed or not head.endswith(b"\n")
+            newer = marked and copy.stamp.modified > live.stamp().modified
+            if same or newer or content.is_varied(head):
+                self.found.parts.append(copy)
+                del self.free[copy]
+
+    def _find_current(self) -> None:
+        current, live, found = self.scene.current, self.scene.live, self.found
+        if not current.rows:
+            return
+        found.stays = live is not None and current.continues_in(live)
+        if live and found.stays and is_distinctive(current, live.name):
+            return
+        if copy := self._successor(current):
+            found.moved_to, found.stays = copy, False
+            del self.free[copy]
+
+    def _successor(self, cursor: Cursor) -> Copy | None:
+        """The copy that holds what `cursor` was reading."""
+        # The renamed file itself comes first: an older copy that begins alike is then a backup of it.
+        for copy in self.free:
+            if content.is_renamed(cursor, copy.path, copy.stamp.inode):
+                return copy
+        new = self._new()
+        likely = [copy for copy in new if copy.stamp.modified >= cursor.modified]
+        others = () if self.found.stays else self.free
+        holders = [copy for copy in dict.fromkeys([*likely, *new, *others]) if continues(cursor, copy)]
+        if holders:
+            half_made = set(content.duplicates(holders, ()))
+            return next(copy for copy in holders if copy not in half_made)
+        # Lines that were read after a copy was made, and before the truncation, are not in the copy.
+        return next((copy for copy in new if relation(cursor, copy) is Relation.SHORTER), None)
+
+    def _find_direction(self) -> None:
+        """Numbers rise towards whichever side of the known copies the later ones have appeared on."""
+        found = self.found
+        known, later = list(found.known.values()), [found.moved_to] if found.moved_to else []
+        if not (known and later):
+            known = known or later
+            later = [each for each in self.free if self.scene.upwards is None and self._is_fresh(each)]
+        if not known and self.scene.upwards is None and self._times_rise_with_numbers():
+            self._turn(True)
+        elif known and later and not found.stays and are_numbered(self.rank):
+            if min(map(_number, later)) < min(map(_number, known)):
+                self._turn(False)
+            elif max(map(_number, later)) > max(map(_number, known)) and self._has_rotated():
+                self._turn(True)
+
+    def _times_rise_with_numbers(self) -> bool:
+        """Copying a folder does not pass for that: it takes the file itself first, and hardly any time."""
+        if not are_numbered(self.rank) or self.scene.live is None:
+            return False
+        times = [copy.stamp.modified for copy in sorted(self.rank, key=_number)]
+        spaced = all(later - time >= 10**9 for time, later in pairwise(times))
+        return spaced and times[-1] <= self.scene.live.stamp().modified
+
+    def _has_rotated(self) -> bool:
+        """Copies that are numbered upwards keep their names, and the file has left its path."""
+        earlier, found = self.scene.earlier, self.found
+        unmoved = all(_number(copy) == _number_in(earlier[each].name) for each, copy in found.known.items())
+        return unmoved and bool(found.moved_to or self.scene.current.inode)
+
+    def _turn(self, upwards: bool | None) -> None:
+        self.found.upwards = upwards
+        if upwards is not None and are_numbered(self.rank):
+            ordered = sorted(self.rank, key=_number, reverse=not upwards)
+            self.rank = {copy: rank for rank, copy in enumerate(ordered)}
+            self.free = {copy: None for copy in ordered if copy in self.free}
+
+    def _is_fresh(self, copy: Copy) -> bool:
+        """Whether it was written since the last look, going by its time. The clock may have gone back."""
+        live = self.scene.live.stamp().modified if self.scene.live else self.scene.floor
+        return copy.stamp.modified >= self.scene.floor or copy.stamp.modified <= live < self.scene.floor
+
+    def _new(self) -> list[Copy]:
+        """The copies that follow the known ones. Only where none is left do times decide."""
+        scene, found = self.scene, self.found
+        marks = [self.rank[copy] for copy in found.known.values()]
+        last = max(marks) if marks else self.rank[found.moved_to] if found.moved_to else None
+
+        def is_new(copy: Copy) -> bool:
+            if last is not None:
+                return self.rank[copy] > last or (not marks and copy.stamp.modified >= scene.floor)
+            return self._is_fresh(copy)
+
+        return [copy for copy in self.free if copy in scene.named or is_new(copy)]
+
+    def _sort_the_rest(self) -> None:
+        found, current, unread = self.found, self.scene.current, {}
+        new = dict.fromkeys(self._new())
+        found.old = [copy for copy in self.free if copy not in new]
+        for copy in new:
+            is_older = found.stays or (found.moved_to and self.rank[copy] < self.rank[found.moved_to])
+            if (is_older and relation(current, copy) is not Relation.OTHER) or self._is_backup(copy):
+                found.repeats.append(copy)
+            else:
+                unread[copy] = found.before if is_older else found.after
+        newest = sorted(found.known.values(), key=self.rank.__getitem__)[-8:]
+        for copy in list(content.duplicates(unread, filter(None, [*newest, found.moved_to]))):
+            found.parts.append(copy)
+            del unread[copy]
+        for copy, queue in unread.items():
+            queue.append(copy)
+
+    def _is_backup(self, copy: Copy) -> bool:
+        """Whether this is a second copy of a file that was read."""
+        cursors = (self.scene.earlier[number] for number in self.heads.matching(copy))
+        return any(
+            each.rows and continues(each, copy) and is_distinctive(each, copy.path) for each in cursors
+        )
 
 
-def renamed_beside(cursor: Cursor) -> Copy | None:
-    """The file, if it still lies in its folder under any name."""
-    with suppress(OSError), os.scandir(os.path.dirname(cursor.name)) as entries:
-        for entry in entries:
-            if _is_renamed(cursor, entry.path, entry.inode()) and (stamp := stamp_of(entry.path)):
-                return Copy(entry.path, stamp)
-    return None
+def _number(copy: Copy) -> int:
+    return _number_in(copy.path)
 
 
-def _is_renamed(cursor: Cursor, path: str, inode: int) -> bool:
-    if inode == cursor.inode and os.path.isfile(path):
-        with suppress(OSError, UserError), closing(FileStream(path)) as stream:
-            return cursor.has_inode_of(stream) and cursor.continues_in(stream)
-    return False
+def _number_in(path: str) -> int:
+    number = parse_name(path, True).number or ""
+    return int(number) if number.isdigit() else 0

@@ -9,8 +9,10 @@ import msgspec
 from streamprf.decode.parser import Ending
 from streamprf.errors import UserError
 from streamprf.sources.base import BlockSize, Chunk, Replaced, Setup, Source, Split
-from streamprf.sources.files.copies import PACKED, Folders, parse_name, stamp_of
+from streamprf.sources.files.copies import Folders, stamp_of
 from streamprf.sources.files.cursor import Cursor
+from streamprf.sources.files.kinship import Kinship
+from streamprf.sources.files.names import PACKED, parse_name
 from streamprf.sources.files.patterns import Pattern
 from streamprf.sources.files.ranges import ranges_of
 from streamprf.sources.files.reader import FileReader
@@ -28,27 +30,37 @@ class FileSource(Source):
 
     def __init__(self, patterns: Sequence[Pattern], setup: Setup) -> None:
         self.rules, self._ending, self._warn, self._patterns = setup.rules, setup.ending, setup.warn, patterns
-        self._tracker = Tracker(self._reader, self._is_input, self._is_named, self._adopt, setup.warn)
         self._peers: list[str] = []
+        self._inputs: dict[str, None] = {}
         saved = msgspec.convert(setup.positions.get(self.kind, []), list[SavedLog])
         if setup.moved:
             for each in saved:
                 self._relocate(each, *setup.moved)
         self._logs = {each.path: RotatingLog(each, self._reader) for each in saved}
-        self._inputs: dict[str, None] = {}
+        self._kinship = kinship = Kinship(self._logs)
+        self._tracker = Tracker(
+            self.rules,
+            self._reader,
+            self._is_input,
+            self._is_named,
+            self._adopt,
+            kinship.find_shape,
+            setup.warn,
+        )
         self._moved: dict[object, list[tuple[RotatingLog, FileReader]]] | None = None  # by inode and by name
         self.active: list[RotatingLog] = []
+        self._in_hand: RotatingLog  # the log that a round has reached
         self.finished = not patterns
 
     def read(self, size: BlockSize) -> Iterator[Chunk]:
         self.caught_up = False
-        for log, reader, ending in self._due():
-            try:
+        try:
+            for log, reader, ending in self._due():
                 yield from reader.chunks(ending, size, log)
-            except (Replaced, FileNotFoundError):
-                log.doubt()
-                self.scan()
-                return
+        except (Replaced, FileNotFoundError):
+            self._in_hand.doubt()
+            self.scan()
+            return
         self.caught_up, self.finished = True, self._ending is not Ending.WAIT
 
     def samples(self, rows: int) -> list[Iterator[Chunk]]:
@@ -100,13 +112,16 @@ class FileSource(Source):
         ending = self._ending
         for log in self.active:
             log.refresh()
+        if self.needs_scan:  # or what has taken a file's place would be skipped, or read out of turn
+            self.scan()
         for number, log in enumerate(self.active):
-            for reader, its_ending in log.due(ending):
+            self._in_hand = log
+            for reader, its_ending in log.due(ending, self._kinship.before(log)):
                 yield log, reader, its_ending
-                if ending is not Ending.WAIT or reader not in log.readers()[-4:]:
+                if ending is not Ending.WAIT or not log.is_recent(reader):
                     reader.close()
             keep_open = ending is Ending.WAIT and len(self.active) - number <= _MOST_OPEN
-            log.tidy(self._is_input, keep_open=keep_open)
+            log.tidy(self._is_named, keep_open=keep_open)
 
     def unread(self) -> int:
         return sum(log.unread() for log in self.active)
@@ -134,43 +149,29 @@ class FileSource(Source):
         return path in self._inputs
 
     def _is_named(self, path: str) -> bool:
-        return any(pattern.matches(path) for pattern in self._patterns)
+        return path in self._inputs or any(pattern.matches(path) for pattern in self._patterns)
 
     def _scan(self) -> bool:
         self._inputs = self._one_name_each(path for pattern in self._patterns for path in pattern.expand())
         self._peers[:] = self._inputs
         gone = [path for path in self._logs if path not in self._inputs and not os.path.lexists(path)]
         # A glob no longer finds a file that was rotated away, but its copy may hold unread lines.
-        paths = dict.fromkeys(map(self._log_path, [*filter(self._is_named, gone), *self._inputs]))
+        paths = self._kinship.arrange([*filter(self._is_named, gone), *self._inputs], self._inputs)
         known = set(self._logs)
         for path in paths:
             if path not in known:
                 self._logs[path] = RotatingLog(SavedLog(path, Cursor(path)), self._reader)
-        self._gather_copies()
-        self.active = [self._logs[path] for path in paths]
+        self._kinship.gather_copies()
+        self.active = [self._logs[path] for path in paths if path in self._logs]
         self._moved = None
+        if self._kinship.place_newcomers([path for path in paths if path not in known], known):
+            return False
         folders = Folders()
         for log in sorted(self.active, key=lambda each: each.path not in known):
             if not self._tracker.look(log, folders):
                 return False
         self._forget(path for path in gone if path in self._logs and not self._logs[path].places)
         return True
-
-    def _log_path(self, path: str) -> str:
-        """A rotated copy belongs to the log of its file, if there is such a file or was one."""
-        base = parse_name(path, True).base
-        if base in self._logs and self._logs[base].infix:
-            return base
-        name = parse_name(path)
-        rotated = name.base in self._inputs or name.base in self._logs
-        return name.base if rotated or ((name.number or name.date) and os.path.isfile(name.base)) else path
-
-    def _gather_copies(self) -> None:
-        """Copies that were taken for inputs of their own join their file's log, once that is known."""
-        for path in list(self._logs):
-            if (home := self._logs.get(self._log_path(path))) and home.path != path:
-                home.earlier[:0] = [reader for reader in self._logs.pop(path).readers() if reader.cursor.rows]
-                home.doubt()
 
     def _forget(self, gone: Iterable[str]) -> None:
         """A path whose whole folder is missing is kept: its disk may only be unmounted."""

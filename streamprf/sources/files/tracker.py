@@ -1,22 +1,21 @@
 """Bring a log in line with its folder: follow its files to their new names, and queue the unread copies."""
 
 from collections.abc import Callable
-from contextlib import closing, nullcontext, suppress
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
-from streamprf.decode.compression import KEPT
-from streamprf.decode.parser import Ending
-from streamprf.errors import UserError
-from streamprf.sources.base import Replaced
-from streamprf.sources.files import rotation
-from streamprf.sources.files.copies import Copy, Folders, parse_name, stamp_of, target_of
-from streamprf.sources.files.cursor import Cursor, Relation
-from streamprf.sources.files.reader import FileReader
+from streamprf.decode.rules import Rules
+from streamprf.sources.files import content, rotation
+from streamprf.sources.files.copies import Copy, Folders, oldest_first, stamp_of, target_of
+from streamprf.sources.files.cursor import Cursor, Relation, Sighting
+from streamprf.sources.files.names import parse_name
+from streamprf.sources.files.reader import FileReader, peek
 from streamprf.sources.files.rotating_log import RotatingLog
 from streamprf.sources.files.rotation import Scene, Whereabouts
 from streamprf.sources.files.streams import FileStream, Stamp
+from streamprf.state.format import Layout
 
 _LONGEST_HEADER = 1 << 14  # bytes on disk
 
@@ -27,14 +26,16 @@ class _LookAgain(Exception):
 
 @dataclass
 class Tracker:
+    rules: Rules
     new_reader: Callable[[Cursor], FileReader]
     is_input: Callable[[str], bool]
     is_named: Callable[[str], bool]  # whether a path would be an input, if it existed
     adopt: Callable[[FileStream], FileReader | None]  # the reader of a file that was read under another name
+    find_shape: Callable[[RotatingLog], bool]  # looks for a lost file under unusual names
     warn: Callable[[str], None]
 
     def __post_init__(self) -> None:
-        self._has_rows = lru_cache(maxsize=4096)(self._probe)
+        self._bare_header = lru_cache(maxsize=4096)(self._probe)
 
     def look(self, log: RotatingLog, folders: Folders) -> bool:
         """False if the folder changed meanwhile, and must be listed again."""
@@ -50,18 +51,21 @@ class Tracker:
             log.places = {log.current: stamp}
         else:
             try:
-                self._follow(log, copies, stamp)
+                self._follow(log, copies, stamp, folders)
             except (_LookAgain, FileNotFoundError):
                 return False
         log.sight = sight()
         return True
 
-    def _follow(self, log: RotatingLog, copies: list[Copy], stamp: Stamp | None) -> None:
+    def _follow(self, log: RotatingLog, copies: list[Copy], stamp: Stamp | None, folders: Folders) -> None:
         """First only look. The log's readers change after that, and only if the folder stood still."""
         if log.floor is None:
-            self._begin(log, copies, stamp)
+            self._begin(log, copies, stamp, folders)
         cursor = log.current.cursor
         with closing(FileStream(log.path)) if stamp else nullcontext() as live:
+            sighting = (
+                Sighting.of(live) if live and (not cursor.rows or not cursor.continues_in(live)) else None
+            )
             continued = live and cursor.continues_in(live)
             found = self._locate(log, copies, live)
             queued = {copy: self._queue(log, copy) for copy in found.before + found.after}
@@ -69,30 +73,44 @@ class Tracker:
             if truncated_meanwhile or not self._stands_still(log, copies, stamp):
                 raise _LookAgain
             if not cursor.rows:  # later, it is a rotation that is under way
-                self._tell_of_left_out(log, found.untruncated)
+                self._tell_of_left_out(log, found.parts)
+            log.upwards = found.upwards
             self._place_earlier(log, found, queued)
             self._place_current(log, found, queued, live)
+            log.current.sighting = sighting
         times = [log.places[reader].modified for reader in log.earlier if reader in log.places]
         log.floor = max([log.floor or 0, *times])
 
     def _locate(self, log: RotatingLog, copies: list[Copy], live: FileStream | None) -> Whereabouts:
         cursor = log.current.cursor
-        named = {each for each in copies if self.is_input(each.path) and self._may_be_unread(log, each)}
-        scene = Scene(cursor, [each.cursor for each in log.earlier], live, log.floor or 0, named)
-        found = rotation.locate(scene, copies)
-        lost = cursor.rows and not found.stays and found.moved_to is None
-        if lost and not log.infix:  # to find it under a name such as app.1.log is the evidence for those
-            copy = rotation.locate(scene, Folders().copies_of(log.path, infix=True)).moved_to
-            if copy and parse_name(copy.path) != parse_name(copy.path, True):
-                log.infix = True
-                raise _LookAgain
+        named = {each for each in copies if self.is_named(each.path) and self._may_be_unread(log, each)}
+        earlier = [each.cursor for each in log.earlier]
+        found = rotation.locate(Scene(cursor, earlier, live, log.floor or 0, named, log.upwards), copies)
+        left = not found.stays
+        if not cursor.rows:
+            sighting, same = log.current.sighting, cursor.inode in (0, live and live.stamp().inode)
+            left = not same or bool(sighting and sighting.marks and live and not sighting.holds_for(live))
+        if left and found.moved_to is None and self.find_shape(log):
+            raise _LookAgain
         return found
 
-    def _begin(self, log: RotatingLog, copies: list[Copy], stamp: Stamp | None) -> None:
+    def _begin(self, log: RotatingLog, copies: list[Copy], stamp: Stamp | None, folders: Folders) -> None:
         """Copies from before the first look are read only if they are inputs themselves."""
-        if copies and not self.is_input(copies[-1].path):
-            log.earlier.append(self._queue(log, copies[-1], passed="old"))
-        log.floor = copies[-1].stamp.modified if copies else stamp.modified if stamp else 0
+        old = [copy for copy in copies if not self.is_named(copy.path)]
+        alike = [] if copies else list(folders.conceivable_copies(log.path, below=False))
+        if alike:  # these may yet turn out to be its copies
+            paths = (path for path in alike if not self.is_named(path))
+            old = oldest_first(
+                Copy(path, found) for path in paths if (found := stamp_of(path)) and found.size
+            )
+        # Both ends are remembered, since it has yet to show which way they run.
+        log.earlier += [self._queue(log, copy, "old") for copy in dict.fromkeys(old[:1] + old[-1:])]
+        layouts = (peek(Cursor(copy.path), self.rules).layout for copy in reversed(old))
+        if layout := next((each for each in layouts if each and each.columns), None):
+            log.earlier[-1].cursor.earlier_layout = layout
+        log.floor = max((copy.stamp.modified for copy in copies), default=stamp.modified if stamp else 0)
+        if any(self.is_named(path) and not self.is_input(path) for path in alike):
+            raise _LookAgain  # one has appeared since the inputs were listed
 
     def _may_be_unread(self, log: RotatingLog, copy: Copy) -> bool:
         """Where copies have been forgotten, only one that was written since can be told from them."""
@@ -101,20 +119,18 @@ class Tracker:
     def _queue(
         self, log: RotatingLog, copy: Copy, passed: Literal["old", "repeat"] | None = None
     ) -> FileReader:
-        if not passed and not self.is_input(copy.path) and not self.is_named(log.path):
+        if not passed and not self.is_named(copy.path) and not self.is_named(log.path):
             passed = "old"
         cursor = Cursor(copy.path, copy.stamp.inode, copy.stamp.modified, passed=passed)
         cursor.read_size = copy.stamp.size if passed else None
         cursor.earlier_layout = log.current.cursor.last_layout
-        # Where this fails, reading the copy will say why.
-        with suppress(OSError, UserError), closing(FileStream(copy.path)) as stream:
-            cursor.mark(stream.read(0, KEPT))
+        cursor.mark(content.head_of(copy.path))
         return self.new_reader(cursor)
 
     def _tell_of_left_out(self, log: RotatingLog, copies: list[Copy]) -> None:
         for path in filter(self.is_input, (copy.path for copy in copies)):
             self.warn(
-                f"{path} is named as a copy of {log.path} and holds its first lines, which count once; "
+                f"{path} is named as a copy of {log.path} and only repeats lines of it, which count once; "
                 "if they are rows of its own, rename it"
             )
 
@@ -124,11 +140,21 @@ class Tracker:
         for number, reader in enumerate(log.earlier):
             copy = found.known.get(number)
             if copy is None and reader.cursor.read_size is None:
-                copy = rotation.renamed_beside(reader.cursor)
+                copy = content.renamed_beside(reader.cursor)
             self._place(log, reader, copy)
         for copy in found.repeats:
             self.warn(f"{copy.path} begins with rows that were read, and is left out as a backup")
             self._append(log, self._queue(log, copy, "repeat"), copy)
+        if taken := [copy for copy in found.old if self.is_named(copy.path)]:
+            self.warn(
+                f"the state does not list {', '.join(copy.path for copy in taken)}, but older copies were "
+                "dropped from it once read, so these are left out; "
+                "any of their rows that were unread are missing"
+            )
+            for copy in reversed(taken):
+                log.earlier.insert(0, self._queue(log, copy, "repeat"))
+                self._place(log, log.earlier[0], copy)
+            log.forgot = False
         for copy in found.before:
             self._append(log, queued[copy], copy)
 
@@ -138,7 +164,7 @@ class Tracker:
         """Place the file that was being read, the copies that are newer, and what is at the path now."""
         reader, moved_to = log.current, found.moved_to
         if reader.cursor.rows and not found.stays and moved_to is None:
-            moved_to = rotation.renamed_beside(reader.cursor)
+            moved_to = content.renamed_beside(reader.cursor)
         nothing_came = not found.after and not (live and live.stamp().size)
         if reader.cursor.rows and moved_to is None and nothing_came:
             self._place(log, reader, None)  # it may yet come back, or be written again as it began
@@ -151,7 +177,7 @@ class Tracker:
         for copy in found.after:
             self._append(log, queued[copy], copy)
         if live is not None:
-            log.current.cursor.inode = live.stamp().inode
+            log.current.cursor.inode, log.current.cursor.generation = live.stamp().inode, live.generation()
             self._place(log, log.current, Copy(target_of(log.path), live.stamp()))
 
     def _retire(self, log: RotatingLog, copy: Copy | None, live: FileStream | None) -> None:
@@ -159,7 +185,7 @@ class Tracker:
         reader, cursor = log.current, log.current.cursor
         if not cursor.rows:
             reader.close()
-        elif copy and rotation.relation(cursor, copy) is Relation.SHORTER:
+        elif copy and content.relation(cursor, copy) is Relation.SHORTER:
             reader.close()
             self._append(log, self._queue(log, copy, "repeat"), copy)
         else:
@@ -186,8 +212,10 @@ class Tracker:
                 reader.close()
         if copy is not None:
             cursor.name, log.places[reader] = copy.path, copy.stamp
-            if cursor.passed == "old" and self.is_input(copy.path):
+            if cursor.passed == "old" and self.is_named(copy.path):
                 cursor.passed = cursor.read_size = None
+            elif cursor.passed:
+                cursor.inode, cursor.read_size, cursor.modified = copy.stamp
         elif not cursor.rows:
             self._give_up(
                 reader, f"{cursor.name} went away unread; unless it was renamed, its rows are missing"
@@ -201,18 +229,20 @@ class Tracker:
 
     def _copies(self, log: RotatingLog, folders: Folders, live: Stamp | None) -> list[Copy]:
         """Another name for the file at the path, such as a link's target, is no copy of it."""
-        listed = folders.copies_of(log.path, infix=log.infix)
-        others = (copy for copy in listed if live is None or copy.stamp.inode != live.inode)
-        return [copy for copy in others if copy.stamp.size > _LONGEST_HEADER or self._has_rows(copy)]
+        listed = folders.copies_of(log.path, log.shapes)
+        copies = []
+        for copy in (copy for copy in listed if live is None or copy.stamp.inode != live.inode):
+            if copy.stamp.size <= _LONGEST_HEADER and (layout := self._bare_header(copy)):
+                log.bare_header = layout
+            else:
+                copies.append(copy)
+        return copies
 
-    def _probe(self, copy: Copy) -> bool:
-        """A copy that is only a header looks like the start of every other, so it is taken for empty."""
-        with suppress(OSError, UserError, Replaced), closing(self.new_reader(Cursor(copy.path))) as reader:
-            reader.look_ahead = False
-            while not reader.cursor.rows:
-                if reader.read(Ending.FINAL, KEPT) is None:
-                    return reader.cursor.read_size is None
-        return True
+    def _probe(self, copy: Copy) -> Layout | None:
+        """A copy that is only a header looks like the start of every other, so only its layout is kept."""
+        cursor = peek(Cursor(copy.path), self.rules)
+        is_bare = not cursor.rows and cursor.read_size is not None
+        return cursor.layout if is_bare and cursor.layout and cursor.layout.columns else None
 
     def _stands_still(self, log: RotatingLog, copies: list[Copy], stamp: Stamp | None) -> bool:
         def names(listed: list[Copy]) -> list[tuple[str, int]]:
@@ -220,6 +250,6 @@ class Tracker:
 
         if stamp and ((now := stamp_of(log.path)) is None or now.inode != stamp.inode):
             return False
-        if not copies and not log.current.cursor.rows:  # nothing can be taken for something else
+        if not copies and not log.current.cursor.inode:  # nothing can be taken for something else
             return True
         return names(copies) == names(self._copies(log, Folders(), stamp))
