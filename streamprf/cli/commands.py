@@ -97,13 +97,14 @@ def merge(terminal: Terminal, states: tuple[str, ...], target: str | None) -> No
 
 @cli.command(short_help="Print a config for a log.")
 @click.argument("log")
+@click.option("--truth", metavar="FILE", help="The log that holds the labels, if LOG has none.")
 @click.pass_obj
-def init(terminal: Terminal, log: str) -> None:
+def init(terminal: Terminal, log: str, truth: str | None) -> None:
     """Look at LOG and print a commented config that runs as it is."""
     load_quickly()
-    from streamprf.cli.init import guess_config
+    from streamprf.cli.init.text import guess_config
 
-    terminal.write(guess_config(log).encode())
+    terminal.write(guess_config(log, truth, terminal.warn).encode())
 
 
 @cli.command(short_help="Validate a config and show how rows are read.")

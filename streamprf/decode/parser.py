@@ -94,7 +94,7 @@ class Parser:
         block = self._joiner(cursor).finish()
         if not len(block):
             return Step(0, 0, cursor.layout, open_lines=())
-        step = self._decode(cursor, cursor.layout or Layout("jsonl", self.rules.wanted.bind([])), block, b"")
+        step = self._decode(cursor, cursor.layout or Layout("jsonl", self.rules.wanted.named), block, b"")
         step.open_lines = ()
         return step
 
@@ -161,7 +161,7 @@ class Parser:
         used = int(np.flatnonzero(as_bytes(head) == LF)[found.skip - 1]) + 1 if found.skip else 0
         if used > len(data) and ending is Ending.WHOLE:
             return None  # the header may be cut short
-        reading = Reading(names=found.names + found.nested)
+        reading = Reading(names=found.names + found.nested, notices=list(found.notices))
         if found.titles:
             reading.notices.append(
                 f"the header is on line {cursor.lines + found.skip}; the text above it is skipped"
@@ -215,9 +215,7 @@ class Parser:
 
     def _decode(self, cursor: Context, layout: Layout, block: Block, data: bytes) -> Step:
         wanted = self.rules.wanted
-        names: list[str] = []
-        if layout.format != "csv" and wanted.unfilled(layout.columns):
-            layout, names = sniff.rebind(layout, block, wanted)
+        (layout, notices), names = sniff.rebind(layout, block, wanted)
         try:
             table = _DECODERS[layout.format](block, layout, wanted)
         except NewHeader as change:
@@ -229,7 +227,7 @@ class Parser:
             used = min(int(ends[lines]), len(data))
             return Step(used, lines, *self._rebind(cursor, layout, change.header))
         table.faults |= block.faults
-        table.notices += block.notices
+        table.notices += block.notices + notices
         if len(block.data) > self.rules.line_bytes:
             overlong = np.flatnonzero(block.lengths > self.rules.line_bytes).tolist()
             table.faults |= dict.fromkeys(overlong, self._too_long())
@@ -241,10 +239,10 @@ class Parser:
 
     def _rebind(self, cursor: Context, layout: Layout, header: tuple[str, ...]) -> tuple[Layout, Reading]:
         """After a header in mid-file, choose the columns as for a new file."""
-        columns, reading = self.rules.wanted.bind(header), Reading(names=list(header))
-        if set(map(fold, columns.values())) != set(map(fold, layout.columns.values())):
+        new, reading = sniff.from_header(layout, header, self.rules.wanted), Reading(names=list(header))
+        if set(map(fold, new.columns.values())) != set(map(fold, layout.columns.values())):
             reading.notices.append(f"line {cursor.lines + 1} is taken for a header with other columns")
-        return replace(layout, header=header, columns=columns, unchecked=True), reading
+        return replace(new, unchecked=True), reading
 
     def with_date_order(self, layout: Layout, table: Table) -> Layout:
         column = table.columns.get("time")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from streamprf.errors import UserError
 from streamprf.text import quote
@@ -13,6 +13,22 @@ USUAL_NAMES = {
     "score": ("score", "probability"),
     "time": ("timestamp", "time", "ts"),
     "id": ("id", "request_id"),
+}
+# A run tries these only for want of a usual name. Earlier ones are likelier.
+COMMON_NAMES = {
+    "y_true": (
+        *("ground_truth", "true_label", "labels", "observed", "obs", "gold", "clf_target", "y", "y_test"),
+        *("true_labels", "true_class", "actual_label", "actual_class", "gold_label", "references", "targets"),
+    ),
+    "y_pred": (
+        *("predicted_label", "pred_label", "predictions", "y_hat", "output", "prediction_label", "predict"),
+        *("predicted_labels", "pred_labels", "predicted_class", "pred_class", "y_predicted", "preds"),
+    ),
+    "score": (
+        *("y_score", "y_pred_proba", "y_proba", "y_prob", "proba", "prob", "logit", "prediction_score"),
+        *("y_pred_prob", "pred_proba", "pred_prob", "predicted_probability", "p1"),
+    ),
+    "time": ("@timestamp", "event_time", "created_at", "datetime", "date"),
 }
 GROUP = "group_by."  # a group column's role is this prefix and the column's name
 
@@ -25,6 +41,14 @@ def fold(name: str) -> str:
     ('y_true', 'y_true')
     """
     return name.strip().strip("\ufeff").removeprefix("# ").casefold().replace(" ", "_")
+
+
+def squeeze(name: str) -> str:
+    """
+    >>> squeeze("predictedLabel"), squeeze(".pred_class")
+    ('predictedlabel', 'predclass')
+    """
+    return re.sub(r"[_.-]", "", fold(name))
 
 
 def is_like_a_value(text: str) -> bool:
@@ -62,6 +86,11 @@ class Wanted:
     sought: tuple[str, ...] = ()
     needs_score: bool = False  # even where there is a prediction
     keys: dict[str, str] = field(default_factory=dict)  # the config key of a role, unless it is columns.ROLE
+    needs_time: bool = False  # no clock can stand in for a time column
+    proposing: bool = (
+        False  # a person will read the choice, so common names count as usual, and order breaks ties
+    )
+    common: bool = False  # common names, too, show a format or a header
 
     def __contains__(self, role: str) -> bool:
         return role in self.named or role in self.sought
@@ -75,6 +104,16 @@ class Wanted:
         names = set(map(fold, available))
         roles = [*self.named, *(role for role in self.sought if role != "time")]
         return sum(self._has_role(role, names) for role in roles)
+
+    def is_filled_by(self, available: Iterable[str]) -> bool:
+        """Whether these names leave no sought role wanting."""
+        names = set(map(fold, available))
+        return not self.unfilled(role for role in (*self.named, *self.sought) if self._has_role(role, names))
+
+    def naming(self, columns: dict[str, str]) -> "Wanted":
+        """The same, with these columns settled."""
+        sought = tuple(role for role in self.sought if role not in columns)
+        return replace(self, named=self.named | columns, sought=sought)
 
     def is_header(self, cells: Sequence[str]) -> bool:
         """Whether the cells name every required column, and none repeats or looks like a value."""
@@ -90,27 +129,14 @@ class Wanted:
     def _has_role(self, role: str, names: set[str]) -> bool:
         if name := self.named.get(role):
             return fold(name) in names or fold(str(parse_path(name)[0])) in names
-        return role in self.sought and not names.isdisjoint(USUAL_NAMES[role])
+        if role not in self.sought:
+            return False
+        common = map(squeeze, COMMON_NAMES.get(role, ()) if self.common else ())
+        return not names.isdisjoint(USUAL_NAMES[role]) or any(each in map(squeeze, names) for each in common)
 
-    def bind(self, available: Iterable[str], nested: Iterable[str] = ()) -> dict[str, str]:
-        """Choose a column for each role. Nested paths are tried only if no top-level name fits a role."""
-        names = list(dict.fromkeys(available))
-        bound = {role: spelled(name, names) or name for role, name in self.named.items()}
-        deep = [] if self.recognises(names) else list(nested)
-        for role in self.sought:
-            if role == "score" and "y_pred" in bound and not self.needs_score:
-                continue
-            usual = USUAL_NAMES[role]
-            found = [name for name in names if fold(name) in usual and name not in bound.values()]
-            found = found or [path for path in deep if fold(path.rpartition(".")[2]) in usual]
-            if len(found) > 1:
-                raise UserError(
-                    f"{' and '.join(map(quote, found[:3]))} could each be the column for {role}; "
-                    f"name one with {self.key(role)}"
-                )
-            if found:
-                bound[role] = found[0]
-        return bound
+    def spellings(self, available: Sequence[str]) -> dict[str, str]:
+        """The named columns, as a log spells them."""
+        return {role: spelled(name, available) or name for role, name in self.named.items()}
 
     def unfilled(self, roles: Iterable[str]) -> list[str]:
         """The sought roles that counting needs and `roles` lacks. A score stands in for a prediction."""

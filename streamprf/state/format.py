@@ -168,6 +168,7 @@ class Layout(Struct, frozen=True, omit_defaults=True):
     unchecked: bool = False  # the header is yet to be compared with the rows below it
     subheaders: tuple[tuple[str, ...], ...] = ()  # the header's further rows
     overfull: bool = False  # rows have too many cells, so an empty last one is no trailing delimiter
+    unjudged: bool = False  # the columns were chosen by name, before there were rows to judge them by
 
 
 class OpenLine(Struct, frozen=True, omit_defaults=True):

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import islice
 from os import SEEK_END
 from typing import Any, BinaryIO
@@ -15,6 +16,7 @@ import pyarrow.compute as pc
 from streamprf.decode.formats.delimited import locate
 from streamprf.decode.formats.paths import descend_column, nested_paths
 from streamprf.decode.formats.table import Table
+from streamprf.decode.guesses.choice import choose
 from streamprf.decode.roles import Steps, Wanted, has_few_values
 from streamprf.decode.values.column import Column, with_leaves, with_times_as_text
 from streamprf.errors import UserError
@@ -22,7 +24,7 @@ from streamprf.state.format import Layout
 from streamprf.text import quote
 
 MAGIC = b"PAR1"
-_BATCH_ROWS = 1 << 16
+_BATCH_ROWS, _SAMPLE_ROWS = 1 << 16, 1 << 13
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
@@ -49,7 +51,15 @@ class Parquet:
             self._has_unknown_type = True
         names = self._file.schema_arrow.names
         nested = () if wanted.recognises(names) else self._nested_paths()
-        self.layout = Layout("parquet", wanted.bind(names, nested), tuple(names))
+        choice = choose(wanted, names, nested, partial(self._peek, tuple(names)))
+        self.layout, self._notices = Layout("parquet", choice.columns, tuple(names)), choice.notices
+
+    def _peek(self, header: tuple[str, ...], names: list[str]) -> dict[str, Column]:
+        once = {f"y_{name}": name for name in names if header.count(name) < 2}
+        with suppress(UserError):  # an unreadable type is a fault only in a chosen column
+            for table, _ in self._tables(header, once, 0, _SAMPLE_ROWS):
+                return {once[role]: column for role, column in table.columns.items()}
+        return {}
 
     def _nested_paths(self) -> list[str]:
         paths: list[str] = []
@@ -81,14 +91,20 @@ class Parquet:
 
     def tables(self, skip: int) -> Iterator[tuple[Table, Any]]:
         """The rows after the first `skip`, each table with the batch that it came from."""
-        header, bound = self.layout.header, self.layout.columns
+        for table, batch in self._tables(self.layout.header, self.layout.columns, skip, _BATCH_ROWS):
+            table.notices += self._notices
+            yield table, batch
+
+    def _tables(
+        self, header: tuple[str, ...], bound: dict[str, str], skip: int, size: int
+    ) -> Iterator[tuple[Table, Any]]:
         places = {role: place for role, name in bound.items() if (place := locate(name, header))}
         names = list(dict.fromkeys(header[index] for index, _ in places.values())) or list(header[:1])
         if self._has_unknown_type:
             for at, steps in places.values():
                 self._check_type(".".join(map(str, (header[at], *steps))))
         int96 = {name: self._are_int96(name) for name in names}
-        for whole in self._file.iter_batches(_BATCH_ROWS, columns=names, use_threads=False):
+        for whole in self._file.iter_batches(size, columns=names, use_threads=False):
             batch, skip = whole.slice(min(skip, len(whole))), max(skip - len(whole), 0)
             if len(batch):
                 cells = {name: _in_utc(batch[name], int96[name]) for name in names}

@@ -3,15 +3,18 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace as changed
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from streamprf.decode.formats import jsonl, logfmt
+from streamprf.decode.formats import headers, jsonl, logfmt
 from streamprf.decode.formats.blocks import Block, cut_lines
 from streamprf.decode.formats.cells import split_record
 from streamprf.decode.formats.objects import cut_objects
 from streamprf.decode.formats.paths import nested_paths
+from streamprf.decode.formats.quoting import cut_csv
+from streamprf.decode.guesses.binding import Bound, bind
 from streamprf.decode.roles import Wanted, fold
 from streamprf.state.format import Layout
 
@@ -31,13 +34,36 @@ class Sniffed(NamedTuple):
     evidence: int  # how many of the wanted columns it shows
     skip: int = 0  # lines before the first record
     titles: int = 0  # how many of them are neither blank nor the header
+    notices: tuple[str, ...] = ()  # about the choice of columns
 
 
 def sniff(head: bytes, wanted: Wanted, asked: str, *, named_csv: bool) -> Sniffed | None:
     """`head` is whole lines. None if they are not yet recognisable as anything."""
-    if asked in ("auto", "jsonl") and _MULTI_LINE.match(head):
-        return _with_columns(_from_records("json", cut_objects(head), wanted), wanted)
-    block = cut_lines(head)
+    is_json = asked in ("auto", "jsonl") and _MULTI_LINE.match(head)
+    block = cut_objects(head) if is_json else cut_lines(head)
+    found = _from_records("json", block, wanted) if is_json else _from_lines(block, wanted, asked, named_csv)
+    if not is_json and not (found and wanted.is_filled_by(found.names + _leaves(found.nested))):
+        # A cell or a word may be a common name by chance, so those count only if they fill all roles.
+        wide = changed(wanted, common=True)
+        other = _from_lines(block, wide, asked, named_csv)
+        if other and other.evidence > (found.evidence if found else 0):
+            found = (
+                other if wanted.proposing or wide.is_filled_by(other.names + _leaves(other.nested)) else found
+            )
+    if found is None:
+        return None
+    layout = found.layout
+    if layout.format == "csv":
+        body = head.split(b"\n", found.skip)[-1]
+        if checked := headers.checked(layout, body, wanted):  # row names shift the cells
+            layout = checked.layout
+        block = cut_csv(body, layout, at_end=False, final=False)
+    bound, notices = bind(layout, block, wanted, found.names, found.nested)
+    layout = replace(found.layout, columns=bound.columns, unjudged=bound.unjudged)
+    return found._replace(layout=layout, notices=tuple(notices))
+
+
+def _from_lines(block: Block, wanted: Wanted, asked: str, named_csv: bool) -> Sniffed | None:
     found = [_from_records("jsonl", block, wanted)] if asked in ("auto", "jsonl") else []
     if asked in ("auto", "csv"):
         found += _from_header(block, wanted, insist=named_csv or asked == "csv")
@@ -47,18 +73,30 @@ def sniff(head: bytes, wanted: Wanted, asked: str, *, named_csv: bool) -> Sniffe
     if best is None:
         return None
     has_shape = best.names and best.layout.format != "logfmt"  # any line with a = in it passes for logfmt
-    return _with_columns(best, wanted) if best.evidence or has_shape or asked != "auto" else None
+    return best if best.evidence or has_shape or asked != "auto" else None
 
 
-def _with_columns(found: Sniffed, wanted: Wanted) -> Sniffed:
-    return found._replace(layout=replace(found.layout, columns=wanted.bind(found.names, found.nested)))
+def from_header(layout: Layout, header: tuple[str, ...], wanted: Wanted) -> Layout:
+    """After a header in mid-file: columns by name, until the rows below it can be judged."""
+    return bind(replace(layout, header=header), cut_lines(b""), wanted, list(header), []).layout
 
 
-def rebind(layout: Layout, block: Block, wanted: Wanted) -> tuple[Layout, list[str]]:
-    """Fill the roles that earlier records left open. Also gives the names that these records offer."""
+def rebind(layout: Layout, block: Block, wanted: Wanted) -> tuple[Bound, list[str]]:
+    """Settle what earlier records left open. Also gives the names that these records offer, if it looked."""
+    if layout.format == "csv":
+        return bind(layout, block, wanted, list(layout.header), []) if layout.unjudged else Bound(
+            layout, []
+        ), []
+    if not layout.unjudged and not wanted.unfilled(layout.columns):
+        return Bound(layout, []), []
     names, nested = _names(_records(layout.format, block), wanted)
     known = [name for role, name in layout.columns.items() if role not in wanted.named]
-    return replace(layout, columns=wanted.bind([*known, *names], nested) | layout.columns), names + nested
+    open_roles = wanted if layout.unjudged else wanted.naming(layout.columns)
+    return bind(layout, block, open_roles, list(dict.fromkeys(known + names)), nested), names + nested
+
+
+def _leaves(paths: list[str]) -> list[str]:
+    return [path.rpartition(".")[2] for path in paths]
 
 
 def _records(kind: str, block: Block) -> list[dict[str, Any]]:
@@ -83,7 +121,7 @@ def _names(records: list[dict[str, Any]], wanted: Wanted) -> tuple[list[str], li
 
 def _from_records(kind: str, block: Block, wanted: Wanted) -> Sniffed:
     names, nested = _names(_records(kind, block), wanted)
-    evidence = wanted.recognises([*names, *(path.rpartition(".")[2] for path in nested)])
+    evidence = wanted.recognises(names + _leaves(nested))
     return Sniffed(Layout(kind), names, nested, evidence)
 
 

@@ -1,0 +1,1 @@
+"""`streamprf init`: guess a config from a log's first rows, by trying settings with the real reader."""

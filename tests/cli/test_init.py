@@ -1,0 +1,182 @@
+"""`streamprf init` on what common tools write: the config that it prints is run, and recounted."""
+
+import json
+import random
+
+import pytest
+import yaml
+from sklearn.metrics import average_precision_score, f1_score
+from sklearn.preprocessing import MultiLabelBinarizer
+
+from streamprf.cli.init.text import guess_config
+from streamprf.errors import UserError
+from tests.decode.test_guesses import EVENTS, log_of, make_events
+from tests.support import as_csv, cells, jsonl, recount
+
+WORDS = ("no", "yes")
+CLASSES = ("ham", "spam")
+TOOLS = {
+    "PyCaret 3": lambda e: {
+        "target": e["y_true"],
+        "prediction_label": e["y_pred"],
+        "prediction_score": e["sure"],
+    },
+    "PyCaret 2": lambda e: {"target": e["y_true"], "Label": e["y_pred"], "Score": e["sure"]},
+    "Weka": lambda e: {
+        "inst#": 1,
+        "actual": ("1:ham", "2:spam")[e["y_true"]],
+        "predicted": ("1:ham", "2:spam")[e["y_pred"]],
+        "error": "+" * (e["y_true"] != e["y_pred"]),
+        "prediction": e["sure"],
+    },
+    "H2O": lambda e: {"predict": e["y_pred"], "p0": 1 - e["p"], "p1": e["p"], "actual": e["y_true"]},
+    "Hugging Face pipeline": lambda e: {
+        "label": CLASSES[e["y_pred"]],
+        "score": e["sure"],
+        "true_label": CLASSES[e["y_true"]],
+    },
+    "Hugging Face evaluate": lambda e: {"references": e["y_true"], "predictions": e["y_pred"]},
+    "tidymodels": lambda e: {
+        ".pred_class": WORDS[e["y_pred"]],
+        ".pred_yes": e["p"],
+        "truth": WORDS[e["y_true"]],
+    },
+    "Spark": lambda e: {
+        "label": CLASSES[e["y_true"]],
+        "indexedLabel": float(e["y_true"]),
+        "probability": f"[{1 - e['p']},{e['p']}]",
+        "prediction": float(e["y_pred"]),
+    },
+    "scikit-learn": lambda e: {"": 0, "y_test": e["y_true"], "y_pred": e["y_pred"], "y_pred_proba": e["p"]},
+}
+
+
+def guess(folder, content, truth=None):
+    """The config, and the warnings."""
+    warnings, labels = [], truth and str(folder / folder.write("truth", truth))
+    return yaml.safe_load(
+        guess_config(str(folder / folder.write("log", content)), labels, warnings.append)
+    ), warnings
+
+
+def run_guess(folder, content, truth=None):
+    config, _ = guess(folder, content, truth)
+    result = folder.run(**config)
+    assert (result.status, "warning" in result.said.lower()) == (0, False), result.said
+    return result.last, config
+
+
+@pytest.mark.parametrize("write", [as_csv, jsonl])
+@pytest.mark.parametrize("tool", TOOLS)
+def test_what_common_tools_write(folder, tool, write):
+    line, config = run_guess(folder, write(list(map(TOOLS[tool], EVENTS))))
+    assert (cells(line), config["input"]["max_rejected"]) == (recount(EVENTS), 0.01)
+    if tool not in ("Weka", "Hugging Face evaluate", "tidymodels", "Spark"):
+        truths, scores = ([event[key] for event in EVENTS] for key in ("y_true", "p"))
+        assert line["average_precision"] == pytest.approx(average_precision_score(truths, scores), abs=0.02)
+
+
+def test_a_logged_decision_wins_over_a_score(folder):
+    events = [event | {"y_pred": int(event["p"] > 0.3)} for event in EVENTS]
+    for columns in "target=truth pred_label=decision prediction=p", "label=truth score=p predict=decision":
+        assert cells(run_guess(folder, log_of(columns, events))[0]) == recount(events)
+
+
+def test_a_change_of_guess_is_told(folder):
+    config, warnings = guess(
+        folder, log_of("Label=word label_numeric=truth prediction=decision probability=p")
+    )
+    assert config["columns"] == {"y_true": "label_numeric", "y_pred": "prediction", "score": "probability"}
+    assert "no class in common" in warnings[0]
+
+
+def test_scores_after_a_long_run_of_whole_ones(folder):
+    events = [{"y_true": 1, "y_pred": 1, "p": 1.0}] * 20_000 + make_events(2000)
+    assert cells(run_guess(folder, as_csv(log_of("target=truth prediction=p", events)))[0]) == recount(events)
+
+
+def test_the_score_shows_which_class_is_meant(folder):
+    assert (
+        guess(folder, [{"label": e["y_true"], "score": 1 - e["p"]} for e in EVENTS])[0]["score_of"]
+        == "negative"
+    )
+    rows = [{"label": CLASSES[e["y_true"]], "score": 1 - e["p"]} for e in EVENTS]
+    assert guess(folder, rows)[0]["pos_label"] == "ham"
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        (log_of("label=word prediction=decision"), "no class in common"),
+        (log_of("label=decision score=sure"), "score_of"),
+        ([{"y_true": [1], "y_pred": [0]}, {"y_true": [1, 0], "y_pred": [0, 1]}], "batches"),
+        ([{"label": ["a", "a", "b"], "pred": ["a", "b", "b"]}] * 3, "batches"),
+        (log_of("prediction=decision"), "--truth"),
+    ],
+)
+def test_what_cannot_be_settled_is_refused(folder, rows, message):
+    with pytest.raises(UserError, match=message):
+        guess(folder, rows)
+
+
+@pytest.mark.parametrize("mark", ["?", "-1", "pending"])
+def test_a_mark_for_a_missing_label(folder, mark):
+    rows = log_of("label=truth pred=decision") + [{"label": mark, "pred": 1}] * 30
+    line, config = run_guess(folder, as_csv(rows))
+    assert (cells(line), line["unlabelled"], str(config["input"]["missing"][0])) == (
+        recount(EVENTS),
+        30,
+        mark,
+    )
+
+
+@pytest.mark.parametrize("separator", [" ", ";", ", ", "|"])
+def test_label_sets(folder, separator):
+    rng = random.Random(1)
+    sides = [[rng.sample(["rain", "wind", "sun", "fog"], rng.randint(1, 3)) for _ in range(90)] for _ in "ab"]
+    rows = [{"label": separator.join(a), "pred": separator.join(b)} for a, b in zip(*sides, strict=True)]
+    expected = f1_score(*map(MultiLabelBinarizer().fit(sides[0]).transform, sides), average="micro")
+    assert run_guess(folder, as_csv(rows))[0]["f1"] == pytest.approx(expected)
+
+
+def test_classes_of_several_words_are_no_sets(folder):
+    classes = ["very good", "good", "bad", "very bad"]
+    assert (
+        guess(folder, [{"label": a, "pred": b} for a in classes for b in classes] * 3)[0]["task"]
+        == "multiclass"
+    )
+
+
+def test_sparks_escapes(folder):
+    line, config = run_guess(
+        folder, "text,label,pred\n" + '"she said \\"hi\\", then left",1,1\nplain,1,0\n' * 9
+    )
+    assert (cells(line), config["input"]["escape"]) == ((9, 0, 9, 0), "\\")
+
+
+@pytest.mark.parametrize("columns", ["prediction=decision", "prediction=p", "label=decision score=sure"])
+def test_labels_that_lie_elsewhere(folder, columns):
+    log = [{"user_id": n % 7, "requestId": f"r{n}", **row} for n, row in enumerate(log_of(columns))]
+    truth = [{"id": n, "case_id": f"r{n}", "label": event["y_true"]} for n, event in enumerate(EVENTS)]
+    line, config = run_guess(folder, log, as_csv(truth[:49:-1]))
+    assert (cells(line), line["pending"], config["truth"]["id"]) == (recount(EVENTS[50:]), 50, "case_id")
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        (lambda n: {"id": f"x{n}", "label": n % 2}, "share no id"),
+        (lambda n: {"id": n, "row_id": n, "label": n % 2}, "could be joined by"),
+        (lambda n: {"id": n, "label": CLASSES[n % 2]}, "no class in common"),
+    ],
+)
+def test_a_doubtful_join_is_refused(folder, row, message):
+    with pytest.raises(UserError, match=message):
+        guess(folder, [{"id": n, "row_id": n, "pred": n % 2} for n in range(30)], jsonl(map(row, range(30))))
+
+
+def test_the_command_takes_a_truth(folder):
+    folder.write("log", [{"id": n, "pred": event["y_pred"]} for n, event in enumerate(EVENTS)])
+    folder.write("truth", json.dumps([{"id": n, "label": event["y_true"]} for n, event in enumerate(EVENTS)]))
+    folder.write("guess.yaml", folder.call("init", "log", "--truth", "truth").out)
+    assert cells(folder.call("run", "guess.yaml").last) == recount(EVENTS)
