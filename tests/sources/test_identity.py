@@ -62,6 +62,12 @@ def test_a_half_made_copy_does_not_count(folder, name):
     assert (line["n"], line["rejected"]) == (40, 0)
 
 
+def test_dates_that_end_with_the_year_give_the_order(folder):
+    for turn, name in enumerate(["log.31-01-2025", "log.01-02-2025", "log"]):
+        set_time(folder / folder.write(name, rows(turn + 1, turn + 2)), 1000 - turn)
+    assert order(folder.run("log*", **ORDERED)) == [1, 2, 3]
+
+
 def test_copies_are_found_after_the_clock_steps_back(folder):
     folder.read(rows(1, 3), **ORDERED, **STATE)
     for turn, name in enumerate(["log.2", "log.1", "log"]):

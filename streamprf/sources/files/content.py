@@ -1,6 +1,7 @@
 """Compare files with each other, and with what was read, by their unpacked bytes."""
 
 import os
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
@@ -76,19 +77,17 @@ def is_start_of(copy: Copy, other: str) -> bool:
 
 def duplicates(suspects: Iterable[Copy], others: Iterable[Copy]) -> Iterator[Copy]:
     """The suspects whose whole content another file begins with. Of equal ones, the first is spared."""
-    alike: dict[bytes, list[Copy]] = defaultdict(list)
-    heads = {copy: head_of(copy.path) for copy in suspects}
-    for copy in others if heads else ():
-        alike[head_of(copy.path, _VARIED_BYTES)].append(copy)
-    for copy, head in heads.items():
-        alike[head[:_VARIED_BYTES]].append(copy)
-    for copy, head in reversed(heads.items()):
-        group = alike[head[:_VARIED_BYTES]]
-        rivals = (
-            each for each in group if each != copy and (each not in heads or heads[each].startswith(head))
-        )
-        if len(group) > 1 and is_varied(head) and any(is_start_of(copy, each.path) for each in rivals):
-            group.remove(copy)
+    suspects = list(suspects)
+    heads = {copy: head_of(copy.path) for copy in [*suspects, *others]} if suspects else {}
+    by_head = sorted(heads, key=heads.__getitem__)  # those that begin with a head follow it
+    dropped = set()
+    for copy in reversed(suspects):
+        head = heads[copy]
+        start = bisect_left(by_head, head, key=heads.__getitem__)
+        end = bisect_right(by_head, head, key=lambda each: heads[each][: len(head)])
+        rivals = (each for each in by_head[start:end] if each != copy and each not in dropped)
+        if end - start > 1 and is_varied(head) and any(is_start_of(copy, each.path) for each in rivals):
+            dropped.add(copy)
             yield copy
 
 

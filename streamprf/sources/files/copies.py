@@ -40,9 +40,12 @@ class Folders:
         paths: set[str] = set()
         for folder, name in map(os.path.split, {path, target_of(path)}):
             paths.update(self._list(folder).copies.get(name, ()))
+        if not paths and not shapes:
+            return []
         for shape in shapes:
             folder = os.path.normpath(os.path.join(os.path.dirname(path), os.path.dirname(shape)))
-            paths.update(each for each in self._alike(path, folder) if shape_of(each, path) == shape)
+            alike = (os.path.join(folder, name) for name in self._alike(path, folder))
+            paths.update(each for each in alike if shape_of(each, path) == shape)
         return oldest_first(
             Copy(each, stamp)
             for each in paths
@@ -53,14 +56,19 @@ class Folders:
         """The files beside `path`, and perhaps one folder down, whose names could be those of its copies."""
         folder, name = os.path.split(path)
         for each in folder, *(self._list(folder).folders if below else ()):
-            for copy in self._alike(path, each):
-                if name in originals(os.path.basename(copy)):
-                    yield copy
+            yield from (
+                os.path.join(each, copy)
+                for copy in self._alike(name, each)
+                if copy != name and name in originals(copy)
+            )
 
     def _alike(self, path: str, folder: str) -> list[str]:
+        """The names in the folder that begin with the file's stem and a separator."""
         names, stem = self._list(folder).names, stem_of(path)
-        alike = names[bisect_left(names, stem) : bisect_left(names, stem + "\U0010ffff")]
-        return [os.path.join(folder, name) for name in alike]
+        spans = ((stem + "-", stem + "/"), (stem + "_", stem + "`"))  # "-" and "." are neighbours
+        return [
+            name for low, high in spans for name in names[bisect_left(names, low) : bisect_left(names, high)]
+        ]
 
     def _list(self, folder: str) -> _Listing:
         if folder not in self._listed:
@@ -84,12 +92,25 @@ def oldest_first(copies: Iterable[Copy]) -> list[Copy]:
     names = {copy: parse_name(copy.path, True) for copy in copies}
     ordered = sorted(names, key=lambda copy: (names[copy].age, copy.path))
     one_scheme = len({name.age[0] for name in names.values()}) <= 1
+    if one_scheme and (dates := _year_last([names[copy].date or "" for copy in ordered])):
+        return [copy for _, copy in sorted(zip(dates, ordered, strict=True))]
     if not one_scheme or not all(_SORTS_BY_NAME.match(name.date) for name in names.values() if name.date):
         ordered.sort(key=lambda copy: copy.stamp.modified)
     elif are_numbered(ordered) and not parse_name(ordered[0].path).number:
         backwards = ordered[0].stamp.modified > ordered[-1].stamp.modified
         return ordered[::-1] if backwards else ordered
     return ordered
+
+
+def _year_last(dates: list[str]) -> list[tuple[str, str, str]] | None:
+    """Year, month and day of dates such as 31-01-2025, if one of them shows which number is the day."""
+    if not all(re.fullmatch(r"\d\d-\d\d-\d{4}", date) for date in dates):
+        return None
+    if any(date[:2] > "12" for date in dates):
+        return [(date[6:], date[3:5], date[:2]) for date in dates]
+    if any(date[3:5] > "12" for date in dates):
+        return [(date[6:], date[:2], date[3:5]) for date in dates]
+    return None
 
 
 def are_numbered(copies: Collection[Copy]) -> bool:

@@ -21,15 +21,18 @@ class Kinship:
         self._shaped: dict[str, list[RotatingLog]] = {}  # the logs that have shapes, by their file's name
         self._before: dict[str, str] = {}
         self._folders = Folders()
+        self._arranged: tuple[object, list[str]] = None, []
 
-    def arrange(self, paths: Iterable[str], inputs: Collection[str]) -> list[str]:
+    def arrange(self, paths: list[str], inputs: Collection[str]) -> list[str]:
         """The paths of these files' logs, in the order to read them."""
         self._inputs, self._shaped, self._folders = inputs, defaultdict(list), Folders()
         for log in self._logs.values():
             if log.shapes:
                 self._shaped[os.path.basename(log.path)].append(log)
-        whole = (path for path in paths if not self._is_being_packed(path))
-        return self._in_order(dict.fromkeys(map(self._home, whole)))
+        homes = [self._home(path) for path in paths if not self._is_being_packed(path)]
+        if homes != self._arranged[0]:
+            self._arranged = homes, self._in_order(dict.fromkeys(homes))
+        return self._arranged[1]
 
     def before(self, log: RotatingLog) -> FileReader | None:
         """The reader of the input whose name suggests that it was written just before this log."""
@@ -38,7 +41,8 @@ class Kinship:
 
     def gather_copies(self) -> None:
         """Copies that were taken for inputs of their own join their file's log, once that is known."""
-        copies = [log for log in self._logs.values() if self._home(log.path) != log.path]
+        homes = set(self._arranged[1])
+        copies = [log for path, log in self._logs.items() if path not in homes and self._home(path) != path]
         for log in sorted(copies, key=RotatingLog.last_written, reverse=True):
             if home := self._logs.get(self._home(log.path)):
                 home.earlier[:0] = [each for each in self._logs.pop(log.path).readers() if each.cursor.rows]

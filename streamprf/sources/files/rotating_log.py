@@ -75,7 +75,8 @@ class RotatingLog(Partition):
 
         `before` reads the file that was written before any of this log's, if there is one.
         """
-        self._link_readers()
+        if self.earlier:
+            self._link_readers()
         readers = self.readers()
         for reader, previous in zip(readers, [before, *readers], strict=False):
             cursor, stamp = reader.cursor, self.places.get(reader)
@@ -92,6 +93,8 @@ class RotatingLog(Partition):
         for reader in self.readers():
             if reader.stream is not None and not (keep_open and _is_fresh(reader)):
                 reader.close()
+        if len(self.earlier) <= _STILL_WRITTEN:
+            return
         finished = [reader for reader in self.earlier if self._is_finished(reader)]
         forgotten = set()
         for reader in finished[:-_STILL_WRITTEN]:

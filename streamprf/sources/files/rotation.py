@@ -45,7 +45,13 @@ class Whereabouts:
 
 def locate(scene: Scene, copies: Sequence[Copy]) -> Whereabouts:
     """`copies` are oldest first, as far as names and times tell."""
+    if not copies:
+        return Whereabouts(stays=_stays(scene), upwards=scene.upwards)
     return _Search(scene, copies).run()
+
+
+def _stays(scene: Scene) -> bool:
+    return bool(scene.current.rows and scene.live and scene.current.continues_in(scene.live))
 
 
 class _Search:
@@ -75,13 +81,15 @@ class _Search:
         return True
 
     def _find_earlier_by(self, hint: str) -> None:
-        numbers = defaultdict(list)
+        numbers = defaultdict(set)
         for number, cursor in enumerate(self.scene.earlier):
-            numbers[getattr(cursor, hint)].append(number)
+            numbers[getattr(cursor, hint)].add(number)
         for copy in list(self.free):
             hinted = numbers[getattr(copy.stamp, hint)]
-            unchanged = [number for number in hinted if self.scene.earlier[number].has_read(copy.stamp)]
-            any(self._claim(number, copy) for number in unchanged + hinted)
+            if len(hinted) > 1:
+                earlier, alike = self.scene.earlier, hinted.intersection(self.heads.matching(copy))
+                hinted = {each for each in alike if earlier[each].has_read(copy.stamp)} or alike
+            any(self._claim(number, copy) for number in sorted(hinted))
 
     def _find_earlier_by_content(self, *, sure: bool) -> None:
         """Where little was read of a file, the current one chooses first, and newer copies are not it."""
@@ -110,7 +118,8 @@ class _Search:
                 continue
             name, head = parse_name(copy.path), content.head_of(copy.path)
             marked = name.base == live.name or name.packed or not head.endswith(b"\n")
-            newer = marked and copy.stamp.modified > live.stamp().modified
+            lead = copy.stamp.modified - live.stamp().modified  # compressors keep the time of their input
+            newer = marked and (lead >= 0 if name.packed else lead > 0)
             if same or newer or content.is_varied(head):
                 self.found.parts.append(copy)
                 del self.free[copy]
@@ -119,7 +128,7 @@ class _Search:
         current, live, found = self.scene.current, self.scene.live, self.found
         if not current.rows:
             return
-        found.stays = live is not None and current.continues_in(live)
+        found.stays = _stays(self.scene)
         if live and found.stays and is_distinctive(current, live.name):
             return
         if copy := self._successor(current):

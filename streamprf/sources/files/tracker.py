@@ -63,13 +63,11 @@ class Tracker:
             self._begin(log, copies, stamp, folders)
         cursor = log.current.cursor
         with closing(FileStream(log.path)) if stamp else nullcontext() as live:
-            sighting = (
-                Sighting.of(live) if live and (not cursor.rows or not cursor.continues_in(live)) else None
-            )
-            continued = live and cursor.continues_in(live)
+            continued = bool(cursor.rows and live and cursor.continues_in(live))
+            sighting = Sighting.of(live) if live and not continued else None
             found = self._locate(log, copies, live)
             queued = {copy: self._queue(log, copy) for copy in found.before + found.after}
-            truncated_meanwhile = continued != (live and cursor.continues_in(live))
+            truncated_meanwhile = continued != bool(cursor.rows and live and cursor.continues_in(live))
             if truncated_meanwhile or not self._stands_still(log, copies, stamp):
                 raise _LookAgain
             if not cursor.rows:  # later, it is a rotation that is under way
