@@ -79,7 +79,7 @@ def test_a_renamed_truth_does_not_pass_for_unlabelled(folder):
     [
         (GOOD, {"columns": {"y_true": "y_tru"}}, "'y_tru' .*did you mean 'y_true'"),
         ("y_true,y_pred\n1,1\n", {"group_by": ["region"]}, r"'region' \(group_by\)"),
-        ("obs,y_pred\n1,1\n", {}, "set columns.y_true to one of: obs, y_pred"),
+        ("sym,y_pred\n1,1\n", {}, "set columns.y_true to one of: sym, y_pred"),
         ("label,target,y_pred\n1,1,1\n", {}, "'label' and 'target'"),
         ("y_true,y_pred,y_pred\n1,1,0\n", {}, "two columns called 'y_pred'"),
         ("y_true,y_pred\ncat,dog\n", {}, "none of the 1 rows.*line 2.*pos_label"),
