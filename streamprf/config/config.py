@@ -127,11 +127,14 @@ def _config(file: str | None, root: Setting, *, reads_logs: bool) -> Config:
         )
     rules, named = _rules(settings, plan, top), to_builtins(settings.columns)
     for_truth = replace(rules, wanted=_for_truth(named, truth), format="auto", escape=_escape(truth.escape))
+    has_clock = source.follow or any(pattern.is_pipe for pattern in source.paths)
     return Config(
         file=file,
         plan=plan,
         limits=settings.limits,
-        predictions=Side(source.paths, replace(rules, wanted=_for_predictions(named, plan, truth, rules))),
+        predictions=Side(
+            source.paths, replace(rules, wanted=_for_predictions(named, plan, truth, rules, has_clock))
+        ),
         truth=Side(truth.paths, for_truth) if plan.joined else None,
         rules=rules,
         wait=parse_duration(truth.wait) if truth.wait else None,
@@ -181,7 +184,9 @@ def _escape(character: str | None) -> str | None:
     return None if character == '"' else character
 
 
-def _for_predictions(named: dict[str, str], plan: Plan, truth: Truth, rules: Rules) -> Wanted:
+def _for_predictions(
+    named: dict[str, str], plan: Plan, truth: Truth, rules: Rules, has_clock: bool
+) -> Wanted:
     roles = ["id" if plan.joined else "y_true", "y_pred"]
     roles += ["score"] if plan.task == "binary" else []
     roles += ["time"] if truth.wait or (plan.needs_time and not truth.time) else []
@@ -191,7 +196,13 @@ def _for_predictions(named: dict[str, str], plan: Plan, truth: Truth, rules: Rul
     unused = {"unused id": named["id"]} if "id" in named and not plan.joined else {}
     sought = tuple(role for role in roles if role not in ours)
     needs_score = rules.score_of != "positive" or any(rule.metric in SWEEP_KEYS for rule in plan.alerts)
-    return Wanted(ours | groups | unused, sought, needs_score, {"unused id": "columns.id"})
+    return Wanted(
+        ours | groups | unused,
+        sought,
+        needs_score,
+        {"unused id": "columns.id"},
+        plan.needs_time and not has_clock,
+    )
 
 
 def _for_truth(named: dict[str, str], truth: Truth) -> Wanted:

@@ -151,3 +151,8 @@ def test_a_common_name_does_not_take_the_place_of_a_truth_yet_to_come(folder):
     rows = early + log_of("label=truth pred=decision")
     assert len(json.dumps(early)) > 1 << 16
     assert cells(folder.read(rows).last) == recount(EVENTS)
+
+
+def test_a_finished_file_that_needs_a_time_tries_the_common_names(folder):
+    result = folder.read("created_at,y_true,y_pred\n2025-03-01T10:00:00Z,1,1\n", windows=["1h"])
+    assert result.last["time"] == "2025-03-01T10:00:00Z"
