@@ -26,7 +26,9 @@ def join_path(state: str) -> str:
 def same_file(one: str, other: str) -> bool:
     if os.path.realpath(one) == os.path.realpath(other):
         return True
-    return os.path.isfile(one) and os.path.isfile(other) and os.path.samefile(one, other)
+    with suppress(OSError):  # either may be missing, or be rotated away meanwhile
+        return os.path.isfile(one) and os.path.samefile(one, other)
+    return False
 
 
 def check_inputs(config: Config) -> None:
