@@ -35,7 +35,7 @@ class Fault(NamedTuple):
     history: list[str]
 
 
-class Wrong(Exception):
+class Wrong(AssertionError):
     """The kind of fault, and its details."""
 
 

@@ -56,6 +56,7 @@ NAMINGS = {
 class Setup(NamedTuple):
     naming: str = "numbered"
     copytruncate: bool = False
+    direct: bool = False  # the log itself is compressed and deleted, as in Python's logging cookbook
     packed: str = ""  # the suffix of compressed copies
     delay: bool = False  # the newest copy stays plain
     temporary: bool = False  # a copy is compressed under another name, and then renamed
@@ -99,6 +100,9 @@ class SimulatedLog:
         if self.setup.copytruncate:
             yield from self._copy_live(name, meanwhile)
             os.truncate(self.folder / "app.log", 0)
+        elif self.setup.direct and self.setup.packed:
+            self.copies.append(self.live)
+            yield from self._compress(self.live, name)
         else:
             self.copies.append(self.live)
             yield self._rename(self.live, name)
@@ -110,7 +114,7 @@ class SimulatedLog:
         yield from self.write(meanwhile) if meanwhile else ()
         for copy in self.copies[: -1 if self.setup.delay else None]:
             if self.setup.packed and not copy.packed:
-                yield from self._compress(copy)
+                yield from self._compress(copy, copy.name)
 
     def back_up(self):
         """Copy the file to a rotated name, and leave it as it is."""
@@ -161,25 +165,26 @@ class SimulatedLog:
         yield from self.write(meanwhile) if meanwhile else ()
         yield self._put(name, (self.folder / "app.log").read_bytes()[len(start) :], "the rest of app.log")
 
-    def _compress(self, copy):
+    def _compress(self, copy, name):
         plain, suffix = self.folder / copy.name, self.setup.packed
         data = PACKERS[suffix](plain.read_bytes())
-        target = File(copy.name + (".tmp" if self.setup.temporary else suffix), copy.rows)
+        target = File(name + (".tmp" if self.setup.temporary else suffix), copy.rows)
         for start, stop in pairwise([0, 0, len(data) * 3 // 4, len(data)]):
             yield self._put(target.name, data[start:stop], f"{stop} of {len(data)} packed bytes")
         if self.setup.keeps_times:
             os.utime(self.folder / target.name, ns=(plain.stat().st_mtime_ns,) * 2)
             yield self.history.append(f"{target.name} gets the time of {copy.name}")
         if self.setup.temporary:
-            yield self._rename(target, copy.name + suffix)
-        copy.packed = suffix
-        yield self._delete(copy.name)
+            yield self._rename(target, name + suffix)
+        self._delete(copy.name)
+        copy.name, copy.packed = name, suffix
+        yield
 
     def _name(self, file):
         return file.name + file.packed
 
     def _put(self, name, data, what=None):
-        """Append. The time is set as well, because the real one moves in ticks that differ from run to run."""
+        """Append, and set the time: the real one moves in ticks that differ from run to run."""
         with open(self.folder / name, "ab") as file:
             file.write(data)
         self.time += 10**9

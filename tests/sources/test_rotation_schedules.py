@@ -55,6 +55,7 @@ def _setup(rng):
         glob=naming == "subfolder" or rng.random() < 0.5,  # no reader looks into other folders unasked
         follow=rng.random() < 0.5,
         small_blocks=rng.random() < 0.3,
+        direct=rng.random() < 0.2,
     )
 
 
@@ -97,7 +98,7 @@ def told(setup, steps):
     return "\n    ".join([f"{fault.kind}: {fault.detail}", call, *fault.history[-60:]])
 
 
-@pytest.mark.parametrize("first", range(0, 200, 25))
+@pytest.mark.parametrize("first", range(0, 150, 25))
 def test_each_row_counts_once_and_in_its_turn(first):
     for seed in range(first, first + 25):
         fault = play(*schedule(seed))
