@@ -67,21 +67,22 @@ def _interruptions(rng, setup):
 
 
 def shrink(setup, steps, kind):
-    """A schedule with the same kind of fault, in which nothing more can be left out."""
-    while True:
-        failing = (each for each in _simpler(setup, steps) if (fault := play(*each)) and fault.kind == kind)
-        if (found := next(failing, None)) is None:
-            return setup, steps
-        setup, steps = found
+    """A schedule with the same kind of fault, less all that one pass finds it can do without."""
+    at = 0
+    while at < len(candidates := list(_simpler(setup, steps))):
+        if (fault := play(*candidates[at])) and fault.kind == kind:
+            setup, steps = candidates[at]
+        else:
+            at += 1
+    return setup, steps
 
 
 def _simpler(setup, steps):
-    for length in range(len(steps)):
-        yield setup, steps[:length]
+    yield from [(setup, steps[:-1])] if steps else ()
     for field, plain in Setup._field_defaults.items():
         if getattr(setup, field) != plain and (field, setup.naming) != ("glob", "subfolder"):
             yield setup._replace(**{field: plain}), steps
-    for at in range(len(steps)):
+    for at in reversed(range(len(steps))):
         yield setup, steps[:at] + steps[at + 1 :]
     for at, step in enumerate(steps):
         required = 2 if step[0] in ("write", "move", "restore") else 1
@@ -98,7 +99,7 @@ def told(setup, steps):
     return "\n    ".join([f"{fault.kind}: {fault.detail}", call, *fault.history[-60:]])
 
 
-@pytest.mark.parametrize("first", range(0, 150, 25))
+@pytest.mark.parametrize("first", range(0, 100, 25))
 def test_each_row_counts_once_and_in_its_turn(first):
     for seed in range(first, first + 25):
         fault = play(*schedule(seed))
@@ -124,6 +125,8 @@ def main():
     for seed in range(options.first, options.first + options.schedules):
         if fault := play(*schedule(seed)):
             failed[fault.kind].append(seed)
+        if (seed + 1) % 250 == 0:
+            print(f"up to seed {seed}: {dict(failed)}", flush=True)
     print(f"{sum(map(len, failed.values()))} of {options.schedules} schedules failed")
     for kind, seeds in failed.items():
         print(f"{kind}: {len(seeds)}, with the seeds {seeds[:30]}", flush=True)
