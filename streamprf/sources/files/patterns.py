@@ -2,6 +2,7 @@
 
 import glob
 import os
+import stat
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -29,10 +30,13 @@ class Pattern:
 
     @cached_property
     def is_pipe(self) -> bool:
-        path = self.path
-        return path in ("-", "/dev/stdin") or (
-            os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
-        )
+        if self.path in ("-", "/dev/stdin"):
+            return True
+        try:
+            mode = os.stat(self.path).st_mode  # only once, as a rotation may fall between two looks
+        except (OSError, ValueError):
+            return False
+        return not stat.S_ISREG(mode) and not stat.S_ISDIR(mode)
 
     def expand(self) -> list[str]:
         """The files that it names now. A plain path is named whether or not it exists."""
