@@ -129,7 +129,8 @@ ROTATORS = {
 def rotate_under_kills(folder, rotator, *, glob, follow, kills, seed=0):
     """Returns the numbers of rows and of files."""
     config = folder.configure(f"**/{LOG[:3]}*" if glob else LOG, **SETTINGS)
-    rows, enough = [], threading.Event()
+    # The writer is rationed, or on a busy machine it would make files faster than a run can look at them.
+    rows, enough, ration = [], threading.Event(), threading.Semaphore(0)
     with closing(ROTATORS[rotator](folder)) as writer, ThreadPoolExecutor(1) as pool:
 
         def write():
@@ -138,7 +139,8 @@ def rotate_under_kills(folder, rotator, *, glob, follow, kills, seed=0):
 
         def keep_writing():
             while not enough.wait(0.004):
-                write()
+                if ration.acquire(blocking=False):
+                    write()
 
         write()
         folder.call("run", config)  # copies from before the first run would be no inputs
@@ -146,7 +148,7 @@ def rotate_under_kills(folder, rotator, *, glob, follow, kills, seed=0):
         try:
             rng = random.Random(seed)
             while kills and not writing.done():
-                kills -= _run_and_kill(folder, ["run", config, *["--follow"] * follow], rng)
+                kills -= _run_and_kill(folder, ["run", config, *["--follow"] * follow], rng, ration)
         finally:
             enough.set()
         writing.result()
@@ -156,10 +158,12 @@ def rotate_under_kills(folder, rotator, *, glob, follow, kills, seed=0):
     return len(rows), len(list(folder.path.rglob("app*")))
 
 
-def _run_and_kill(folder, arguments, rng):
+def _run_and_kill(folder, arguments, rng, ration):
     """Kill it some time after it has named the columns of its first rows. False if it ended first."""
     with open(folder / "said", "w+") as said, folder.process(*arguments, stderr=said) as process:
+        ration.release(4 * ROWS_IN_A_FILE)
         until(lambda: process.poll() is not None or os.path.getsize(said.name))
+        ration.release(3 * ROWS_IN_A_FILE)
         time.sleep(rng.random() * rng.choice([0.02, 0.1, 1 if "--follow" in arguments else 0.1]))
         process.kill()
         status, text = process.wait(), (folder / "said").read_text()
