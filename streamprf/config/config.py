@@ -202,6 +202,7 @@ def _for_predictions(
         needs_score,
         {"unused id": "columns.id"},
         plan.needs_time and not has_clock,
+        rules.bounded_scores,
     )
 
 

@@ -87,6 +87,7 @@ class Wanted:
     needs_score: bool = False  # even where there is a prediction
     keys: dict[str, str] = field(default_factory=dict)  # the config key of a role, unless it is columns.ROLE
     needs_time: bool = False  # no clock can stand in for a time column
+    bounded_scores: bool = False  # a score outside [0, 1] would be rejected
     proposing: bool = False  # a person will read the choice: common names count as usual, order breaks ties
     common: bool = False  # common names, too, show a format or a header
 

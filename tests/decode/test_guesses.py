@@ -156,3 +156,31 @@ def test_a_common_name_does_not_take_the_place_of_a_truth_yet_to_come(folder):
 def test_a_finished_file_that_needs_a_time_tries_the_common_names(folder):
     result = folder.read("created_at,y_true,y_pred\n2025-03-01T10:00:00Z,1,1\n", windows=["1h"])
     assert result.last["time"] == "2025-03-01T10:00:00Z"
+
+
+def scored(header, row):
+    """100 rows of a truth, the model's score, its decision and an unrelated flag."""
+    events = ((n % 2, 0.1 + 0.5 * (n % 2 ^ (n % 9 == 0)) + n / 1000, n // 2 % 2) for n in range(100))
+    return (
+        header
+        + "\n"
+        + "".join(row.format(y=y, p=p, d=int(p > 0.5), n=1 - y, x=x) + "\n" for y, p, x in events)
+    )
+
+
+def test_a_decision_called_label_draws_a_warning_that_names_the_likely_truth(folder):
+    assert "if 'is_fraud' is the truth" in folder.read(scored("is_fraud,label,score", "{y},{d},{p}")).said
+
+
+def test_a_perfect_model_keeps_its_truth_beside_an_unrelated_flag(folder):
+    result = folder.read(scored("label,score,observed", "{d},{p},{x}"))
+    assert (result.last["f1"], "warning" in result.said) == (1, False)
+
+
+def test_classes_that_were_indexed_the_other_way_round(folder):
+    assert folder.read(scored("label,indexedLabel,prediction", "{n},{y},{d}")).last["accuracy"] == 0.88
+
+
+def test_scores_that_are_mostly_out_of_range_are_not_counted_by_the_rest(folder):
+    with pytest.raises(UserError, match="set thresholds"):
+        folder.read(scored("label,logit", "{y},{d}{x}.5"))

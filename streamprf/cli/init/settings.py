@@ -121,7 +121,8 @@ def _find_task(proposal: Proposal) -> None:
     folded = {label.casefold() for label in classes}
     odd = [label for label in classes if label.casefold() not in POSITIVE | NEGATIVE]
     junk = sum(classes[label] for label in odd) < 0.02 * classes.total() and not any(map(str.isdigit, odd))
-    if (not odd or junk) and not {"0", "-1"} <= folded:
+    three_signs = any({"0", "-1"} <= proposal.sample.classes(role).keys() for role in ("y_true", "y_pred"))
+    if (not odd or junk) and not three_signs:
         proposal.relabel(replace(proposal.labels, task="binary"))
     elif len(folded) <= 2 or "y_pred" not in proposal.columns:
         truths = proposal.sample.classes("y_true")

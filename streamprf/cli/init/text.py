@@ -97,6 +97,7 @@ def _grid(sample: Sample) -> list[str]:
     low, high = math.floor(scores.min()), math.ceil(scores.max())
     if low >= 0 and high <= 1:
         return []
+    high = 100 if low == 0 and 50 < high < 100 else high  # percentages
     grid = ", ".join(f"{value:g}" for value in np.linspace(float(low), float(high), 21))
     middle = 0 if low < 0 else high / 2
     return [f"threshold: {middle:g}  # the scores lie outside [0, 1]: check it", f"thresholds: [{grid}]"]

@@ -20,6 +20,7 @@ from streamprf.text import quote
 
 Peek = Callable[[list[str]], Mapping[str, Column]]  # the first rows of the columns with these names
 _JUDGED = ("y_true", "y_pred", "score")
+_MOST_PEEKED = 50
 
 
 @dataclass
@@ -51,12 +52,31 @@ def choose(wanted: Wanted, names: Sequence[str], nested: Sequence[str], peek: Pe
     choice = _decide(_readings(options, judge), judge)
     choice.unjudged = bool(offered) and not sample
     columns = candidates.named | choice.columns
+    choice.notices += _other_truths(columns, names, judge, peek)
     for role in wanted.sought:
         beside = role == "score" and "y_pred" in columns and (wanted.needs_score or wanted.proposing)
         if role not in columns and (beside or role not in _JUDGED):
             columns |= _by_name(role, candidates.of(role), columns, wanted)
     choice.columns = {role: columns[role] for role in (*wanted.named, *wanted.sought) if role in columns}
     return choice
+
+
+def _other_truths(columns: dict[str, str], names: Sequence[str], judge: Judge, peek: Peek) -> list[str]:
+    """A guessed truth may be the model's own decision, with the real one under a name that says nothing."""
+    truth = columns.get("y_true", "")
+    if "y_pred" in columns or "y_true" in judge.wanted.named or truth not in judge.sample:
+        return []
+    label, rest = judge.sample[truth], [name for name in names if name not in columns.values()][:_MOST_PEEKED]
+    if not rest or not judge.goes_with_score(truth):
+        return []
+    others = {name: Values(column) for name, column in peek(rest).items()}
+    alike = {name: values for name, values in others.items() if values.counts.keys() == label.counts.keys()}
+    return [
+        f"{quote(truth)} goes with the score as a prediction does; "
+        f"if {quote(name)} is the truth, set columns.y_true"
+        for name, values in alike.items()
+        if judge.truths_beside(truth, [values])
+    ][:1]
 
 
 def _readings(options: dict[str, dict[str, Rank]], judge: Judge) -> list[_Reading]:
@@ -97,7 +117,7 @@ def _decide(readings: list[_Reading], judge: Judge) -> Choice:
         reading
         for reading in readings
         if (reading.rank < Rank.RELATED or judge.agree(reading.columns))
-        and not (wanted.proposing and len(reading.columns) < len(guess.columns))
+        and not ((wanted.proposing or objection.certain) and len(reading.columns) < len(guess.columns))
         and not judge.objection(reading.columns)
     ]
     best = [reading.columns for reading in supported if reading.order == supported[0].order]
