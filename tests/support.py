@@ -170,7 +170,8 @@ class Folder:
         return Result(host.terminal.out, host.terminal.said, status)
 
     def host(self):
-        return Host(Recorder(), Stop(), self.clock, self.block)
+        self.last_host = Host(Recorder(), Stop(), self.clock, self.block)
+        return self.last_host
 
     def read(self, content, name="log", **settings):
         return self.run(self.write(name, content), **settings)

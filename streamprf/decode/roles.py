@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 from streamprf.errors import UserError
 from streamprf.text import quote
@@ -35,6 +36,7 @@ GROUP = "group_by."  # a group column's role is this prefix and the column's nam
 Steps = tuple[str | int, ...]
 
 
+@lru_cache(maxsize=4096)
 def fold(name: str) -> str:
     """
     >>> fold(" Y True"), fold("# y_true")  # NumPy writes its header as a comment
@@ -43,12 +45,18 @@ def fold(name: str) -> str:
     return name.strip().strip("\ufeff").removeprefix("# ").casefold().replace(" ", "_")
 
 
+@lru_cache(maxsize=4096)
 def squeeze(name: str) -> str:
     """
     >>> squeeze("predictedLabel"), squeeze(".pred_class")
     ('predictedlabel', 'predclass')
     """
     return re.sub(r"[_.-]", "", fold(name))
+
+
+@lru_cache
+def _squeezed_names(role: str) -> frozenset[str]:
+    return frozenset(map(squeeze, COMMON_NAMES.get(role, ())))
 
 
 def is_like_a_value(text: str) -> bool:
@@ -130,8 +138,9 @@ class Wanted:
             return fold(name) in names or fold(str(parse_path(name)[0])) in names
         if role not in self.sought:
             return False
-        common = map(squeeze, COMMON_NAMES.get(role, ()) if self.common else ())
-        return not names.isdisjoint(USUAL_NAMES[role]) or any(each in map(squeeze, names) for each in common)
+        if not names.isdisjoint(USUAL_NAMES[role]):
+            return True
+        return self.common and not _squeezed_names(role).isdisjoint(map(squeeze, names))
 
     def spellings(self, available: Sequence[str]) -> dict[str, str]:
         """The named columns, as a log spells them."""

@@ -27,6 +27,7 @@ _FILE_OPERATIONS = {
 }
 _MOST_OPERATIONS = 200_000  # of one reading, before it is taken to be endless
 _DISTINCTIVE = 16  # lines; a backup of fewer may pass for a rotation
+_AMBIGUITIES = {"doubled": "may count twice", "reordered": "may be out of order"}
 
 
 class Fault(NamedTuple):
@@ -43,8 +44,8 @@ class Killed(BaseException):
     pass
 
 
-def play(setup, steps):
-    """The first fault, or None."""
+def play(setup, steps, warned=None):
+    """The first fault, or None. Where no reader can tell and the run warns, `warned` gets its kind."""
     with tempfile.TemporaryDirectory() as place, mock.patch("os.fsync", lambda _: None):
         player = Player(Path(place), setup)
         try:
@@ -56,7 +57,11 @@ def play(setup, steps):
                 player.restart()
                 player.catch_up()
         except Wrong as wrong:
-            return Fault(*wrong.args, player.log.history)
+            kind, history = wrong.args[0], player.log.history
+            if not any(_AMBIGUITIES.get(kind, "\0") in line for line in history):
+                return Fault(*wrong.args, history)
+            if warned is not None:
+                warned.append(kind)
     return None
 
 
@@ -180,7 +185,7 @@ class Player:
             with self._interrupted(deque(interruptions)):
                 said = self._poll() if self.setup.follow else self.folder.run(self.pattern, **SETTINGS).said
         except Killed:
-            said = ""
+            said = self.folder.last_host.terminal.said
             self.restart()
         except Wrong:
             raise

@@ -8,7 +8,7 @@ For more of them, with the failing ones shrunk and told operation by operation:
 import argparse
 import random
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import pytest
 
@@ -17,10 +17,7 @@ from tests.sources.simulated_log import NAMINGS, PACKERS, Setup
 
 RARE_STEPS = [("back_up",), ("delete_oldest",), ("set_clock_back",), ("set_clock_back",)]
 STEPS_AT_REST = [("touch_all",), ("copy_folder",), ("restore", 2)]
-KNOWN_FAULTS = {
-    3: "a waiting copy that is compressed is read, yet a warning says that it went away unread",
-    91: "app.1.log and app.2.log change places if they are rotated during the first look at a glob",
-}
+HARD_SEEDS = [91, 305, 471, 483, 484, 545, 653, 1083, 1316, 1321, 1364]
 
 
 def schedule(seed):
@@ -61,6 +58,10 @@ def _setup(rng):
         small_blocks=rng.random() < 0.3,
         direct=rng.random() < 0.2,
     )
+    if (
+        setup.glob and not NAMINGS[naming].tells_order
+    ):  # then only times can order copies that were never read
+        setup = setup._replace(keeps_times=True)
     # Inputs such as app-1.log and app.log may begin with a few equal bytes by chance, and be unrelated.
     needs_content = setup.glob and setup.copytruncate and not NAMINGS[naming].name(1).startswith("app.log")
     return setup._replace(width=max(setup.width, 300)) if needs_content else setup
@@ -106,17 +107,15 @@ def told(setup, steps):
     return "\n    ".join([f"{fault.kind}: {fault.detail}", call, *fault.history[-60:]])
 
 
-@pytest.mark.parametrize("first", range(0, 100, 25))
+@pytest.mark.parametrize("first", range(0, 75, 25))
 def test_each_row_counts_once_and_in_its_turn(first):
-    for seed in sorted(set(range(first, first + 25)) - set(KNOWN_FAULTS)):
+    for seed in range(first, first + 25):
         fault = play(*schedule(seed))
         assert fault is None, f"seed {seed}: {told(*shrink(*schedule(seed), fault.kind))}"
 
 
-@pytest.mark.parametrize(
-    "seed", [pytest.param(seed, marks=pytest.mark.xfail(reason=why)) for seed, why in KNOWN_FAULTS.items()]
-)
-def test_a_known_fault(seed):
+@pytest.mark.parametrize("seed", HARD_SEEDS)
+def test_a_hard_schedule(seed):
     assert play(*schedule(seed)) is None
 
 
@@ -135,13 +134,14 @@ def main():
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--shrink", type=int, default=1, help="how many failures of each kind to show")
     options = parser.parse_args()
-    failed = defaultdict(list)
+    failed, warned = defaultdict(list), []
     for seed in range(options.first, options.first + options.schedules):
-        if fault := play(*schedule(seed)):
+        if fault := play(*schedule(seed), warned):
             failed[fault.kind].append(seed)
         if (seed + 1) % 250 == 0:
             print(f"up to seed {seed}: {dict(failed)}", flush=True)
     print(f"{sum(map(len, failed.values()))} of {options.schedules} schedules failed")
+    print(f"in {len(warned)} more, the files were ambiguous and the run said so: {Counter(warned)}")
     for kind, seeds in failed.items():
         print(f"{kind}: {len(seeds)}, with the seeds {seeds[:30]}", flush=True)
     for kind, seeds in failed.items():

@@ -75,6 +75,14 @@ def is_start_of(copy: Copy, other: str) -> bool:
     return False
 
 
+def is_cut_short(copy: Copy) -> bool:
+    """Whether a small compressed file stops before its end."""
+    with suppress(UserError), closing(FileStream(copy.path)) as stream:
+        stream.read(0, KEPT)
+        return stream.cut_short
+    return False
+
+
 def duplicates(suspects: Iterable[Copy], others: Iterable[Copy]) -> Iterator[Copy]:
     """The suspects whose whole content another file begins with. Of equal ones, the first is spared."""
     suspects = list(suspects)

@@ -7,6 +7,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
+from itertools import pairwise
 from typing import NamedTuple
 
 from streamprf.errors import UserError
@@ -115,6 +116,11 @@ def _year_last(dates: list[str]) -> list[tuple[str, str, str]] | None:
 
 def are_numbered(copies: Collection[Copy]) -> bool:
     return len(copies) > 1 and all(parse_name(copy.path, True).number for copy in copies)
+
+
+def are_spaced(copies: Iterable[Copy]) -> bool:
+    """Whether each was written well after the one before it. Copying a folder takes hardly any time."""
+    return all(later.stamp.modified - copy.stamp.modified >= 10**9 for copy, later in pairwise(copies))
 
 
 def _is_being_packed(path: str, paths: set[str]) -> bool:

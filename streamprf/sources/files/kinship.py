@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, suppress
 
 from streamprf.sources.files import content
-from streamprf.sources.files.copies import Copy, Folders, oldest_first, stamp_of
+from streamprf.sources.files.copies import Copy, Folders, are_numbered, are_spaced, oldest_first, stamp_of
 from streamprf.sources.files.cursor import Cursor
 from streamprf.sources.files.names import originals, parse_name, presumed_original, shape_of
 from streamprf.sources.files.reader import FileReader
@@ -83,6 +83,7 @@ class Kinship:
                 for home in os.path.join(folder, original), os.path.join(os.path.dirname(folder), original):
                     if home in self._logs and (home in known or name.startswith(original)):
                         suspects[home].append(path)
+                        self._logs[home].doubt()  # it may have been copied there and truncated
         return learnt or any(self._find_repeats(self._logs[home], paths) for home, paths in suspects.items())
 
     def _find_repeats(self, log: RotatingLog, paths: list[str]) -> bool:
@@ -138,11 +139,17 @@ class Kinship:
         families = defaultdict(list)
         for path in paths:
             base = parse_name(path, True).base
-            if base != path and base in paths and (stamp := stamp_of(path)):
+            is_copy = base != path and (base in paths or presumed_original(path))
+            if is_copy and (stamp := stamp_of(path)):
                 families[base].append(Copy(path, stamp))
         self._before, family_of = {}, {}
         for base, copies in families.items():
-            family = [*(copy.path for copy in oldest_first(copies)), base]
+            if base in paths:
+                family = [*(copy.path for copy in oldest_first(copies)), base]
+            elif are_spaced(backwards := copies[::-1]) and are_numbered(copies):  # else they may be parts
+                family = [copy.path for copy in backwards]
+            else:
+                continue
             self._before.update(zip(family[1:], family, strict=False))
             family_of.update(dict.fromkeys(family, family))
         ordered: dict[str, None] = {}

@@ -141,6 +141,7 @@ class FileReader:
         if (
             cursor.layout is None
             or cursor.layout.unchecked
+            or cursor.layout.unjudged
             or (cursor.layout.format != "csv" and self.rules.wanted.unfilled(cursor.layout.columns))
         ):
             size = SAMPLE
@@ -202,7 +203,8 @@ class FileReader:
 
     def _open_parquet(self, file: Any) -> list[str]:
         with parquet.blaming():
-            opened = parquet.Parquet(file, self.rules.wanted)
+            chosen = self.cursor.layout.columns if self.cursor.rows and self.cursor.layout else {}
+            opened = parquet.Parquet(file, self.rules.wanted.naming(chosen))
         self.cursor.layout, self._tables = opened.layout, opened.tables(self.cursor.rows)
         return list(opened.layout.header)
 

@@ -33,9 +33,7 @@ class RotatingLog(Partition):
             reader(Cursor.of(saved.current)),
             [reader(Cursor.of(each)) for each in saved.earlier],
         )
-        self.places: dict[
-            FileReader, Stamp
-        ] = {}  # the readers whose file is known to be at their cursor's name
+        self.places: dict[FileReader, Stamp] = {}  # the readers whose file is at their cursor's name
         self.bare_header: Layout | None = None  # of a copy that holds nothing else
         self.sight: object = None  # how the folder looked when `places` was worked out
 
@@ -47,6 +45,19 @@ class RotatingLog(Partition):
 
     def readers(self) -> list[FileReader]:
         return [*self.earlier, self.current]
+
+    def sort_unread(self, order: dict[str, int]) -> None:
+        """A copy may be found only after a newer one has been queued."""
+        at = [
+            number
+            for number, each in enumerate(self.earlier)
+            if each in self.places
+            and each.cursor.name in order
+            and not (each.cursor.offset or each.cursor.passed)
+        ]
+        unread = sorted((self.earlier[number] for number in at), key=lambda each: order[each.cursor.name])
+        for number, reader in zip(at, unread, strict=True):
+            self.earlier[number] = reader
 
     def is_recent(self, reader: FileReader) -> bool:
         return reader is self.current or reader in self.earlier[-_STILL_WRITTEN:]

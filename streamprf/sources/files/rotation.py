@@ -8,11 +8,10 @@ meanwhile, the caller can discard the result and try again.
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
 
 from streamprf.sources.files import content
 from streamprf.sources.files.content import Heads, continues, is_distinctive, relation
-from streamprf.sources.files.copies import Copy, are_numbered
+from streamprf.sources.files.copies import Copy, are_numbered, are_spaced
 from streamprf.sources.files.cursor import Cursor, Relation
 from streamprf.sources.files.names import parse_name
 from streamprf.sources.files.streams import FileStream
@@ -41,6 +40,8 @@ class Whereabouts:
     after: list[Copy] = field(default_factory=list)  # unread copies that are newer
     parts: list[Copy] = field(default_factory=list)  # another file begins with all that these hold
     old: list[Copy] = field(default_factory=list)  # neither remembered nor new
+    order: dict[str, int] = field(default_factory=dict)  # of the copies' paths, from the oldest
+    doubts: list[str] = field(default_factory=list)  # warnings, where the files do not show what happened
 
 
 def locate(scene: Scene, copies: Sequence[Copy]) -> Whereabouts:
@@ -70,7 +71,9 @@ class _Search:
         self._find_current()
         self._find_earlier_by_content(sure=False)
         self._find_direction()
+        self._set_aside_untruncated()  # more copies may have shown to be new
         self._sort_the_rest()
+        self.found.order = {copy.path: rank for copy, rank in self.rank.items()}
         return self.found
 
     def _claim(self, number: int, copy: Copy) -> bool:
@@ -100,9 +103,11 @@ class _Search:
                 if sure:
                     fits = cursor.passed != "repeat" and is_distinctive(cursor, copy.path)
                 else:
+                    packed_since = copy.path == cursor.name + (parse_name(copy.path).packed or "?")
                     fits = bool(cursor.rows or cursor.passed or len(cursor.head) > 2)
                     newer = moved_to is not None and self.rank[copy] > self.rank[moved_to]
                     fits &= not newer or content.is_varied(content.head_of(copy.path))
+                    fits |= packed_since
                 if fits and self._claim(number, copy):
                     break
 
@@ -120,9 +125,14 @@ class _Search:
             marked = name.base == live.name or name.packed or not head.endswith(b"\n")
             lead = copy.stamp.modified - live.stamp().modified  # compressors keep the time of their input
             newer = marked and (lead >= 0 if name.packed else lead > 0)
-            if same or newer or content.is_varied(head):
+            if same or newer or content.is_varied(head) or content.is_cut_short(copy):
                 self.found.parts.append(copy)
                 del self.free[copy]
+            elif marked:
+                self.found.doubts.append(
+                    f"{copy.path} holds the first lines of {live.name}, too few to show that it is a copy "
+                    "of them; both are read, so those rows may count twice"
+                )
 
     def _find_current(self) -> None:
         current, live, found = self.scene.current, self.scene.live, self.found
@@ -159,7 +169,7 @@ class _Search:
             known = known or later
             later = [each for each in self.free if self.scene.upwards is None and self._is_fresh(each)]
         if not known and self.scene.upwards is None and self._times_rise_with_numbers():
-            self._turn(True)
+            self._trust_times()
         elif known and later and not found.stays and are_numbered(self.rank):
             if min(map(_number, later)) < min(map(_number, known)):
                 self._turn(False)
@@ -167,12 +177,18 @@ class _Search:
                 self._turn(True)
 
     def _times_rise_with_numbers(self) -> bool:
-        """Copying a folder does not pass for that: it takes the file itself first, and hardly any time."""
-        if not are_numbered(self.rank) or self.scene.live is None:
-            return False
-        times = [copy.stamp.modified for copy in sorted(self.rank, key=_number)]
-        spaced = all(later - time >= 10**9 for time, later in pairwise(times))
-        return spaced and times[-1] <= self.scene.live.stamp().modified
+        return are_numbered(self.rank) and are_spaced(sorted(self.rank, key=_number))
+
+    def _trust_times(self) -> None:
+        """A folder that was copied slowly has such times too, but then the file itself was taken first."""
+        live, last = self.scene.live, max(self.rank, key=_number)
+        if live is None or last.stamp.modified <= live.stamp().modified:
+            self._turn(True)
+        elif self.rank[last] == 0 and last in self.scene.named:
+            self.found.doubts.append(
+                f"{last.path} is read first, as its number says, though it was written last; "
+                "the rows may be out of order"
+            )
 
     def _has_rotated(self) -> bool:
         """Copies that are numbered upwards keep their names, and the file has left its path."""

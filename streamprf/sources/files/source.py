@@ -1,4 +1,4 @@
-"""All the logs that some paths and globs name, with a log for each."""
+"""All the logs that some paths and globs name."""
 
 import os
 from collections import defaultdict
@@ -152,7 +152,8 @@ class FileSource(Source):
         return path in self._inputs or any(pattern.matches(path) for pattern in self._patterns)
 
     def _scan(self) -> bool:
-        self._inputs = self._one_name_each(path for pattern in self._patterns for path in pattern.expand())
+        listed = self._list()
+        self._inputs = self._one_name_each(listed)
         self._peers[:] = self._inputs
         gone = [path for path in self._logs if path not in self._inputs and not os.path.lexists(path)]
         # A glob no longer finds a file that was rotated away, but its copy may hold unread lines.
@@ -171,7 +172,11 @@ class FileSource(Source):
             if not self._tracker.look(log, folders):
                 return False
         self._forget(path for path in gone if path in self._logs and not self._logs[path].places)
-        return True
+        # A rotation during the listing may have hidden a copy that is older than those now queued.
+        return not any(log.earlier and log.path not in known for log in self.active) or listed == self._list()
+
+    def _list(self) -> list[str]:
+        return [path for pattern in self._patterns for path in pattern.expand()]
 
     def _forget(self, gone: Iterable[str]) -> None:
         """A path whose whole folder is missing is kept: its disk may only be unmounted."""

@@ -76,6 +76,9 @@ class Tracker:
             self._place_earlier(log, found, queued)
             self._place_current(log, found, queued, live)
             log.current.sighting = sighting
+            log.sort_unread(found.order)
+            for doubt in dict.fromkeys(found.doubts):
+                self.warn(doubt)
         times = [log.places[reader].modified for reader in log.earlier if reader in log.places]
         log.floor = max([log.floor or 0, *times])
 
