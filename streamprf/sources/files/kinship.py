@@ -149,7 +149,7 @@ class Kinship:
             elif are_spaced(backwards := copies[::-1]) and are_numbered(copies):  # else they may be parts
                 family = [copy.path for copy in backwards]
             else:
-                continue
+                family = [copy.path for copy in copies]
             self._before.update(zip(family[1:], family, strict=False))
             family_of.update(dict.fromkeys(family, family))
         ordered: dict[str, None] = {}

@@ -164,7 +164,9 @@ class _Search:
     def _find_direction(self) -> None:
         """Numbers rise towards whichever side of the known copies the later ones have appeared on."""
         found = self.found
-        known, later = list(found.known.values()), [found.moved_to] if found.moved_to else []
+        # A copy that is only queued may have been listed in mid-rotation, without those before it.
+        taken = (each for each in found.known if (cursor := self.scene.earlier[each]).offset or cursor.passed)
+        known, later = [found.known[each] for each in taken], [found.moved_to] if found.moved_to else []
         if not (known and later):
             known = known or later
             later = [each for each in self.free if self.scene.upwards is None and self._is_fresh(each)]

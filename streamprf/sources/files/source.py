@@ -31,7 +31,8 @@ class FileSource(Source):
     def __init__(self, patterns: Sequence[Pattern], setup: Setup) -> None:
         self.rules, self._ending, self._warn, self._patterns = setup.rules, setup.ending, setup.warn, patterns
         self._peers: list[str] = []
-        self._inputs: dict[str, None] = {}
+        self._listed: list[str] = []
+        self._inputs: dict[str, None] = {}  # the same, with one name for each file
         saved = msgspec.convert(setup.positions.get(self.kind, []), list[SavedLog])
         if setup.moved:
             for each in saved:
@@ -101,8 +102,12 @@ class FileSource(Source):
 
     def scan(self) -> None:
         """Find new files and follow rotations."""
-        while not self._scan():
-            pass
+        known = set(self._logs)
+        for _ in range(3):  # a rotation during the listing may have hidden the copy to begin with
+            while not self._scan():
+                pass
+            if self._logs.keys() <= known or self._listed == self._list():
+                break
         all_gone = self._patterns and not any(log.places for log in self.active)
         if all_gone and self._ending is not Ending.WAIT and not self.missing():
             self._warn("the logs that were read before are gone, and there are no new ones")
@@ -152,8 +157,8 @@ class FileSource(Source):
         return path in self._inputs or any(pattern.matches(path) for pattern in self._patterns)
 
     def _scan(self) -> bool:
-        listed = self._list()
-        self._inputs = self._one_name_each(listed)
+        self._listed = self._list()
+        self._inputs = self._one_name_each(self._listed)
         self._peers[:] = self._inputs
         gone = [path for path in self._logs if path not in self._inputs and not os.path.lexists(path)]
         # A glob no longer finds a file that was rotated away, but its copy may hold unread lines.
@@ -172,8 +177,7 @@ class FileSource(Source):
             if not self._tracker.look(log, folders):
                 return False
         self._forget(path for path in gone if path in self._logs and not self._logs[path].places)
-        # A rotation during the listing may have hidden a copy that is older than those now queued.
-        return not any(log.earlier and log.path not in known for log in self.active) or listed == self._list()
+        return True
 
     def _list(self) -> list[str]:
         return [path for pattern in self._patterns for path in pattern.expand()]

@@ -1,5 +1,6 @@
 """Bring a log in line with its folder: follow its files to their new names, and queue the unread copies."""
 
+import re
 from collections.abc import Callable
 from contextlib import closing, nullcontext
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from streamprf.sources.files.streams import FileStream, Stamp
 from streamprf.state.format import Layout
 
 _LONGEST_HEADER = 1 << 14  # bytes on disk
+_SURELY_A_ROW = re.compile(rb'^\{"|\n[^\n]*,[\d.]+\r?\n\Z')
 
 
 class _LookAgain(Exception):
@@ -241,6 +243,8 @@ class Tracker:
 
     def _probe(self, copy: Copy) -> Layout | None:
         """A copy that is only a header looks like the start of every other, so only its layout is kept."""
+        if _SURELY_A_ROW.search(content.head_of(copy.path)):  # which is far cheaper to see
+            return None
         cursor = peek(Cursor(copy.path), self.rules)
         is_bare = not cursor.rows and cursor.read_size is not None
         return cursor.layout if is_bare and cursor.layout and cursor.layout.columns else None
