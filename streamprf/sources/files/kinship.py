@@ -69,15 +69,16 @@ class Kinship:
                 return True
         return False
 
-    def place_newcomers(self, paths: Iterable[str], known: Collection[str]) -> bool:
+    def place_newcomers(self, paths: Collection[str], known: Collection[str]) -> bool:
         """Whether any of these new inputs has shown to be a copy, by its name or by repeating its original.
 
         Two inputs that come together as preds.csv and preds-2.csv are unrelated, however alike they are.
         """
         suspects, learnt = defaultdict(list), False
-        for path in paths:
+        for path in self._arranged[1] if paths else ():  # the newcomer may also be the original
             if log := self._logs.get(presumed_original(path) or ""):
                 learnt |= self._learn(log, path)
+        for path in paths:
             folder, name = os.path.split(path)
             for original in originals(name):
                 for home in os.path.join(folder, original), os.path.join(os.path.dirname(folder), original):
