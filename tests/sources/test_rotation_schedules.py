@@ -17,7 +17,7 @@ from tests.sources.simulated_log import NAMINGS, PACKERS, Setup
 
 RARE_STEPS = [("back_up",), ("delete_oldest",), ("set_clock_back",), ("set_clock_back",)]
 STEPS_AT_REST = [("touch_all",), ("copy_folder",), ("restore", 2)]
-HARD_SEEDS = [91, 305, 471, 483, 484, 545, 653, 1083, 1221, 1316, 1321, 1364]
+HARD_SEEDS = [91, 305, 471, 483, 484, 545, 653, 1083, 1221, 1316, 1321, 1364, 1653, 2954, 3671, 4094]
 
 
 def schedule(seed):

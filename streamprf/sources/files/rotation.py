@@ -61,7 +61,7 @@ class _Search:
         self.rank = {copy: rank for rank, copy in enumerate(copies)}
         self.free = dict.fromkeys(copies)  # not yet accounted for
         self.heads = Heads(scene.earlier)
-        self._turn(scene.upwards)
+        self._turn(_upwards_by_packing(copies) if scene.upwards is None else scene.upwards)
 
     def run(self) -> Whereabouts:
         self._find_earlier_by("inode")
@@ -170,7 +170,7 @@ class _Search:
         if not (known and later):
             known = known or later
             later = [each for each in self.free if self.scene.upwards is None and self._is_fresh(each)]
-        if not known and self.scene.upwards is None and self._times_rise_with_numbers():
+        if not known and found.upwards is None and self._times_rise_with_numbers():
             self._trust_times()
         elif known and later and not found.stays and are_numbered(self.rank):
             if min(map(_number, later)) < min(map(_number, known)):
@@ -246,6 +246,14 @@ class _Search:
         return any(
             each.rows and continues(each, copy) and is_distinctive(each, copy.path) for each in cursors
         )
+
+
+def _upwards_by_packing(copies: Sequence[Copy]) -> bool | None:
+    """Older copies are compressed first, which shows the direction where only some are."""
+    packed = [bool(parse_name(copy.path).packed) for copy in sorted(copies, key=_number)]
+    if not are_numbered(copies) or packed[0] == packed[-1] or packed != sorted(packed, reverse=packed[0]):
+        return None
+    return packed[0]
 
 
 def _number(copy: Copy) -> int:

@@ -97,7 +97,9 @@ class FileSource(Source):
                 raise UserError(
                     f"{pattern.path} is a folder; name its files, as in '{os.path.join(pattern.text, '*')}'"
                 )
-        unfound = [each for each in self._patterns if not any(map(os.path.isfile, each.expand()))]
+        unfound = self._patterns
+        for _ in range(2):  # a file that is renamed during a listing may be missing from it
+            unfound = [each for each in unfound if not any(map(os.path.isfile, each.expand()))]
         return [each.path for each in unfound if not any(map(each.matches, self._logs))]
 
     def scan(self) -> None:
@@ -234,7 +236,8 @@ def _first_row(cursor: Cursor) -> int:
 def _former_names(stream: FileStream) -> list[str]:
     """What the file may have been called before it was compressed, or before it was unpacked."""
     name = os.path.basename(stream.name)
-    return [parse_name(name).base] if parse_name(name).packed else [name + suffix for suffix in PACKED]
+    packed = parse_name(name).packed
+    return [name.removesuffix(packed)] if packed else [name + suffix for suffix in PACKED]
 
 
 def _has_become(cursor: Cursor, stream: FileStream, former_names: list[str]) -> bool:
