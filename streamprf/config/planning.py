@@ -62,7 +62,11 @@ def _rule(alert: Alert, place: Setting, plan: Plan, may_have_scores: bool) -> Sa
         mend = f"add it to windows, or {suggest(window, names)}"
         keys["window"].fail(f"{quote(window)} is not among the windows; {mend}")
     swept = may_have_scores and window == "all"
-    usable = (each for each in MEASURES if plan.task in each.tasks and each.higher_is_better is not None)
+    usable = (
+        each
+        for each in MEASURES
+        if plan.task in each.tasks and each.higher_is_better is not None and not each.optional
+    )
     reported = [key for each in usable if swept or each.scope != "sweep" for key in plan.keys_of(each)]
     if (metric := alert.metric.lower().replace(".", "_")) not in reported:
         mend = f"choose from {', '.join(reported)}"

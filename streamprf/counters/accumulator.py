@@ -6,7 +6,7 @@ only if docs/library.md lists it. Counts go in by `add_cells`, or by `add_batch`
 
 from abc import ABC, abstractmethod
 from copy import deepcopy
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from streamprf.counters import pickles
 from streamprf.counters.report import Report
@@ -97,7 +97,7 @@ class Accumulator(ABC):
     def __add__(self, other: Self) -> Self:
         return self.copy().merge(other)
 
-    def __radd__(self, other: Literal[0]) -> Self:
+    def __radd__(self, other: int) -> Self:
         return self.copy() if other == 0 else NotImplemented  # sum() starts at 0
 
     def __copy__(self) -> Self:

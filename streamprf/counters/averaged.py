@@ -9,8 +9,10 @@ from typing import Any, ClassVar
 from streamprf.counters import scores
 from streamprf.counters.base import Counter
 from streamprf.counters.binary import BinaryCounter
+from streamprf.counters.flat import flat_dict
 from streamprf.counters.labels import Label, as_declared, in_order
 from streamprf.counters.report import MOST_ROWS, Report, amount, share
+from streamprf.counters.scores import Average
 from streamprf.counters.tally import Tally, masses, remainder, weight
 from streamprf.text import quote
 
@@ -54,26 +56,60 @@ class AveragedCounter(Counter):
     def tn(self) -> float:
         return weight(self.tallies()[3])
 
-    def precision(self, *, average: str = "macro", zero_division: float = 0.0) -> float:
+    def precision(self, *, average: Average = "macro", zero_division: float = 0.0) -> float:
         """Precision over the classes; the keywords mean what they mean in scikit-learn."""
         return self.averaged_scores([scores.PRECISION], average, zero_division)[0]
 
-    def recall(self, *, average: str = "macro", zero_division: float = 0.0) -> float:
+    def recall(self, *, average: Average = "macro", zero_division: float = 0.0) -> float:
         """Recall over the classes."""
         return self.averaged_scores([scores.RECALL], average, zero_division)[0]
 
-    def f1(self, *, average: str = "macro", zero_division: float = 0.0) -> float:
+    def f1(self, *, average: Average = "macro", zero_division: float = 0.0) -> float:
         """F1 over the classes."""
         return self.averaged_scores([scores.F1], average, zero_division)[0]
 
-    def fbeta(self, beta: float = 1, *, average: str = "macro", zero_division: float = 0.0) -> float:
+    def fbeta(self, beta: float = 1, *, average: Average = "macro", zero_division: float = 0.0) -> float:
         """F-beta over the classes: the average of their F scores, not the F of averaged P and R."""
         return self.averaged_scores([scores.costs_of(beta)], average, zero_division)[0]
 
-    def accuracy(self, *, average: str = "macro", zero_division: float = 0.0) -> float:
+    def accuracy(self, *, average: Average = "macro", zero_division: float = 0.0) -> float:
         """The share of events whose prediction was wholly right. It is the same for every `average`."""
         self._check_average(average)
         return scores.ratio(self._right(), self.total_tally(), zero_division)
+
+    def jaccard(self, *, average: Average = "macro", zero_division: float = 0.0) -> float:
+        """TP / (TP + FP + FN) over the classes."""
+        self._check_average(average)
+        undefined = scores.check_zero_division(zero_division)
+        rows, weights = self._averaged_over(average)
+        return scores.mean([scores.jaccard(*row, undefined) for row in rows], weights, undefined)
+
+    def specificity(self, *, average: Average = "macro", zero_division: float = 0.0) -> float:
+        """TN / (TN + FP) over the classes."""
+        self._check_average(average)
+        undefined = scores.check_zero_division(zero_division)
+        (rows, weights), table = self._averaged_over(average), self._table()
+        if average == "samples":  # an event's true negatives are the labels that it does not touch
+            negatives = [(fp, len(table) - tp - fp - fn) for tp, fp, fn in rows]
+        else:
+            flat = masses(list(chain.from_iterable(table.values())))
+            fps, tns = flat[1::4], flat[3::4]
+            negatives = [(sum(fps), sum(tns))] if average == "micro" else list(zip(fps, tns, strict=True))
+            if average == "weighted":  # in the table's order
+                weights = [tp + fn for tp, fn in zip(flat[0::4], flat[2::4], strict=True)]
+        return scores.mean([scores.specificity(*each, undefined) for each in negatives], weights, undefined)
+
+    def to_dict(
+        self,
+        *,
+        metrics: Iterable[str] | None = None,
+        prefix: str = "",
+        average: Average = "macro",
+        zero_division: float = 0.0,
+    ) -> dict[str, float]:
+        """Plain numbers under a snapshot's keys: by default n, the four counts and the four usual scores."""
+        self._check_average(average)
+        return flat_dict(self, metrics, prefix, zero_division, average=average)
 
     def per_class(self) -> dict[Label, BinaryCounter]:
         """Each class against the rest, as counters of their own."""

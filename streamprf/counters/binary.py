@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Hashable, Iterable
+from typing import TYPE_CHECKING, Any, Self, SupportsFloat, get_args
 
 from streamprf.counters import scores
-from streamprf.counters.base import Counter
+from streamprf.counters.agreement import SingleLabelCounter
+from streamprf.counters.flat import flat_dict
+from streamprf.counters.grouped import as_tally
 from streamprf.counters.intervals import wilson
 from streamprf.counters.labels import Label, as_pos_label, is_positive
 from streamprf.counters.report import Report, amount, share
@@ -25,7 +27,7 @@ _ONE = 1
 _ZERO = 0.0
 
 
-class BinaryCounter(Counter):
+class BinaryCounter(SingleLabelCounter):
     """Counts true and false positives and negatives.
 
     Without `pos_label`, True and 1 are positive, False, 0 and -1 are negative, and anything else is an
@@ -50,6 +52,26 @@ class BinaryCounter(Counter):
     def __init__(self, *, pos_label: Label | None = None) -> None:
         self._pos_label = as_pos_label(pos_label)
         self._clear()
+
+    @classmethod
+    def from_counts(
+        cls,
+        *,
+        tp: SupportsFloat = 0,
+        fp: SupportsFloat = 0,
+        fn: SupportsFloat = 0,
+        tn: SupportsFloat = 0,
+        pos_label: Label | None = None,
+    ) -> Self:
+        """A counter that was fed so many events of each kind.
+
+        >>> BinaryCounter.from_counts(tp=3, fp=1, fn=0, tn=4).precision()
+        0.75
+        """
+        counter = cls(pos_label=pos_label)
+        for cell, count in ("tp", tp), ("fp", fp), ("fn", fn), ("tn", tn):
+            counter.add_key(cell, as_tally(count, cell))
+        return counter
 
     def update(self, y_true: Any, y_pred: Any, w: float = _ONE) -> None:
         """Count one event with weight `w`."""
@@ -125,7 +147,27 @@ class BinaryCounter(Counter):
         """The share of all predictions that were right."""
         return scores.ratio(self._tp + self._tn, self.total_tally(), zero_division)
 
-    def interval(self, metric: str, level: float = 0.95) -> tuple[float, float]:
+    def jaccard(self, *, zero_division: float = 0.0) -> float:
+        """TP / (TP + FP + FN): the overlap of true and predicted positives."""
+        tp, fp, fn = masses((self._tp, self._fp, self._fn))
+        return scores.jaccard(tp, fp, fn, scores.check_zero_division(zero_division))
+
+    def specificity(self, *, zero_division: float = 0.0) -> float:
+        """TN / (TN + FP): the share of negatives that were predicted negative."""
+        fp, tn = masses((self._fp, self._tn))
+        return scores.specificity(fp, tn, scores.check_zero_division(zero_division))
+
+    def to_dict(
+        self, *, metrics: Iterable[str] | None = None, prefix: str = "", zero_division: float = 0.0
+    ) -> dict[str, float]:
+        """Plain numbers under a snapshot's keys: by default n, the four counts and the four usual scores.
+
+        >>> BinaryCounter.from_counts(tp=3, fp=1).to_dict(metrics=["n", "precision"], prefix="val/")
+        {'val/n': 4, 'val/precision': 0.75}
+        """
+        return flat_dict(self, metrics, prefix, zero_division)
+
+    def interval(self, metric: scores.IntervalMetric, level: float = 0.95) -> tuple[float, float]:
         """Wilson's confidence interval for "precision", "recall", "accuracy" or "f1".
 
         >>> counter = BinaryCounter()
@@ -148,6 +190,10 @@ class BinaryCounter(Counter):
     def tallies(self) -> tuple[Tally, Tally, Tally, Tally]:
         """TP, FP, FN and TN, unrounded."""
         return self._tp, self._fp, self._fn, self._tn
+
+    def _class_tallies(self) -> list[tuple[Tally, Tally, Tally]]:
+        tp, fp, fn, tn = self.tallies()
+        return [(tp, tp + fn, tp + fp), (tn, tn + fp, tn + fn)]
 
     def support_weight(self) -> float:
         """TP + FN, rounded once."""
@@ -212,7 +258,7 @@ class BinaryCounter(Counter):
 
     def to_report(self) -> Report:
         rows = [("", "score", "95% interval")]
-        for metric in INTERVAL_METRICS:
+        for metric in get_args(scores.IntervalMetric):
             score = getattr(self, metric)(zero_division=math.nan)
             span = "-" if math.isnan(score) else " to ".join(map(share, self.interval(metric)))
             rows.append((metric, share(score), span))

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Self, SupportsFloat
 
+from streamprf.counters.agreement import SingleLabelCounter
 from streamprf.counters.averaged import AveragedCounter, Outcomes
+from streamprf.counters.grouped import as_tally
 from streamprf.counters.labels import Label, as_label, in_order
 from streamprf.counters.tally import Cells, Tally, bump, weigh, weight
+from streamprf.text import quote
 
 if TYPE_CHECKING:
     from streamprf.counters.batch import Coded
@@ -15,7 +18,7 @@ if TYPE_CHECKING:
 _ONE = 1
 
 
-class MulticlassCounter(AveragedCounter):
+class MulticlassCounter(AveragedCounter, SingleLabelCounter):
     """Counts a sparse confusion matrix.
 
     `labels` fixes the classes that are reported and averaged, as in scikit-learn. Without it they are
@@ -32,6 +35,25 @@ class MulticlassCounter(AveragedCounter):
     # Row and column sums are built by the first reading and kept up from then on. So a counter that is
     # only written pays for one cell, and a reading costs the number of classes, not of cells.
     _margins: tuple[Cells, Cells] | None
+
+    @classmethod
+    def from_counts(
+        cls, counts: Mapping[tuple[Any, Any], SupportsFloat], *, labels: Iterable[Label] | None = None
+    ) -> Self:
+        """A counter that was fed so many events of each `(truth, prediction)`.
+
+        >>> MulticlassCounter.from_counts({("a", "a"): 3, ("b", "a"): 1}).accuracy()
+        0.75
+        """
+        mend = "give {(truth, prediction): count}"
+        if not hasattr(counts, "items"):  # a pandas Series has them too
+            raise ValueError(f"counts={quote(counts)} is not a mapping; {mend}")
+        counter = cls(labels=labels)
+        for cell, count in counts.items():
+            if not isinstance(cell, tuple) or len(cell) != 2:
+                raise ValueError(f"counts has the key {quote(cell)}, which is not a pair; {mend}")
+            counter.add_key(counter.key_of(*cell), as_tally(count, f"counts[{quote(cell)}]"))
+        return counter
 
     def update(self, y_true: Any, y_pred: Any, w: float = _ONE) -> None:
         """Count one event with weight `w`."""
@@ -91,6 +113,9 @@ class MulticlassCounter(AveragedCounter):
         rows, columns = self.rows_and_columns()
         hits = ((label, self._cells.get((label, label), 0)) for label in labels)
         return [(tp, columns.get(label, 0) - tp, rows.get(label, 0) - tp) for label, tp in hits]
+
+    def _class_tallies(self) -> list[tuple[Tally, Tally, Tally]]:
+        return [(tp, tp + fn, tp + fp) for tp, fp, fn in self._outcomes(self.seen_labels())]
 
     def _right(self) -> Tally:
         return sum(self._cells.get((label, label), 0) for label in self.rows_and_columns()[0])

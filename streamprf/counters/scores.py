@@ -8,10 +8,13 @@ import math
 import numbers
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, Literal
 
 from streamprf.counters.tally import Tally
 from streamprf.text import quote
+
+Average = Literal["macro", "micro", "weighted", "samples"]
+IntervalMetric = Literal["precision", "recall", "f1", "accuracy"]
 
 Costs = tuple[int, int]  # what a false positive and a false negative cost, relative to each other
 PRECISION: Costs = (1, 0)
@@ -41,6 +44,14 @@ def f_score(tp: int, fp: int, fn: int, costs: Costs, undefined: float) -> float:
     hits = (costs[0] + costs[1]) * tp
     whole = hits + costs[0] * fp + costs[1] * fn
     return hits / whole if whole else undefined
+
+
+def jaccard(tp: int, fp: int, fn: int, undefined: float) -> float:
+    return tp / whole if (whole := tp + fp + fn) else undefined
+
+
+def specificity(fp: int, tn: int, undefined: float) -> float:
+    return tn / whole if (whole := tn + fp) else undefined
 
 
 def ratio(part: Tally, whole: Tally, zero_division: Any) -> float:

@@ -100,6 +100,22 @@ class ThresholdCounter(Counter):
         self._warn_if_coarse()
         return self.average_precision_of(self.sweep_steps())
 
+    def roc_auc(self, *, zero_division: float = 0.0) -> float:
+        """The area under the ROC curve of the scores rounded down to the grid. It needs both classes."""
+        undefined = scores.check_zero_division(zero_division)
+        self._warn_if_coarse()
+        return self.roc_auc_of(self.sweep_steps(), undefined)
+
+    def roc_points(self) -> list[tuple[float, float]]:
+        """The ROC curve's corners, (false positive rate, recall), from (0, 0) to (1, 1).
+
+        There are none unless both classes occur.
+        """
+        steps, positives = self.sweep_steps()
+        if not positives or not (negatives := steps[-1][2]):
+            return []
+        return [(0.0, 0.0), *((fp / negatives, tp / positives) for _, tp, fp in steps)]
+
     def threshold_grid(self) -> tuple[float, ...]:
         """The thresholds, rising."""
         return self._grid
@@ -154,6 +170,17 @@ class ThresholdCounter(Counter):
             if tp > before
         )
 
+    @staticmethod
+    def roc_auc_of(sweep: tuple[list[tuple[int, int, int]], int], undefined: float) -> float:
+        steps, positives = sweep
+        if not positives or not (negatives := steps[-1][2]):
+            return undefined
+        trapezoids = (
+            (fp - fp_before) * (tp + tp_before)
+            for (_, tp_before, fp_before), (_, tp, fp) in pairwise([(0, 0, 0), *steps])
+        )
+        return sum(trapezoids) / (2 * positives * negatives)
+
     def coarseness_warning(self) -> str | None:
         """A warning, if ranking the scores between two thresholds could raise average precision much."""
         slots = self.slot_masses()
@@ -173,7 +200,7 @@ class ThresholdCounter(Counter):
     def _warn_if_coarse(self) -> None:
         if warning := self.coarseness_warning():
             level = 3  # the caller's line, also where a window stands between
-            while sys._getframe(level - 1).f_globals.get("__name__") == "streamprf.windows.base":
+            while sys._getframe(level - 1).f_globals.get("__name__") == "streamprf.windows.readings":
                 level += 1
             warnings.warn(warning, stacklevel=level)
 

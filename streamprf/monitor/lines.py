@@ -7,7 +7,7 @@ from typing import Any
 from streamprf.counters import scores
 from streamprf.counters.binary import BinaryCounter
 from streamprf.counters.tally import masses
-from streamprf.measures.table import MEASURES, SWEEP_KEYS, FScore, Sweep
+from streamprf.measures.table import MEASURES, FScore, Sweep
 from streamprf.monitor.aggregates import CountersByWindow, sweep_is_whole
 from streamprf.monitor.plan import ALL, SWEEP, WHOLE, Group, Plan
 from streamprf.state.format import SavedRule
@@ -15,6 +15,7 @@ from streamprf.timing import format_instant
 
 Line = dict[str, Any]
 Formulas = dict[str, Callable[[Any, float], float]]  # by a line's key
+_MISSES: dict[scores.IntervalMetric, str] = {"precision": "fp", "recall": "fn"}
 
 
 class Scorer:
@@ -26,7 +27,7 @@ class Scorer:
         self._of_counter: Formulas = {}
         self._of_sweep: Formulas = {}
         for measure in MEASURES:
-            if plan.task not in measure.tasks:
+            if plan.task not in measure.tasks or measure.optional:
                 continue
             value = measure.value
             for key, beta in plan.keys_of(measure).items():
@@ -86,7 +87,7 @@ class Scorer:
     def _binary(self, counter: BinaryCounter) -> Line:
         line = self._add_f_scores({"n": counter.n, **_cells(counter)}, counter)
         self._add_values(line, self._of_counter, counter)
-        for name, misses in ("precision", "fp"), ("recall", "fn"):
+        for name, misses in _MISSES.items():
             line[f"{name}_ci"] = list(counter.interval(name)) if line["tp"] or line[misses] else None
         return line
 
@@ -108,7 +109,7 @@ class Scorer:
     def _sweep(self, counter: Any) -> Line:
         _, positives = steps = counter.sweep_steps()
         if not positives:
-            return dict.fromkeys(SWEEP_KEYS)
+            return dict.fromkeys(self._of_sweep)
         best = counter.best_of(steps, scores.costs_of(self._first_beta))
         return self._add_values({}, self._of_sweep, Sweep(counter, steps, best))
 

@@ -1,11 +1,9 @@
-"""What every window shares: it reads like the counter that it wraps."""
-
-# mypy: disable-error-code="no-any-return"
+"""What every window shares: the counter that it wraps, and how it is saved and merged."""
 
 from __future__ import annotations
 
 from abc import abstractmethod
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from streamprf.counters.accumulator import Accumulator, State
 from streamprf.counters.base import Counter
@@ -13,17 +11,15 @@ from streamprf.counters.report import Report, amount
 from streamprf.counters.tasks import counter_from_state
 from streamprf.text import quote
 from streamprf.timing import parse_instant
+from streamprf.windows.readings import Readings
 
 if TYPE_CHECKING:
     from streamprf.counters.batch import Array
-    from streamprf.counters.binary import BinaryCounter
-    from streamprf.counters.labels import Label
-    from streamprf.counters.threshold import Point
 
 C = TypeVar("C", bound=Counter)
 
 
-class Window(Accumulator, Generic[C]):
+class Window(Readings[C], Accumulator):
     _counter: C
 
     def __init__(self, counter: C) -> None:
@@ -36,69 +32,7 @@ class Window(Accumulator, Generic[C]):
         self._counter = counter.empty()
         self._clear()
 
-    @property
-    def counter(self) -> C:
-        """The present counts, as a counter of their own that later updates leave alone."""
-        return self.current_counter().copy()
-
-    @property
-    def n(self) -> float:
-        return self.current_counter().n
-
-    @property
-    def tp(self) -> float:
-        return self.current_counter().tp
-
-    @property
-    def fp(self) -> float:
-        return self.current_counter().fp
-
-    @property
-    def fn(self) -> float:
-        return self.current_counter().fn
-
-    @property
-    def tn(self) -> float:
-        return self.current_counter().tn
-
-    def precision(self, **options: Any) -> float:
-        return self.current_counter().precision(**options)
-
-    def recall(self, **options: Any) -> float:
-        return self.current_counter().recall(**options)
-
-    def f1(self, **options: Any) -> float:
-        return self.current_counter().f1(**options)
-
-    def fbeta(self, beta: float = 1, **options: Any) -> float:
-        return self.current_counter().fbeta(beta, **options)
-
-    def accuracy(self, **options: Any) -> float:
-        return self.current_counter().accuracy(**options)
-
-    def interval(self, metric: str, level: float = 0.95) -> tuple[float, float]:
-        return self.current_counter().interval(metric, level)
-
-    def per_class(self) -> dict[Label, BinaryCounter]:
-        return self.current_counter().per_class()
-
-    def confusion_matrix(self) -> dict[tuple[Label, Label], float]:
-        return self.current_counter().confusion_matrix()
-
-    def at(self, threshold: float) -> BinaryCounter:
-        return self.current_counter().at(threshold)
-
-    def curve(self, beta: float = 1) -> list[Point]:
-        return self.current_counter().curve(beta)
-
-    def best(self, beta: float = 1, **floors: float | None) -> Point | None:
-        return self.current_counter().best(beta, **floors)
-
-    def average_precision(self) -> float:
-        return self.current_counter().average_precision()
-
     def current_counter(self) -> Any:
-        """The present counts, not to be changed or kept. Which readings they offer depends on their class."""
         return self._counter
 
     @abstractmethod
@@ -158,4 +92,5 @@ def instants(t: Any, length: int) -> Array:
     parse_instant(values.min()), parse_instant(values.max())  # NaN and NaT show in the extremes too
     if values.dtype.kind == "M":
         return values.astype("datetime64[us]").astype(np.int64)
-    return np.rint(values.astype(float) * 1e6).astype(np.int64)
+    microseconds: Array = np.rint(values.astype(float) * 1e6)
+    return microseconds.astype(np.int64)

@@ -1,0 +1,45 @@
+"""A counter's readings as a flat dict under a snapshot's keys, for MLflow, W&B and the like."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from streamprf.counters.scores import check_zero_division
+from streamprf.measures.table import FBETA, MEASURES, FScore
+from streamprf.text import quote, suggest
+
+_COUNTS = ("n", "tp", "fp", "fn", "tn")
+_DEFAULT = (*_COUNTS, "precision", "recall", "f1", "accuracy")
+_F_KEY = re.compile(r"f(\d+(?:_\d+)?)")  # f2, or f0_5 for beta 0.5
+
+
+def flat_dict(
+    counter: Any, metrics: Iterable[str] | None, prefix: str, zero_division: float, **average: str
+) -> dict[str, float]:
+    """`average` is empty for a binary counter."""
+    if isinstance(metrics, str):
+        raise ValueError(f"metrics={quote(metrics)} is not a list; give [{quote(metrics)}]")
+    undefined = check_zero_division(zero_division)
+    keys = _DEFAULT if metrics is None else metrics
+    return {f"{prefix}{key}": _reading(counter, key, undefined, average) for key in keys}
+
+
+def _reading(counter: Any, key: str, undefined: float, average: dict[str, str]) -> Any:
+    if key in _COUNTS:
+        return getattr(counter, key)
+    if match := _F_KEY.fullmatch(str(key)):
+        return counter.fbeta(float(match[1].replace("_", ".")), zero_division=undefined, **average)
+    offered = [
+        each
+        for each in MEASURES
+        if counter.TASK in each.tasks and each.scope != "sweep" and each is not FBETA
+    ]
+    for measure in offered:
+        if measure.name == key:
+            if isinstance(measure.value, FScore):
+                return counter.fbeta(measure.value.beta, zero_division=undefined, **average)
+            return measure.value(counter, undefined, **(average if measure.scope == "class" else {}))
+    names = [*_COUNTS, "f1", "f2", "f0_5", *(each.name for each in offered)]
+    raise ValueError(
+        f"metrics has {quote(key)}, which a {counter.TASK} counter does not give; {suggest(str(key), names)}"
+    )
