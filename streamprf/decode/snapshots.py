@@ -16,11 +16,16 @@ import numpy as np
 from streamprf.decode.encoding import to_utf8
 from streamprf.decode.formats.cells import next_row
 from streamprf.errors import UserError
+from streamprf.measures.table import AVERAGE_PRECISION, MEASURES
 from streamprf.text import printable, quote
 
 Line = Mapping[str, Any]
 Count = Annotated[float, msgspec.Meta(ge=0, lt=1e300)]
-Score = Annotated[float, msgspec.Meta(ge=-1e-9, le=1 + 1e-9)] | None
+_ROUNDING = 1e-9  # how far a score may lie outside its range
+Score = Annotated[float, msgspec.Meta(ge=-_ROUNDING, le=1 + _ROUNDING)] | None
+
+# The range of each measure that the config key `metrics` can add to a line.
+OPTIONAL_RANGES = {each.name: each.range for each in MEASURES if each.optional or each is AVERAGE_PRECISION}
 
 _MEND = "give a JSON Lines or CSV output of `streamprf run`, or a state"
 _MOST_CUT = 10  # lines of a half-written CSV row; more means that a stray quote has swallowed whole rows
@@ -40,9 +45,15 @@ class _Schema(msgspec.Struct):
 
 @lru_cache(maxsize=64)
 def _schema(*keys: object) -> type[_Schema]:
-    """With a field for each F-beta among the keys."""
-    betas = [(str(key), Score, None) for key in keys if beta_of(key) is not None]
-    return msgspec.defstruct("Line", betas, bases=(_Schema,))  # type: ignore[return-value]
+    """With a field for each F-beta and optional measure among the keys."""
+    fields: list[tuple[str, Any, None]] = [
+        (str(key), Score, None) for key in keys if beta_of(key) is not None
+    ]
+    for key, (low, high) in OPTIONAL_RANGES.items():
+        if key in keys:
+            bounds = msgspec.Meta(ge=low - _ROUNDING, le=high + _ROUNDING)
+            fields.append((key, Annotated[float, bounds] | None, None))
+    return msgspec.defstruct("Line", fields, bases=(_Schema,))  # type: ignore[return-value]
 
 
 def beta_of(key: object) -> float | None:

@@ -20,9 +20,17 @@ except ImportError as error:
 from streamprf.plot.figures import (
     confusion_matrix,
     precision_recall_curve,
+    roc_curve,
     score_distributions,
     threshold_curves,
 )
 from streamprf.plot.trends import history
 
-__all__ = ["confusion_matrix", "history", "precision_recall_curve", "score_distributions", "threshold_curves"]
+__all__ = [
+    "confusion_matrix",
+    "history",
+    "precision_recall_curve",
+    "roc_curve",
+    "score_distributions",
+    "threshold_curves",
+]

@@ -52,6 +52,11 @@ def precision_recall_curve(
     return _single(panels.draw_precision_recall, _sweep(sweep, beta, threshold))
 
 
+def roc_curve(sweep: ThresholdCounter | Window[ThresholdCounter], *, threshold: float = 0.5) -> Figure:
+    """The true positive rate against the false positive rate, with `threshold` marked."""
+    return _single(panels.draw_roc, _sweep(sweep, 1, threshold))
+
+
 def overview(
     counter: Counter | Window[Any],
     sweep: Counter | Window[Any] | None = None,
@@ -69,12 +74,13 @@ def overview(
         return confusion_matrix(counter)
     table, numbers = _classifier(counts), Sweep(scored[0], beta, threshold)
     width, height = map(max, matrix.size_of(table), _PANEL)
-    figure = canvas.new_figure(width + _PANEL[0], height + _PANEL[1])
-    axes = figure.subplots(2, 2, width_ratios=(width, _PANEL[0]), height_ratios=(height, _PANEL[1])).flat
-    matrix.draw(axes[0], table, title)
-    panels.draw_distributions(axes[1], numbers)
-    panels.draw_precision_recall(axes[2], numbers)
-    panels.draw_curves(axes[3], numbers)
+    widths, heights = (width, _PANEL[0], _PANEL[0]), (height, _PANEL[1])
+    figure = canvas.new_figure(sum(widths), sum(heights))
+    grid = figure.add_gridspec(2, 3, width_ratios=widths, height_ratios=heights)
+    matrix.draw(figure.add_subplot(grid[0, 0]), table, title)
+    panels.draw_distributions(figure.add_subplot(grid[0, 1:]), numbers)
+    for column, draw in enumerate((panels.draw_precision_recall, panels.draw_curves, panels.draw_roc)):
+        draw(figure.add_subplot(grid[1, column]), numbers)
     return keep_literal(figure)
 
 

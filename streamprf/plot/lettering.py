@@ -25,6 +25,7 @@ _FALLBACKS = (
     "Microsoft YaHei",
     "Malgun Gothic",
 )
+_SPELLINGS = {"mcc": "MCC", "roc_auc": "ROC AUC", "jaccard": "Jaccard"}
 
 
 def legible(value: object, width: int = 28) -> str:
@@ -119,6 +120,19 @@ def score(value: float, digits: int = 3) -> str:
 
 def f_name(beta: float) -> str:
     return "F∞" if beta == math.inf else f"F{float(beta):g}"
+
+
+def measure_name(key: str) -> str:
+    """As it is written inside a sentence.
+
+    >>> measure_name("roc_auc"), measure_name("balanced_accuracy")
+    ('ROC AUC', 'balanced accuracy')
+    """
+    return _SPELLINGS.get(key, key.replace("_", " "))
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def _families() -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""The three pictures of a threshold counter."""
+"""The pictures of a threshold counter."""
 
 from typing import Any
 
@@ -67,9 +67,7 @@ def draw_curves(ax: Axes, sweep: Sweep) -> None:
 
 
 def draw_precision_recall(ax: Axes, sweep: Sweep) -> None:
-    coarse = "The grid is too coarse for these scores; set finer thresholds" if sweep.is_coarse else ""
-    area = f"Average precision {lettering.score(sweep.average_precision)}"
-    canvas.heading(ax, "Precision-recall curve", f"{area} · {lettering.events(sweep.counter.n)}", coarse)
+    _head_curve(ax, sweep, "Precision-recall curve", "Average precision", sweep.average_precision)
     canvas.dress(ax, "Recall", "Precision", grid="xy")
     ax.set(xlim=_UNIT, ylim=_UNIT)
     if not sweep.has_positives:
@@ -81,19 +79,41 @@ def draw_precision_recall(ax: Axes, sweep: Sweep) -> None:
     canvas.trace(ax, recall, precision, BLUE, "curve", drawstyle="steps-pre")
     entries: list[Entry] = []
     if not np.isnan(sweep.precision[at := sweep.nearest]):
-        [dot] = ax.plot(sweep.recall[at], sweep.precision[at], "o", color="white", label="threshold")
-        dot.set(markeredgecolor=INK, markeredgewidth=1.6, markersize=11)
-        entries.append((dot, f"threshold {counted_at(sweep)}"))
+        entries.append(_ring_threshold(ax, sweep.recall[at], sweep.precision[at], sweep))
     if sweep.best:
         entries.append(_mark_best(ax, sweep.best.recall, sweep.best.precision, sweep))
     chance = ax.axhline(sweep.prevalence, color=MUTED, linewidth=1, linestyle=":", label="chance")
     canvas.legend(ax, [*entries, (chance, f"chance {sweep.prevalence:.3g}")], 2)
 
 
+def draw_roc(ax: Axes, sweep: Sweep) -> None:
+    _head_curve(ax, sweep, "ROC curve", "ROC AUC", sweep.roc_auc)
+    canvas.dress(ax, "False positive rate", "True positive rate (recall)", grid="xy")
+    ax.set(xlim=_UNIT, ylim=_UNIT)
+    if np.isnan(sweep.roc_auc):
+        absent, rate = ("negatives", "false") if sweep.has_positives else ("positives", "true")
+        reason = f"No {absent}, so the {rate} positive rate is undefined"
+        canvas.say_empty(ax, reason if sweep.counter.n else "No events yet")
+        return
+    # Slopes, not steps: the area counts a tie between a positive and a negative as half.
+    false_rate, true_rate = np.array(sweep.counter.roc_points()).T
+    ax.fill_between(false_rate, true_rate, color=BLUE, alpha=0.08, linewidth=0)
+    canvas.trace(ax, false_rate, true_rate, BLUE, "curve")
+    ring = _ring_threshold(ax, sweep.false_positive_rate[sweep.nearest], sweep.recall[sweep.nearest], sweep)
+    [chance] = ax.plot((0, 1), (0, 1), color=MUTED, linewidth=1, linestyle=":", label="chance")
+    canvas.legend(ax, [ring, (chance, "chance")], 2)
+
+
 def counted_at(sweep: Sweep) -> str:
     """The threshold whose counts are shown."""
     used = sweep.grid[sweep.nearest]
     return f"{used:g}" if used == sweep.threshold else f"{used:g} (nearest to {sweep.threshold:.10g})"
+
+
+def _head_curve(ax: Axes, sweep: Sweep, title: str, area_name: str, area: float) -> None:
+    coarse = "The grid is too coarse for these scores; set finer thresholds" if sweep.is_coarse else ""
+    summary = f"{area_name} {lettering.score(area)} · {lettering.events(sweep.counter.n)}"
+    canvas.heading(ax, title, summary, coarse)
 
 
 def _reading(sweep: Sweep) -> str:
@@ -117,6 +137,12 @@ def _mark_threshold(ax: Axes, sweep: Sweep, low: float, high: float) -> Entry:
     ax.set_xlim(*scale.inverted().transform(np.array([low - 0.015 * width, high + 0.015 * width])))
     ax.xaxis.set_major_formatter("{x:.10g}")
     return line, label
+
+
+def _ring_threshold(ax: Axes, x: float, y: float, sweep: Sweep) -> Entry:
+    [ring] = ax.plot(x, y, "o", color="white", label="threshold")
+    ring.set(markeredgecolor=INK, markeredgewidth=1.6, markersize=11)
+    return ring, f"threshold {counted_at(sweep)}"
 
 
 def _mark_best(ax: Axes, x: float, y: float, sweep: Sweep) -> Entry:

@@ -16,7 +16,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from streamprf.plot import canvas, lettering
 from streamprf.plot.canvas import INK, MUTED, NORMAL, RED, SERIES, SMALL, Entry, Floats
-from streamprf.plot.timeline import STREAM, Group, Timeline, runs
+from streamprf.plot.timeline import STREAM, Group, Timeline, range_of, runs
 
 Series = tuple[str, Group, str]  # window, group and name
 
@@ -26,12 +26,12 @@ _ALERT_FILL, _ALERT_EDGE = to_rgba(RED, 0.1), to_rgba(RED, 0.55)
 
 
 def draw_lines(axes: Sequence[Axes], timeline: Timeline, series: Sequence[Series]) -> list[Entry]:
-    """A panel for each metric, all on one scale. Return the legend's entries."""
-    limits = _limits(timeline, series)
+    """A panel for each metric, on one scale for each range of values. Return the legend's entries."""
+    limits = {each: _limits(timeline, series, each) for each in set(map(range_of, timeline.metrics))}
     entries: list[Entry] = []
     for ax, metric in zip(axes, timeline.metrics, strict=True):
         canvas.dress(ax)
-        ax.set_ylim(limits)
+        ax.set_ylim(limits[range_of(metric)])
         ax.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         ax.yaxis.set_major_formatter("{x:.2f}")
         entries += _draw_scores(ax, timeline, series, metric)
@@ -148,19 +148,18 @@ def _shade_alerts(ax: Axes, timeline: Timeline, window: str, metric: str) -> lis
     return [(Patch(**style), f"alert: {lettering.legible(name)}") for name in names]
 
 
-def _limits(timeline: Timeline, series: Sequence[Series]) -> tuple[float, float]:
-    """The scores' range, but never so narrow a one that noise looks like drift."""
-    parts = [
-        timeline.scores(window, group, metric) for window, group, _ in series for metric in timeline.metrics
-    ]
+def _limits(timeline: Timeline, series: Sequence[Series], bounds: tuple[float, float]) -> tuple[float, float]:
+    """The span of the metrics that range over `bounds`, but never so narrow that noise looks like drift."""
+    metrics = [metric for metric in timeline.metrics if range_of(metric) == bounds]
+    parts = [timeline.scores(window, group, metric) for window, group, _ in series for metric in metrics]
     settled = len(timeline.x) // 12  # the early intervals are wide, and do not set the scale
-    for metric in timeline.metrics:
+    for metric in metrics:
         parts += [band[:, settled:].ravel() for band in _bands(timeline, series, metric).values()]
     values = np.concatenate(parts)
-    low, high = (0, 1) if np.isnan(values).all() else (np.nanmin(values), np.nanmax(values))
+    low, high = bounds if np.isnan(values).all() else (np.nanmin(values), np.nanmax(values))
     pad = max(0.06 * (high - low), (0.1 - (high - low)) / 2)
     slack = 0.03 * (high - low + pad)
-    return max(low - pad, -slack), min(high + pad, 1 + slack)
+    return max(low - pad, bounds[0] - slack), min(high + pad, bounds[1] + slack)
 
 
 def _label_ends(ax: Axes, ends: list[tuple[float, str]]) -> None:

@@ -8,7 +8,7 @@ from matplotlib.patches import Patch
 
 from streamprf.plot import canvas, lettering
 from streamprf.plot.canvas import BLUE, INK, MUTED, NORMAL, RED, SKY, SMALL, Entry
-from streamprf.plot.timeline import STREAM, Group, Timeline
+from streamprf.plot.timeline import STREAM, Group, Timeline, range_of
 
 
 def draw(timeline: Timeline) -> Figure:
@@ -26,7 +26,7 @@ def draw(timeline: Timeline) -> Figure:
     entries: list[Entry] = []
     for ax, (metric, title) in zip(axes, timeline.metrics.items(), strict=True):
         canvas.dress(ax, grid="x")
-        ax.set_title(title, loc="left", color=INK, size=11, weight="bold")
+        ax.set_title(lettering.capital(title), loc="left", color=INK, size=11, weight="bold")
         entries += _draw_bars(ax, timeline, rows, metric)
     axes[0].set_yticks(range(len(rows)), names, color=INK, size=NORMAL)
     for label, (_, group) in zip(axes[0].get_yticklabels(), rows, strict=True):
@@ -45,12 +45,14 @@ def _draw_bars(ax: Axes, timeline: Timeline, rows: list[tuple[str, Group]], metr
     ]
     ax.barh(range(len(rows)), values, 0.66, color=colors, alpha=0.75)
     ax.hlines(range(len(rows)), bands[:, 0], bands[:, 1], color=INK, linewidth=1.3)
+    low, high = range_of(metric)
     for row, value in enumerate(values):
         color = RED if firing[row] else MUTED if np.isnan(value) else INK
-        ax.text(1.03, row, lettering.score(value), va="center", size=SMALL, color=color)
-    ax.set(xlim=(0, 1.2))
-    ax.set_xticks([0, 0.25, 0.5, 0.75, 1], ["0", "0.25", "0.5", "0.75", "1"])
-    ax.spines["bottom"].set_bounds(0, 1)
+        ax.text(high + 0.03 * (high - low), row, lettering.score(value), va="center", size=SMALL, color=color)
+    ax.set(xlim=(low, high + 0.2 * (high - low)))
+    ticks = np.linspace(low, high, 5)
+    ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+    ax.spines["bottom"].set_bounds(low, high)
     entries: list[Entry] = []
     if not np.isnan(bands).all():
         entries.append((Line2D([], [], color=INK, linewidth=1.3), "95% interval"))

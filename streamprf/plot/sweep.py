@@ -42,19 +42,21 @@ class Sweep:
         table = np.array([self._scores(tp, fp, costs) for _, tp, fp in [(0, 0, 0), *self._steps]])
         rising = [index for index, _, _ in reversed(self._steps)]
         passed = len(rising) - np.searchsorted(rising, np.arange(len(self.grid)))
-        self.precision, self.recall, self.fbeta = table[passed].T
+        self.precision, self.recall, self.fbeta, self.false_positive_rate = table[passed].T
         self.outline: Floats = table[1:, :2]  # (precision, recall) at each step, by falling threshold
 
         self.prevalence = self._positives / (self._positives + self._negatives or 1)
         self.has_positives = bool(self._positives)
         self.average_precision = counter.average_precision_of(steps) if self._positives else math.nan
+        self.roc_auc = counter.roc_auc_of(steps, math.nan)
         best = counter.best_of(steps, costs)
         self.best = best if best and best.fbeta else None
         self.is_coarse = counter.coarseness_warning() is not None
 
     def _scores(self, tp: int, fp: int, costs: scores.Costs) -> list[float]:
         wanted = scores.PRECISION, scores.RECALL, costs
-        return [scores.f_score(tp, fp, self._positives - tp, each, math.nan) for each in wanted]
+        f_scores = [scores.f_score(tp, fp, self._positives - tp, each, math.nan) for each in wanted]
+        return [*f_scores, fp / self._negatives if self._negatives else math.nan]
 
     def span(self) -> tuple[int, int]:
         """The first and last grid index to show: all, unless the scores crowd into under half of them."""

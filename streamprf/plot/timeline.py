@@ -10,7 +10,8 @@ import numpy as np
 from matplotlib.dates import date2num
 from numpy.typing import NDArray
 
-from streamprf.decode.snapshots import Line, beta_of, checked, time_of
+from streamprf.decode.snapshots import OPTIONAL_RANGES, Line, beta_of, checked, time_of
+from streamprf.measures.table import AVERAGE_PRECISION
 from streamprf.plot import lettering
 from streamprf.plot.canvas import SERIES, Floats
 from streamprf.text import quote
@@ -53,7 +54,10 @@ class Timeline:
                     fired, n = ranks.get(group, (False, 0))
                     ranks[group] = fired or bool(line.get("alerts")), max(n, line.get("n", 0))
         betas = {key: lettering.f_name(beta) for key in keys if (beta := beta_of(key)) is not None}
-        self.metrics = {"precision": "Precision", "recall": "Recall", **betas}
+        if not self._rolls(AVERAGE_PRECISION.name):  # `all` has it with any scores, asked for or not
+            keys.pop(AVERAGE_PRECISION.name, None)
+        optional = {key: lettering.measure_name(key) for key in OPTIONAL_RANGES if key in keys}
+        self.metrics = {"precision": "precision", "recall": "recall", **betas, **optional}
         self.windows = list(windows)[:MOST_WINDOWS]
         kept = sorted(ranks, key=ranks.__getitem__, reverse=True)[:MOST_GROUPS]  # alerts first
         self.groups = sorted(kept, key=lambda group: [lettering.naturally(value) for _, value in group])
@@ -64,6 +68,11 @@ class Timeline:
         if len(ranks) > MOST_GROUPS:
             which = "alerting or largest" if ranks[kept[0]][0] else "largest"
             self.notes.append(f"the {MOST_GROUPS} {which} of {len(ranks):,} groups")
+
+    def _rolls(self, metric: str) -> bool:
+        """Whether any window but `all` has a value of it."""
+        lines = (line for snapshot in self.snapshots for line in snapshot.lines.values())
+        return any(line["window"] != "all" and line.get(metric) is not None for line in lines)
 
     def lines(self, window: str, group: Group) -> list[Line]:
         """One for each snapshot; empty where the group had no events."""
@@ -98,6 +107,10 @@ class Timeline:
 
     def group_columns(self) -> str:
         return lettering.legible(", ".join(column for column, _ in self.groups[0]))
+
+
+def range_of(metric: str) -> tuple[float, float]:
+    return OPTIONAL_RANGES.get(metric, (0, 1))
 
 
 def runs(flags: Flags) -> list[tuple[int, int]]:

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from streamprf.decode.snapshots import OPTIONAL_RANGES
 from streamprf.plot import canvas, lettering, series, standing
 from streamprf.plot.canvas import INK, MUTED, NORMAL, SERIES, SMALL, Entry
 from streamprf.plot.timeline import STREAM, Timeline
@@ -16,7 +17,7 @@ _MOST_ENTRIES = 18
 
 
 def history(snapshots: Iterable[Mapping[str, Any]]) -> Figure:
-    """Precision, recall and F-beta over time, from the lines of `streamprf run` as dicts.
+    """Precision, recall, F-beta and optional measures over time, from lines of `streamprf run` as dicts.
 
     >>> line = {"events": 50, "window": "all", "precision": 0.8, "recall": 0.5, "f1": 0.62}
     >>> figure = history([line, {**line, "events": 100}])
@@ -30,10 +31,16 @@ def history(snapshots: Iterable[Mapping[str, Any]]) -> Figure:
         figure = standing.draw(timeline)
     else:
         figure = _with_groups(timeline) if timeline.groups else _stacked(timeline)
-    *others, last = ["Precision", "recall", *list(timeline.metrics.values())[2:]]
     along = " over time" if len(timeline.snapshots) > 1 else ""
-    canvas.banner(figure, f"{', '.join(others)} and {last}{along}", _summary(timeline))
+    canvas.banner(figure, _subject(timeline) + along, _summary(timeline))
     return lettering.keep_literal(figure)
+
+
+def _subject(timeline: Timeline) -> str:
+    names = list(timeline.metrics.values())
+    if (optional := len(timeline.metrics.keys() & OPTIONAL_RANGES)) > 2:  # too many for one line
+        names[-optional:] = [f"{optional} other measures"]
+    return lettering.capital(f"{', '.join(names[:-1])} and {names[-1]}")
 
 
 def _summary(timeline: Timeline) -> str:
@@ -112,7 +119,7 @@ def _heat_row(axes: Sequence[Axes], timeline: Timeline, window: str, names: list
 
 
 def _title(ax: Axes, text: str) -> None:
-    ax.set_title(text, loc="left", color=INK, size=11, weight="bold")
+    ax.set_title(lettering.capital(text), loc="left", color=INK, size=11, weight="bold")
 
 
 def _legend(ax: Axes, entries: list[Entry], room: float) -> None:

@@ -1,0 +1,88 @@
+"""The ROC curve, and the optional measures in a history."""
+
+import numpy as np
+import pytest
+from sklearn import metrics
+
+from streamprf import ThresholdCounter, plot
+from streamprf.plot.figures import overview
+from tests.plot.drawn import labelled, points, render, says
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+RANDOM = np.random.default_rng(3)
+TRUTH = RANDOM.random(300) < 0.3
+SCORES = np.round(1 / (1 + np.exp(-RANDOM.normal(2 * TRUTH - 1))), 2)
+OPTIONAL = ["mcc", "kappa", "balanced_accuracy", "geometric_mean", "jaccard", "specificity", "roc_auc"]
+
+
+def sweep_of(*columns):
+    sweep = ThresholdCounter()
+    sweep.update_many(*columns)
+    return sweep
+
+
+def line(events, **rest):
+    return {"events": events, "window": "all", "precision": 0.9, "recall": 0.8, "f1": 0.85} | rest
+
+
+def titles(figure):
+    return [ax.get_title("left") for ax in figure.axes]
+
+
+@pytest.mark.parametrize("w", [None, RANDOM.random(300) * 3], ids=["plain", "weighted"])
+def test_the_roc_curve_is_scikit_learns(w):
+    figure = render(plot.roc_curve(sweep_of(TRUTH, SCORES, w), threshold=0.4))
+    expected = metrics.roc_curve(TRUTH, SCORES, sample_weight=w, drop_intermediate=False)
+    assert points(figure.axes[0], "curve") == pytest.approx(np.array(expected[:2]))
+    rates = metrics.confusion_matrix(TRUTH, SCORES >= 0.4, sample_weight=w, normalize="true")[:, 1]
+    assert points(figure.axes[0], "threshold").ravel() == pytest.approx(rates)
+    assert says(figure, f"ROC AUC {metrics.roc_auc_score(TRUTH, SCORES, sample_weight=w):.3f}")
+
+
+@pytest.mark.parametrize(
+    ("truth", "words"), [([], "No events"), ([0], "No positives"), ([1], "No negatives")]
+)
+def test_a_roc_curve_needs_both_classes(truth, words):
+    figure = plot.roc_curve(sweep_of(truth, [0.7] * len(truth)))
+    assert says(figure, words)
+    assert says(figure, "ROC AUC n/a")
+    assert not labelled(figure.axes[0], "curve")
+
+
+def test_a_states_picture_has_the_roc_curve():
+    assert "ROC curve" in titles(overview(sweep_of(TRUTH, SCORES)))
+
+
+def test_every_optional_measure_gets_a_panel():
+    figure = render(plot.history(line(n, **dict.fromkeys(OPTIONAL, n / 10)) for n in (1, 2)))
+    panels = dict(zip(titles(figure), figure.axes, strict=True))
+    for name in "MCC", "Kappa", "Balanced accuracy", "Geometric mean", "Jaccard", "Specificity", "ROC AUC":
+        assert points(panels[name], "all").tolist() == [[1, 2], [0.1, 0.2]]
+    assert says(figure, "Precision, recall, F1 and 7 other measures over time")
+
+
+def test_a_negative_mcc_is_in_view_and_leaves_the_other_scales_alone():
+    *others, mcc = plot.history([line(1, mcc=-0.6), line(2, mcc=0.3)]).axes
+    assert -1 < mcc.get_ylim()[0] < -0.6
+    assert others[0].get_ylim() == plot.history([line(1), line(2)]).axes[0].get_ylim()
+    bars = plot.history([line(1, mcc=-0.6)]).axes[-1]
+    assert (bars.get_xlim()[0], bars.patches[0].get_width()) == (-1, -0.6)
+
+
+@pytest.mark.parametrize(("value", "drawn"), [(None, False), (0.6, True)])
+def test_average_precision_is_drawn_only_where_it_rolls(value, drawn):
+    windows = {"all": 0.7, "last_9": value}
+    lines = [line(n, window=name, average_precision=each) for n in (1, 2) for name, each in windows.items()]
+    assert ("Average precision" in titles(plot.history(lines))) == drawn
+
+
+def test_an_alert_with_its_default_name_stays_in_its_panel():
+    figure = plot.history(line(n, mcc=0.1, alerts=["mcc_all"]) for n in (1, 2))
+    assert [bool(labelled(ax, "alert")) for ax in figure.axes] == [False, False, False, True]
+
+
+@pytest.mark.parametrize("bad", [{"mcc": -1.5}, {"jaccard": -0.5}, {"roc_auc": "high"}])
+def test_a_value_outside_its_measures_range_is_refused(bad):
+    with pytest.raises(ValueError, match=rf"snapshots\[0\].*{next(iter(bad))}="):
+        plot.history([line(1, **bad)])
