@@ -70,9 +70,13 @@ class Timeline:
             self.notes.append(f"the {MOST_GROUPS} {which} of {len(ranks):,} groups")
 
     def _rolls(self, metric: str) -> bool:
-        """Whether any window but `all` has a value of it."""
-        lines = (line for snapshot in self.snapshots for line in snapshot.lines.values())
-        return any(line["window"] != "all" and line.get(metric) is not None for line in lines)
+        """Whether a window other than `all` has a value of it.
+
+        A lone line does not tell: `streamprf merge` of a saved window gives one, with every key of `all`.
+        """
+        lines = [line for snapshot in self.snapshots for line in snapshot.lines.values()]
+        rolling = (line.get(metric) for line in lines if line["window"] != "all")
+        return len(lines) > 1 and any(value is not None for value in rolling)
 
     def lines(self, window: str, group: Group) -> list[Line]:
         """One for each snapshot; empty where the group had no events."""

@@ -77,6 +77,11 @@ def test_average_precision_is_drawn_only_where_it_rolls(value, drawn):
     assert ("Average precision" in titles(plot.history(lines))) == drawn
 
 
+def test_the_line_of_a_merged_window_gets_no_panel_for_average_precision():
+    figure = plot.history([line(9, window="last_1h", average_precision=0.7)])
+    assert titles(figure) == ["Precision", "Recall", "F1"]
+
+
 def test_an_alert_with_its_default_name_stays_in_its_panel():
     figure = plot.history(line(n, mcc=0.1, alerts=["mcc_all"]) for n in (1, 2))
     assert [bool(labelled(ax, "alert")) for ax in figure.axes] == [False, False, False, True]
