@@ -1,4 +1,4 @@
-"""Save, load and merge counters, windows and monitors.
+"""Save, load and merge counters, windows, monitors and river metrics.
 
 >>> from streamprf import BinaryCounter
 >>> counter = BinaryCounter()
@@ -10,22 +10,26 @@ True
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from streamprf.counters.accumulator import Accumulator
+from streamprf.counters.labels import unboxed
 from streamprf.state import codec, document, saving, shards
 from streamprf.state.atomic import replace_file
 from streamprf.state.document import StrPath
-from streamprf.state.format import Document, Shard
+from streamprf.state.format import Document, SavedMetric, Shard
 from streamprf.state.shards import Found
 from streamprf.text import quote
 
 if TYPE_CHECKING:
     from streamprf.embedded.monitor import Monitor
+    from streamprf.river.base import Metric
+
+Savable: TypeAlias = "Accumulator | Monitor | Metric"
 
 
-def dumps(obj: "Accumulator | Monitor", *, shard: str | None = None) -> str:
-    """The state of a counter, window or monitor as JSON text.
+def dumps(obj: Savable, *, shard: str | None = None) -> str:
+    """The state of a counter, window, monitor or river metric as JSON text.
 
     `shard` names the worker. A merge takes only the latest save under each name; without a name, each
     save is a shard of its own.
@@ -40,7 +44,7 @@ def loads(text: str | bytes) -> Any:
     return _open(document.from_text(text, "the text"), "the text")
 
 
-def save(obj: "Accumulator | Monitor", path: StrPath, *, shard: str | None = None) -> None:
+def save(obj: Savable, path: StrPath, *, shard: str | None = None) -> None:
     """Write what `dumps` gives to a file, atomically."""
     replace_file(Path(path), dumps(obj, shard=shard).encode())
 
@@ -67,13 +71,42 @@ def _open(saved: Document, place: str) -> Any:
 
 
 def _encode(obj: Any) -> Shard:
+    if hasattr(obj, "to_parts"):
+        return _encode_metric(obj)
     shard: Shard = obj.to_shard() if hasattr(obj, "to_shard") else Shard("", 0, codec.encode(obj))
     return shard
 
 
 def _decode(shard: Shard) -> Any:
+    if shard.metric is not None:
+        return _decode_metric(shard.metric, codec.decode(shard.content))
     if shard.monitor is None:
         return codec.decode(shard.content)
     from streamprf.embedded.monitor import Monitor  # it needs NumPy and Arrow, and counters do not
 
     return Monitor.from_shard(shard)
+
+
+def _encode_metric(metric: "Metric") -> Shard:
+    name = type(metric).__name__
+    if _metric_class(name) is not type(metric):
+        raise TypeError(
+            f"cannot save a {name}: a state can only name streamprf's own metrics; "
+            "pickle it, or save its .counter"
+        )
+    arguments, counts = metric.to_parts()
+    settings = {key: str(float(each)) if key == "beta" else unboxed(each) for key, each in arguments.items()}
+    return Shard("", 0, codec.encode(counts), metric=SavedMetric(name, settings, metric.skipped))
+
+
+def _decode_metric(saved: SavedMetric, counts: Accumulator) -> "Metric":
+    if (cls := _metric_class(saved.name)) is None:
+        raise ValueError(f"it holds an unknown metric, {quote(saved.name)}")
+    settings = {key: float(each) if key == "beta" else each for key, each in saved.settings.items()}
+    return cls.from_parts(settings, counts, saved.skipped)
+
+
+def _metric_class(name: str) -> "type[Metric] | None":
+    from streamprf import river  # slow to import, and only metrics need it
+
+    return getattr(river, name) if name in river.__all__ else None

@@ -54,6 +54,14 @@ class SavedDecayWindow(Struct, tag_field="kind", tag="decay_window"):
 Saved = SavedCounter | SavedCountWindow | SavedTimeWindow | SavedDecayWindow
 
 
+class SavedMetric(Struct):
+    """What makes a counter or a window one of the metrics in `streamprf.river`."""
+
+    name: str  # of its class
+    settings: dict[str, Any]  # its constructor's arguments; `beta` is text, since JSON has no infinity
+    skipped: Annotated[int, Meta(ge=0)]
+
+
 # The document
 
 
@@ -66,6 +74,7 @@ class Shard(Struct, omit_defaults=True):
     includes: dict[str, int] = {}  # saves of other shards that `content` holds and cannot give back
     run: Any = None  # a `SavedRun`; `content` is then its lifetime counter
     monitor: Any = None  # a `SavedMonitor`
+    metric: SavedMetric | None = None
 
 
 class Document(Struct, omit_defaults=True):

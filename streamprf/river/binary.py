@@ -1,0 +1,131 @@
+"""Metrics of one positive class against the rest."""
+
+from functools import cached_property
+from typing import Any, Literal
+
+from river.base import Classifier, Clusterer
+from river.metrics.base import BinaryMetric, MultiClassMetric
+
+from streamprf.counters.binary import BinaryCounter
+from streamprf.counters.labels import Label
+from streamprf.counters.multiclass import MulticlassCounter
+from streamprf.counters.scores import costs_of
+from streamprf.measures import table
+from streamprf.river.base import PositiveLabel
+from streamprf.text import quote
+
+Average = Literal["binary", "macro", "micro", "weighted"]
+_AVERAGES = ("binary", *MulticlassCounter.AVERAGES)
+
+
+class _Binary(PositiveLabel, BinaryMetric):
+    def __init__(
+        self, pos_val: Label | None = None, *, pos_label: Label | None = None, window: int | None = None
+    ) -> None:
+        self._set_pos_label(pos_val, pos_label)
+        super().__init__(BinaryCounter(pos_label=self.pos_label), window)
+
+
+class Jaccard(_Binary):
+    """TP / (TP + FP + FN): the overlap of true and predicted positives."""
+
+    _measure = table.JACCARD
+
+
+class MCC(_Binary):
+    """Matthews' correlation between truth and prediction, from -1 to 1."""
+
+    _measure = table.MCC
+    _fmt = ""  # river prints it as a plain number
+
+
+class _WithAverage(PositiveLabel):
+    """Binary, unless `average` asks for several classes."""
+
+    def __init__(
+        self,
+        pos_val: Label | None = None,
+        *,
+        average: Average = "binary",
+        pos_label: Label | None = None,
+        window: int | None = None,
+    ) -> None:
+        if average not in _AVERAGES:
+            raise ValueError(f"average={quote(average)} is not valid; choose from {', '.join(_AVERAGES)}")
+        self._set_pos_label(pos_val, pos_label)
+        if self.pos_label is not None and average != "binary":
+            name = "pos_val" if pos_label is None else "pos_label"
+            raise ValueError(f"{name} has no meaning with average={average!r}; leave out one of them")
+        self.average = average
+        counter = BinaryCounter(pos_label=self.pos_label) if self._is_binary() else MulticlassCounter()
+        super().__init__(counter, window)
+
+    def _is_binary(self) -> bool:
+        return self.average == "binary"
+
+    @cached_property
+    def _options(self) -> dict[str, Any]:
+        return {} if self.average == "binary" else {"average": self.average}
+
+    def works_with(self, model: Any) -> bool:
+        return isinstance(model, Classifier | Clusterer)  # as river's multiclass metrics do
+
+
+class Precision(_WithAverage, BinaryMetric):
+    """The share of positive predictions that were right."""
+
+    _measure = table.PRECISION
+
+
+class Recall(_WithAverage, BinaryMetric):
+    """The share of positives that were found."""
+
+    _measure = table.RECALL
+
+
+class F1(_WithAverage, BinaryMetric):
+    """The harmonic mean of precision and recall."""
+
+    _measure = table.FBETA
+    beta = 1.0
+
+    def get(self) -> float:
+        counts = self._counts  # f1() is quicker than fbeta(1), and quicker still without keywords
+        score: float = counts.f1() if self.average == "binary" else counts.f1(average=self.average)
+        return score
+
+
+class FBeta(_WithAverage, BinaryMetric):
+    """F-beta: precision at beta 0, leaning to recall as beta grows."""
+
+    _measure = table.FBETA
+
+    def __init__(
+        self,
+        beta: float,
+        pos_val: Label | None = None,
+        *,
+        average: Average = "binary",
+        pos_label: Label | None = None,
+        window: int | None = None,
+    ) -> None:
+        costs_of(beta)
+        self.beta = beta
+        super().__init__(pos_val, average=average, pos_label=pos_label, window=window)
+
+    def get(self) -> float:
+        score: float = self._counts.fbeta(self.beta, **self._options)
+        return score
+
+
+class Accuracy(_WithAverage, MultiClassMetric):
+    """The share of right predictions. Like river's, it takes any classes; `pos_label` makes them two."""
+
+    _measure = table.ACCURACY
+
+    def _is_binary(self) -> bool:
+        return self.pos_label is not None
+
+    def get(self) -> float:
+        score: float = self._counts.accuracy()  # the same for every average
+        return score
