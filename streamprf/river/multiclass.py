@@ -53,9 +53,11 @@ class _Macro(_Averaged):
     average = "macro"
 
     def get(self) -> float:
+        counter, score = self._current_counter(), super().get()
+        if not score or isinstance(counter.total_tally(), int):  # a plain count: every weight is 1
+            return score
         # The counter's mean takes in a 0 for each class without weight, and river's does not.
-        seen, weighty = len(self._current_counter().seen_labels()), len(self._classes())
-        return super().get() * (seen / weighty) if weighty else 0.0
+        return score * (len(counter.seen_labels()) / len(self._classes()))
 
 
 class _Micro(_Averaged):
