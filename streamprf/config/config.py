@@ -1,6 +1,6 @@
 """A whole config: the file, then `--set` and the flags, or a monitor's keywords, on top of it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -19,7 +19,7 @@ from streamprf.decode.values.labels import LabelRules
 from streamprf.decode.values.times import TimeRules
 from streamprf.errors import ConfigError
 from streamprf.measures.table import SWEEP_KEYS
-from streamprf.monitor.plan import Limits, Plan
+from streamprf.monitor.plan import Limits, Plan, WindowSpec
 from streamprf.sources.files.patterns import Pattern
 from streamprf.text import quote
 from streamprf.timing import format_duration, parse_duration
@@ -195,7 +195,8 @@ def _for_predictions(
     # Without a join, an id is only checked for: a name that no row has is a mistake all the same.
     unused = {"unused id": named["id"]} if "id" in named and not plan.joined else {}
     sought = tuple(role for role in roles if role not in ours)
-    needs_score = rules.score_of != "positive" or any(rule.metric in SWEEP_KEYS for rule in plan.alerts)
+    asked_for = (*plan.metrics, *(rule.metric for rule in plan.alerts))
+    needs_score = rules.score_of != "positive" or any(name in SWEEP_KEYS for name in asked_for)
     return Wanted(
         ours | groups | unused,
         sought,
@@ -222,11 +223,18 @@ def _keywords(settings: Settings) -> dict[str, Any]:
     return found
 
 
+def counted_metrics(plan: Plan, windows: Iterable[WindowSpec]) -> str | None:
+    """`metrics` as a counting setting: all that matters is whether it gives these windows more sweeps."""
+    has_more = plan.rolls_scores and any(window.kind != "all" for window in windows)
+    return "roc_auc or average_precision" if has_more else None
+
+
 def _counting(settings: Settings, plan: Plan, rules: Rules, truth: Truth) -> dict[str, Any]:
     unless_default = {  # older states lack these keys
         "score_of": rules.score_of != "positive" and rules.score_of,
         "input.missing": sorted(rules.labels.missing),
         "input.label_separator": rules.labels.separator != "|" and rules.labels.separator,
+        "metrics": counted_metrics(plan, plan.windows),
     }
     return {
         **{f"columns.{role}": name for role, name in structs.asdict(settings.columns).items()},

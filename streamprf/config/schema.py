@@ -47,8 +47,9 @@ class Truth(Section, frozen=True):
 
 
 class Alert(Section, frozen=True):
-    metric: str
-    below: v.Share
+    metric: v.Metric
+    below: float | None = None
+    above: float | None = None
     window: v.WindowName | None = None
     min_events: v.CountOrZero = 1
     confidence: v.Level | None = None
@@ -69,6 +70,7 @@ class Settings(Section, frozen=True):
     ignore_case: bool = False
     average: Literal["macro", "micro", "weighted", "samples"] = "macro"
     betas: v.Distinct[v.Beta] | None = None
+    metrics: v.Distinct[v.Metric] | None = None
     zero_division: v.ZeroDivision | None = None
     windows: v.Distinct[v.Window] | None = None
     group_by: v.Distinct[str] | None = None

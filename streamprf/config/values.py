@@ -196,6 +196,7 @@ Level = Annotated[float, _number, Meta(gt=0, lt=1, description="a level between 
 Grid = Annotated[list[float], lambda it: as_grid(read(it, list[float]))]
 Beta = Annotated[str, lambda it: repr(abs(read(it, NotNegative))).removesuffix(".0")]
 Label = Annotated[str, lambda it: label_text(plain_text(it.text()) or "")]  # as a log's would be read
+Metric = Annotated[str, lambda it: it.text().lower().replace(".", "_")]  # f0.5 is the key f0_5
 ZeroDivision = Annotated[str, _zero_division]
 Duration = Annotated[str, _duration]
 DurationOrZero = Annotated[str, lambda it: _duration(it, allow_zero=True)]

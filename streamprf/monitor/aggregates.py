@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from copy import copy
 from typing import Any
@@ -10,17 +11,28 @@ from streamprf.counters.tally import Cells, events
 from streamprf.monitor.boundaries import Boundaries, Mark, Step
 from streamprf.monitor.digest import Digest, Keyed, Resolution, later
 from streamprf.monitor.grouped_window import GroupedWindow
-from streamprf.monitor.plan import ALL, SWEEP, WHOLE, Group, Plan
+from streamprf.monitor.plan import ALL, SWEEP, WHOLE, Group, Plan, WindowSpec
 
 CountersByWindow = dict[str, dict[Group, Any]]  # by the window's name, then by group
 
 ROW_TOTALS = ("rejected", "unlabelled", "late")
 JOIN_TOTALS = ("pending", "expired", "unmatched", "duplicates")
+_FADED_AWAY = 1e-9  # a share of a decay window's events that cannot be told from rounding
 
 
 def sweep_is_whole(counters: CountersByWindow) -> bool:
     """Whether every event had a score. Files and shards may differ in that."""
     return bool(counters[SWEEP.name][WHOLE].n == counters[ALL.name][WHOLE].n)
+
+
+def whole_sweep(counters: CountersByWindow, window: WindowSpec, group: Group) -> Any:
+    """The threshold counter of a group's events in a window, or None if some of them had no score."""
+    if (sweep := counters[window.sweep.name].get(group)) is None:
+        return None
+    if window.kind == "all":
+        return sweep if sweep_is_whole(counters) else None
+    rounding = _FADED_AWAY if window.kind in ("decay", "count_decay") else 0
+    return sweep if math.isclose(sweep.n, counters[window.name][group].n, rel_tol=rounding) else None
 
 
 class Aggregates:
@@ -31,7 +43,7 @@ class Aggregates:
         self.totals = dict.fromkeys(ROW_TOTALS + JOIN_TOTALS * plan.joined, 0)
         self.size = 0  # events, those that wait for their boundary included
         self.newest: int | None = None
-        self.scored = False
+        self.scored = plan.rolls_scores  # scores have come, or are expected
         self.groups: set[Group] = set()
         self.classes: set[str] = set(plan.labels or ())
         self._in_order = [window for window in self.windows.values() if window.definition.follows_order]
@@ -66,7 +78,7 @@ class Aggregates:
                     boundaries.hold(tick, resolution, group, cells)
 
     def extend(self, keyed: Keyed) -> None:
-        """Resolution the windows that follow the order of reading, noting what they hold at each boundary."""
+        """Feed the windows that follow the order of reading, noting what they hold at each boundary."""
         if not self._in_order:
             return
         start = 0

@@ -4,8 +4,9 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 
 from streamprf.counters.labels import in_order
+from streamprf.measures.table import SWEEP_KEYS
 from streamprf.monitor.aggregates import Aggregates, CountersByWindow
-from streamprf.monitor.plan import ALL, SWEEP, WHOLE
+from streamprf.monitor.plan import ALL, SWEEP, WHOLE, Plan
 from streamprf.text import quote
 
 BACKWARDS = (
@@ -17,6 +18,13 @@ SOME_SCORES = (
     "only some of the events have a score, so the best threshold and average precision are left undefined; "
     "run the logs with scores on their own, or set columns.score to reject the rows without one"
 )
+
+
+def about_missing_scores(plan: Plan) -> str:
+    if not plan.rolls_scores:
+        return SOME_SCORES
+    names = ", ".join(name for name in plan.metrics if name in SWEEP_KEYS)
+    return f"some events have no score, so a window that holds one gives no {names}; give each event a score"
 
 
 def about_classes(classes: Iterable[str]) -> str | None:

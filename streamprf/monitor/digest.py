@@ -31,9 +31,9 @@ class Resolution(NamedTuple):
     @classmethod
     def of(cls, window: WindowSpec, plan: Plan) -> Resolution:
         if plan.every_time is None and window.kind == "time":
-            return cls(period=window.size, span=STEPS_IN_A_PERIOD)
+            return cls(window.is_sweep, window.size, STEPS_IN_A_PERIOD)
         return cls(
-            window == SWEEP,
+            window.is_sweep,
             plan.step if plan.every_time else 0,
             1,
             window.size if window.kind == "decay" else 0,

@@ -131,12 +131,9 @@ class Engine:
     def _take(self, counters: CountersByWindow, time: int | None, *, final: bool = False) -> Snapshot:
         lines = self.lines(counters, time, final=final)
         changes = self.alerts.changes(lines, time if self.counts.boundaries else None)
-        if (
-            self.counts.scored
-            and diagnostics.SOME_SCORES not in self.warnings
-            and not sweep_is_whole(counters)
-        ):
-            self.warnings.append(diagnostics.SOME_SCORES)
+        if self.counts.scored and not sweep_is_whole(counters):
+            warning = diagnostics.about_missing_scores(self.plan)
+            self.warnings += [] if warning in self.warnings else [warning]
         return Snapshot(lines, changes)
 
     def _add(self, digest: Digest) -> None:

@@ -52,9 +52,15 @@ class GroupedWindow:
 
     def extend(self, keyed: Keyed) -> None:
         """Count events in their order."""
-        self.groups[WHOLE].add_batch(keyed.batch)
-        for group, rows in keyed.group.split() if keyed.group is not None else ():
-            self.of(group).add_batch(keyed.batch[rows])
+        batch = keyed.sweep if self.definition.is_sweep else keyed.batch
+        parts = keyed.group.split() if keyed.group is not None else ()
+        if batch is None:
+            # The sweep starts afresh, and so holds fewer events than its window until these have left.
+            self.groups |= {group: self._empty.empty() for group in (WHOLE, *(each for each, _ in parts))}
+            return
+        self.groups[WHOLE].add_batch(batch)
+        for group, rows in parts:
+            self.of(group).add_batch(batch[rows])
 
     def advance(self, time: int, *, boundary: bool) -> None:
         """Move on to `time`, and drop the groups that empty. A time window stops just short of a boundary."""

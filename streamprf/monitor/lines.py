@@ -4,17 +4,19 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from msgspec import UNSET
+
 from streamprf.counters import scores
 from streamprf.counters.binary import BinaryCounter
 from streamprf.counters.tally import masses
-from streamprf.measures.table import MEASURES, FScore, Sweep
-from streamprf.monitor.aggregates import CountersByWindow, sweep_is_whole
-from streamprf.monitor.plan import ALL, SWEEP, WHOLE, Group, Plan
+from streamprf.measures.table import FScore, Measure, Sweep
+from streamprf.monitor.aggregates import CountersByWindow, whole_sweep
+from streamprf.monitor.plan import ALL, WHOLE, Group, Plan
 from streamprf.state.format import SavedRule
 from streamprf.timing import format_instant
 
 Line = dict[str, Any]
-Formulas = dict[str, Callable[[Any, float], float]]  # by a line's key
+Formulas = dict[str, Callable[..., float]]  # by a line's key
 _MISSES: dict[scores.IntervalMetric, str] = {"precision": "fp", "recall": "fn"}
 
 
@@ -24,18 +26,18 @@ class Scorer:
         self._first_beta = float(plan.betas[0])
         self._undefined = float(plan.zero_division or "nan")
         self._costs: dict[str, scores.Costs] = {}  # of each F score, by its key
+        self._of_class: Formulas = {}
         self._of_counter: Formulas = {}
-        self._of_sweep: Formulas = {}
-        for measure in MEASURES:
-            if plan.task not in measure.tasks or measure.optional:
-                continue
-            value = measure.value
-            for key, beta in plan.keys_of(measure).items():
-                if isinstance(value, FScore):
+        for measure in plan.measures_of(ALL):
+            if isinstance(value := measure.value, FScore):
+                for key, beta in plan.keys_of(measure).items():
                     self._costs[key] = scores.costs_of(beta if value.beta is None else value.beta)
-                else:
-                    (self._of_sweep if measure.scope == "sweep" else self._of_counter)[key] = value
-        self._no_sweep = plan.counter(SWEEP)
+            elif measure.scope != "sweep":
+                (self._of_class if measure.scope == "class" else self._of_counter)[measure.name] = value
+        self._of_sweep = {
+            window.name: [each for each in plan.measures_of(window) if each.scope == "sweep"]
+            for window in plan.windows
+        }
 
     def snapshot(
         self,
@@ -52,7 +54,6 @@ class Scorer:
             "time": time if time is None else format_instant(time),
             "final": final,
         }
-        sweeps = counters[SWEEP.name] if scored and sweep_is_whole(counters) else {}
         lines = []
         for window in plan.windows:
             groups = counters[window.name]
@@ -65,19 +66,19 @@ class Scorer:
                     "group": dict(zip(plan.group_by, group, strict=False)),
                 }
                 line |= self._binary(counter) if plan.task == "binary" else self._several(counter)
-                if scored and window.kind == "all":
-                    line |= self._sweep(sweeps.get(group, self._no_sweep))
+                if scored and (measures := self._of_sweep[window.name]):
+                    line |= self._sweep(whole_sweep(counters, window, group), measures)
                 line |= totals
                 if plan.alerts:
                     line["alerts"] = [rule.name for rule in rules if _fires(rule, line, counter)]
                 lines.append(line)
         return lines
 
-    def _add_f_scores(self, line: Line, counter: BinaryCounter) -> Line:
+    def _add_class_scores(self, line: Line, counter: BinaryCounter) -> Line:
         tp, fp, fn, _ = masses(counter.tallies())
         for key, costs in self._costs.items():
             line[key] = _defined(scores.f_score(tp, fp, fn, costs, self._undefined))
-        return line
+        return self._add_values(line, self._of_class, counter)
 
     def _add_values(self, line: Line, formulas: Formulas, counts: Any) -> Line:
         for key, formula in formulas.items():
@@ -85,7 +86,7 @@ class Scorer:
         return line
 
     def _binary(self, counter: BinaryCounter) -> Line:
-        line = self._add_f_scores({"n": counter.n, **_cells(counter)}, counter)
+        line = self._add_class_scores({"n": counter.n, **_cells(counter)}, counter)
         self._add_values(line, self._of_counter, counter)
         for name, misses in _MISSES.items():
             line[f"{name}_ci"] = list(counter.interval(name)) if line["tp"] or line[misses] else None
@@ -98,20 +99,26 @@ class Scorer:
         averages = counter.averaged_scores(list(self._costs.values()), plan.average, undefined)
         line = {"n": n, **_cells(BinaryCounter.from_tallies(*counter.tallies()))}
         line |= zip(self._costs, map(_defined, averages), strict=True)
+        for key, formula in self._of_class.items():
+            line[key] = _defined(formula(counter, undefined, average=plan.average))
         self._add_values(line, self._of_counter, counter)
         line["average"] = plan.average
         line["classes"] = {
-            label: self._add_f_scores({**_cells(each), "support": each.support_weight()}, each)
+            label: self._add_class_scores({**_cells(each), "support": each.support_weight()}, each)
             for label, each in counter.per_class().items()
         }
         return line
 
-    def _sweep(self, counter: Any) -> Line:
+    def _sweep(self, counter: Any, measures: list[Measure]) -> Line:
+        """`counter` is None if scores are missing."""
+        if counter is None:
+            return dict.fromkeys(each.name for each in measures)
         _, positives = steps = counter.sweep_steps()
-        if not positives:
-            return dict.fromkeys(self._of_sweep)
+        if not positives:  # the best threshold and average precision ignore zero_division
+            return {each.name: _defined(self._undefined) if each.optional else None for each in measures}
         best = counter.best_of(steps, scores.costs_of(self._first_beta))
-        return self._add_values({}, self._of_sweep, Sweep(counter, steps, best))
+        formulas = {each.name: each.value for each in measures if callable(each.value)}
+        return self._add_values({}, formulas, Sweep(counter, steps, best))
 
 
 def _cells(counter: BinaryCounter) -> Line:
@@ -130,6 +137,5 @@ def _fires(rule: SavedRule, line: Line, counter: Any) -> bool:
     value = line.get(rule.metric)
     if value is None or line["n"] < rule.min_events:
         return False
-    return bool(
-        (value if rule.confidence is None else counter.interval(rule.metric, rule.confidence)[1]) < rule.below
-    )
+    low, high = (value, value) if rule.confidence is None else counter.interval(rule.metric, rule.confidence)
+    return bool(high < rule.below if rule.above is UNSET else low > rule.above)

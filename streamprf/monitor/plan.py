@@ -10,7 +10,7 @@ from streamprf.counters.multiclass import MulticlassCounter
 from streamprf.counters.multilabel import MultilabelCounter
 from streamprf.counters.threshold import ThresholdCounter
 from streamprf.errors import UserError
-from streamprf.measures.table import FBETA, Measure
+from streamprf.measures.table import FBETA, MEASURES, SWEEP_KEYS, Measure
 from streamprf.state.format import Group as Group
 from streamprf.state.format import SavedPlan, SavedWindowSpec
 from streamprf.text import quote
@@ -26,6 +26,15 @@ class WindowSpec(SavedWindowSpec, frozen=True):
     @property
     def follows_time(self) -> bool:
         return self.kind in ("time", "decay")
+
+    @property
+    def is_sweep(self) -> bool:
+        return self.name.startswith(SWEEP.name)
+
+    @property
+    def sweep(self) -> "WindowSpec":
+        """The window that counts the same events by their scores."""
+        return SWEEP if self.kind == "all" else WindowSpec(f"{SWEEP.name}_{self.name}", self.kind, self.size)
 
 
 ALL = WindowSpec("all", "all")
@@ -85,9 +94,27 @@ class Plan(SavedPlan, frozen=True):
 
     @property
     def counted(self) -> list[WindowSpec]:
-        """All that is counted: lifetime counts, a sweep if there may be one, and the other windows."""
+        """All that is counted: lifetime counts, a sweep if there may be one, the other windows and theirs."""
         sweep = [SWEEP] if self.task == "binary" else []
-        return [ALL, *sweep, *(window for window in self.windows if window != ALL)]
+        others = [window for window in self.windows if window != ALL]
+        return [ALL, *sweep, *others, *(window.sweep for window in others if self.rolls_scores)]
+
+    @property
+    def rolls_scores(self) -> bool:
+        """Whether every window has a sweep."""
+        return any(name in SWEEP_KEYS for name in self.metrics)
+
+    def measures_of(self, window: WindowSpec) -> list[Measure]:
+        """What a window's lines report, given scores: the task's usual measures, and those in `metrics`."""
+        return [
+            each
+            for each in MEASURES
+            if self.task in each.tasks
+            and (
+                each.name in self.metrics
+                or (not each.optional and (each.scope != "sweep" or window.kind == "all"))
+            )
+        ]
 
     @property
     def f_keys(self) -> dict[str, float]:
@@ -98,7 +125,7 @@ class Plan(SavedPlan, frozen=True):
         return self.f_keys if measure is FBETA else {measure.name: float(self.betas[0])}
 
     def counter(self, window: WindowSpec = ALL) -> Any:
-        if window == SWEEP:
+        if window.is_sweep:
             return ThresholdCounter(thresholds=self.thresholds)
         if self.task == "binary":
             return BinaryCounter()

@@ -40,7 +40,7 @@ def encode(counts: Aggregates) -> SavedCounts:
 
 def decode(saved: SavedCounts, plan: Plan) -> Aggregates:
     counts = Aggregates(plan)
-    counts.size, counts.newest, counts.scored = saved.size, saved.newest, saved.scored
+    counts.size, counts.newest, counts.scored = saved.size, saved.newest, counts.scored or saved.scored
     counts.totals = {name: saved.totals[name] for name in counts.totals}
     for name, window in counts.windows.items():
         empty = window.groups[WHOLE]

@@ -37,7 +37,7 @@ class Displays:
         if config.follow and terminal.interactive:
             from streamprf.sinks import live_view
 
-            self._live_view = live_view.LiveView(next(iter(plan.f_keys)))
+            self._live_view = live_view.LiveView(next(iter(plan.f_keys)), plan.metrics)
         self._wanted = bool(
             self._endpoint or self._live_view or (config.follow and monitor.judges_between_snapshots)
         )

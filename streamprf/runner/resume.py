@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from streamprf.config.config import Config
+from streamprf.config.config import Config, counted_metrics
 from streamprf.errors import UserError
+from streamprf.measures.table import SWEEP_KEYS
 from streamprf.monitor import saved as saved_counts
 from streamprf.monitor.aggregates import Aggregates, sweep_is_whole
 from streamprf.monitor.core import MonitorCore
@@ -57,10 +58,10 @@ def resume(config: Config) -> Resumed:
         counts = saved_counts.decode(run.counts, config.plan)
         if len(checkpoint.sides) != len(config.sides):
             raise ValueError("it holds the positions of other inputs")
-    if config.predictions.rules.wanted.needs_score and _lacks_scores(counts, checkpoint):
+    if (asker := _needs_past_scores(config, Plan.of(run.plan))) and _lacks_scores(counts, checkpoint):
         raise UserError(
-            f"{path} was counted without the scores that a rule under alerts needs; "
-            "leave that rule out, or give this run a new state"
+            f"{path} was counted without the scores that {asker} needs; "
+            "leave that out, or give this run a new state"
         )
     counting = config.counting if _reads_logs(config.counting) else config.counting | run.counting
     return Resumed(shard.name, shard.saved, counting, counts, run.files, checkpoint)
@@ -107,9 +108,8 @@ def unlike(ours: dict[str, Any], theirs: dict[str, Any]) -> str | None:
 
 def for_merging(counting: dict[str, Any], plan: Plan) -> dict[str, Any]:
     """The counting settings without the windows that a merge leaves out."""
-    return counting | {
-        "windows": sorted(each.name for each in plan.windows if not each.follows_order) or [ALL.name]
-    }
+    kept = [each for each in plan.windows if not each.follows_order] or [ALL]
+    return counting | {"windows": sorted(each.name for each in kept), "metrics": counted_metrics(plan, kept)}
 
 
 def _reads_logs(counting: dict[str, Any]) -> bool:
@@ -120,6 +120,16 @@ def _reads_logs(counting: dict[str, Any]) -> bool:
 def _without_reading(counting: dict[str, Any]) -> dict[str, Any]:
     rest = {key: value for key, value in counting.items() if not key.startswith(_ABOUT_READING)}
     return rest | {"truth.time": bool(counting.get("truth.time"))}
+
+
+def _needs_past_scores(config: Config, was: Plan) -> str | None:
+    """The setting that is of no use if an event so far had no score. A rolling window gets over that."""
+    plan = config.plan
+    if any(rule.metric in SWEEP_KEYS and rule.window == ALL.name for rule in plan.alerts):
+        return "a rule under alerts"
+    if plan.rolls_scores and not was.rolls_scores:
+        return f"metrics: {next(name for name in plan.metrics if name in SWEEP_KEYS)}"
+    return None
 
 
 def _lacks_scores(counts: Aggregates, checkpoint: Checkpoint) -> bool:

@@ -52,7 +52,8 @@ def alert_text(event: AlertEvent) -> str:
     rule, firing = event.rule, event.status == "firing"
     whose = "".join(f" for {column}={quote(value)}" for column, value in event.group.items())
     state = f"{rule.metric} is " + ("undefined" if event.value is None else f"{event.value:.4g}")
-    state += f", below {rule.below:g}" if firing else ""
+    if firing:
+        state += f", above {rule.above:g}" if rule.below is None else f", below {rule.below:g}"
     when = event.time or f"event {event.events:,}"
     moment = "its window is empty" if event.n is None else f"n {event.n:,.0f}, at {when}"
     return f"alert {rule.name} {'is firing' if firing else 'has cleared'}{whose}: {state} ({moment})"

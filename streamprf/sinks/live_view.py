@@ -1,7 +1,7 @@
 """The live view of a follow: one screen that is redrawn in place."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from rich.text import Text
 
@@ -13,6 +13,7 @@ from streamprf.sinks.table import (
     fit,
     group_name,
     moment,
+    named_scores,
     number,
     score,
     weakest_classes,
@@ -28,8 +29,9 @@ Key = tuple[str, tuple[str | None, ...]]
 
 
 class LiveView:
-    def __init__(self, f_key: str) -> None:
+    def __init__(self, f_key: str, metrics: Sequence[str] = ()) -> None:
         self._f_key = f_key
+        self._beneath = [key for key in metrics if key not in ("precision", "recall", f_key)]
         self._trends: dict[Key, deque[float | None]] = {}
 
     def remember(self, snapshot: list[Line]) -> None:
@@ -56,9 +58,10 @@ class LiveView:
         ]
         alerts, details = self._alerts(now), self._details(now)
         windows = [line for line in now if not line["group"]]
-        room = height - 1 - len(head) - len(windows) - len(alerts)
+        tall = len(self._rows("", first))  # the rows that each line takes
+        room = height - 1 - len(head) - tall * len(windows) - len(alerts)
         details = details if room - len(details) >= min(len(now) - len(windows), 2 * len(windows)) else []
-        groups = max((room - len(details)) // len(windows), 0)
+        groups = max((room - len(details)) // (tall * len(windows)), 0)
         body = [row for line in windows for row in self._window(line, now, groups)]
         rows = [*head, *body, *details, *alerts]
         for row in rows:
@@ -72,23 +75,23 @@ class LiveView:
         shown = (
             len(groups) if len(groups) <= min(room, _MOST_GROUPS + 1) else max(min(room - 1, _MOST_GROUPS), 0)
         )
-        rows = [
-            self._row(whole["window"], whole),
-            *(self._row(f"  {group_name(line)}", line) for line in groups[:shown]),
-        ]
+        rows = self._rows(whole["window"], whole)
+        for line in groups[:shown]:
+            rows += self._rows(f"  {group_name(line)}", line)
         if room and shown < len(groups):
             rows.append(Text(f"  and {len(groups) - shown:,} more groups", "dim"))
         return rows
 
-    def _row(self, name: str, line: Line) -> Text:
+    def _rows(self, name: str, line: Line) -> list[Text]:
         value, firing = line[self._f_key], bool(line.get("alerts"))
         scores = self._scores(line["n"], line)
         trend = sparkline([*self._trends.get(_key(line), ()), value])
-        return Text.assemble(
+        row = Text.assemble(
             (fit(name, 22) + (" !" if firing else "  ") + scores, "red" if firing else ""),
             "  ",
             (trend, "cyan"),
         )
+        return [row, *(Text(text, "red" if firing else "") for text in named_scores(line, self._beneath, 4))]
 
     def _scores(self, size: float, line: Line) -> str:
         precision, recall, f = (score(line[key]) for key in ("precision", "recall", self._f_key))

@@ -10,6 +10,7 @@ from streamprf.text import printable
 
 WIDTH = 80
 _WEAKEST = 5
+_LEAST_NAME = 10  # columns
 
 
 def fit(text: str, width: int) -> str:
@@ -52,6 +53,17 @@ def confusion(line: Line) -> str:
     return "  ".join(f"{cell.upper()} {number(line[cell])}" for cell in ("tp", "fp", "fn", "tn"))
 
 
+def named_scores(line: Line, keys: Sequence[str], indent: int) -> list[str]:
+    """Rows for the scores that have no column. Their number does not depend on the values."""
+    rows: list[str] = []
+    for key in keys:
+        cell = f"  {key} {score(line[key]):>6}"
+        if not rows or len(rows[-1]) + len(cell) > WIDTH:
+            rows.append(" " * indent)
+        rows[-1] += cell
+    return rows
+
+
 def accounting(line: Line, *, always: Sequence[str] = ()) -> str:
     names = ("rejected", "unlabelled", "late", "pending", "expired", "unmatched", "duplicates")
     return ", ".join(
@@ -64,16 +76,29 @@ def accounting(line: Line, *, always: Sequence[str] = ()) -> str:
 class Table:
     """Renders snapshot after snapshot under one header."""
 
-    def __init__(self, f_keys: Sequence[str], *, by_time: bool) -> None:
+    def __init__(self, f_keys: Sequence[str], metrics: Sequence[str] = (), *, by_time: bool) -> None:
         self._keys, self._by_time = ["precision", "recall", *f_keys[:2]], by_time
         self._widths = [max(len(key), 5) for key in self._keys]
         self._when = 19 if by_time else 9
         self._name = 0
+        self._beneath: list[str] = []  # the metrics for which there is no room beside the others
+        for key in metrics:
+            if key in self._keys:
+                continue
+            if self._room() - (width := max(len(key), len("-0.000"))) - 2 >= _LEAST_NAME:
+                self._keys.append(key)
+                self._widths.append(width)
+            else:
+                self._beneath.append(key)
+
+    def _room(self) -> int:
+        """For the name of a window or group."""
+        return WIDTH - self._when - 14 - sum(width + 2 for width in self._widths)
 
     def render(self, snapshot: list[Line]) -> str:
         rows = []
         if not self._name:
-            room = WIDTH - self._when - 14 - sum(width + 2 for width in self._widths)
+            room = self._room()
             grouped = any(line["group"] for line in snapshot)
             longest = max(len("window"), *(len(line["window"]) for line in snapshot))
             self._name = room if grouped else min(room, longest)
@@ -85,6 +110,7 @@ class Table:
             label = ("final" if line["final"] else when) if line is first else ""
             row = self._row(label, name, number(line["n"]), [score(line[key]) for key in self._keys])
             rows.append(row + (" !" if line.get("alerts") else ""))
+            rows += named_scores(line, self._beneath, self._when + 4)
         if first["final"]:
             rows += ["", *(fit(text, WIDTH).rstrip() for text in self._summary(snapshot))]
         return "\n".join(rows) + "\n"
@@ -96,7 +122,7 @@ class Table:
     def _summary(self, snapshot: list[Line]) -> list[str]:
         line = next((each for each in snapshot if each["window"] == "all"), snapshot[0])
         key = self._keys[2]
-        names = (each.name for each in MEASURES if each.scope == "counter" and each.name in line)
+        names = (each.name for each in MEASURES if each.scope == "counter" and not each.optional)
         overall = ", ".join(f"{name} {score(line[name])}" for name in names)
         if "classes" in line:
             rows = [f"{line['window']}: {overall}, {line['average']} average; weakest:"]

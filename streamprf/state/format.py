@@ -6,7 +6,7 @@ Times and durations are microseconds, unless a comment says otherwise.
 
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct, field
+from msgspec import UNSET, Meta, Struct, UnsetType, field
 
 FORMAT = "streamprf"
 VERSION = 1
@@ -95,9 +95,10 @@ class SavedRule(Struct, frozen=True):
     name: str
     metric: str
     window: str
-    below: float
+    below: float | None  # None in a rule that has `above`
     min_events: int = 1
     confidence: float | None = None
+    above: float | UnsetType = UNSET
 
 
 class SavedPlan(Struct, frozen=True, omit_defaults=True):
@@ -115,6 +116,7 @@ class SavedPlan(Struct, frozen=True, omit_defaults=True):
     betas: tuple[str, ...] = ("1",)  # as text, like zero_division, since JSON has no infinity and no NaN
     zero_division: str | None = None
     alerts: tuple[SavedRule, ...] = ()
+    metrics: tuple[str, ...] = ()
 
 
 class SavedStep(Struct, array_like=True):

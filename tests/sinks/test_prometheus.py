@@ -60,6 +60,15 @@ def test_counts_and_scores_show_between_snapshots(folder):
         assert values(port, "unread_bytes") == [0]
 
 
+def test_metrics_have_gauges_in_every_window(folder):
+    rows = [row | {"score": index / 60} for index, row in enumerate(make_rows(60))]
+    job = {"windows": [20], "metrics": ["mcc", "roc_auc"], "prometheus": (port := free_port())}
+    with folder.stepping(folder.write("log", rows), **job) as follow:
+        until(lambda: follow.poll() and values(port, "window_events") == [20])
+        line = follow.poll()
+        assert values(port, "mcc") + values(port, "roc_auc_ratio") == [line["mcc"], line["roc_auc"]]
+
+
 def test_counts_of_several_classes_sum_over_groups_to_the_whole(folder):
     rows = [{"y_true": name, "y_pred": name, "model": name} for name in "abc"]
     with folder.stepping(

@@ -68,3 +68,13 @@ def test_the_live_view_shows_groups_and_alerts_and_honours_no_color(folder, envi
     assert ("more groups" in text, "[bold]\\x1b" in text, "final" in text) == (True, True, True)
     assert bool(re.search(r"\x1b\[(\d;)?3\dm", text)) == (not environment)
     assert widest(text) <= 80
+
+
+@pytest.mark.parametrize("follow", [False, True])
+def test_every_metric_is_shown_within_80_columns(folder, follow):
+    names = ["mcc", "kappa", "balanced_accuracy", "geometric_mean", "jaccard", "specificity"]
+    config = folder.configure(folder.write("log", make_rows(100)), metrics=names, **JOB)
+    text = on_a_terminal(folder, "run", config, *["--follow"] * follow, stop_at="trend" if follow else None)
+    shown = text.partition("time (UTC)")[0 if follow else 2]
+    assert [name for name in names if name in shown] == names
+    assert widest(text) <= 80
