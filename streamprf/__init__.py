@@ -13,20 +13,27 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from streamprf.counters.binary import BinaryCounter
+from streamprf.counters.labels import Label
 from streamprf.counters.multiclass import MulticlassCounter
 from streamprf.counters.multilabel import MultilabelCounter
-from streamprf.counters.threshold import ThresholdCounter
+from streamprf.counters.scores import Average
+from streamprf.counters.threshold import Point, ThresholdCounter
 from streamprf.windows.count import CountWindow
 from streamprf.windows.decay import DecayWindow
 from streamprf.windows.time import TimeWindow
 
+__version__ = "1.0.0"
+
 __all__ = [
+    "Average",
     "BinaryCounter",
     "CountWindow",
     "DecayWindow",
+    "Label",
     "Monitor",
     "MulticlassCounter",
     "MultilabelCounter",
+    "Point",
     "ThresholdCounter",
     "TimeWindow",
     "dumps",

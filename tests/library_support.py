@@ -135,8 +135,10 @@ def readings(target):
     """Every number that a counter or window offers, as one flat list."""
     counter = getattr(target, "counter", target)
     if isinstance(counter, ThresholdCounter):
-        return [*readings(target.at(0.0)), target.average_precision(), *target.best(2)[1:]]
+        return [*readings(target.at(0.0)), target.average_precision(), target.roc_auc(), *target.best(2)[1:]]
     found = [target.n, target.tp, target.fp, target.fn, target.tn, target.accuracy()]
+    if not isinstance(counter, MultilabelCounter):
+        found += [target.mcc(), target.kappa(), target.balanced_accuracy(), target.geometric_mean()]
     if isinstance(counter, BinaryCounter):
         options = [{}]
         found += [*target.interval("precision"), *target.interval("f1")]
@@ -144,7 +146,7 @@ def readings(target):
         options = [{"average": average} for average in counter.AVERAGES]
     for option in options:
         found += [target.precision(**option), target.recall(**option), target.f1(**option)]
-        found.append(target.fbeta(0.3, **option))
+        found += [target.fbeta(0.3, **option), target.jaccard(**option), target.specificity(**option)]
     return found
 
 
