@@ -10,6 +10,8 @@ from abc import abstractmethod
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from streamprf.counters.accumulator import Accumulator, State
+from streamprf.counters.kinds import unlike_kinds, warn
+from streamprf.counters.labels import Label, as_label
 from streamprf.counters.report import amount
 from streamprf.counters.tally import (
     Cells,
@@ -27,6 +29,7 @@ from streamprf.text import quote
 
 if TYPE_CHECKING:
     from streamprf.counters.batch import Batch, Coded
+    from streamprf.counters.layout import Layout
 
 
 class Counter(Accumulator):
@@ -63,9 +66,13 @@ class Counter(Accumulator):
             )
         self.remove_cells(cells)
 
-    def update_many(self, y_true: Any, y_pred: Any, w: Any = None) -> None:
-        """Count columns of events: lists, or NumPy, pandas, Polars or Arrow columns. All or none count."""
-        self.add_cells(self.cells_of(self.batch_of(y_true, y_pred, w).totals()))
+    def update_many(self, y_true: Any, y_pred: Any, w: Any = None, *, ignore: Label | None = None) -> None:
+        """Count lists, columns, arrays or tensors of events, all or none; see docs/arrays.md.
+
+        Events whose truth equals `ignore`, such as padding, are left out.
+        """
+        batch, _ = self.batch_of(y_true, y_pred, w, ignore)
+        self.add_cells(self.cells_of(batch.totals()))
 
     @property
     def n(self) -> float:
@@ -76,13 +83,33 @@ class Counter(Accumulator):
         """The tally of all events."""
         return sum(self._cells.values())
 
-    def batch_of(self, y_true: Any, y_pred: Any, w: Any) -> Batch:
-        """Check columns of events, and count nothing."""
-        from streamprf.counters.batch import Batch
-        from streamprf.counters.columns import weights
+    def batch_of(self, y_true: Any, y_pred: Any, w: Any, ignore: Label | None) -> tuple[Batch, Layout]:
+        """Check columns of events, and count nothing. The layout finds the same events in other columns."""
+        from streamprf.counters import arrays, batch, columns, layout
 
-        keys = self._keys(y_true, y_pred)
-        return Batch(keys, weights(w, len(keys)))
+        ignored = () if ignore is None else (as_label(ignore, "ignore"),)
+        events = layout.Layout(y_true, ignored, multilabel=self.TASK == "multilabel")
+        truth, guess = events.truth, events.labels(y_pred, "y_pred", by_class=self.TASK == "multiclass")
+        w = events.column(w, "w")
+        try:
+            if self.TASK != "multilabel":
+                if isinstance(guess, arrays.Matrix):
+                    guess = layout.predicted_classes(guess, self.get_settings()["labels"])
+                truth, guess = columns.as_column(truth, "y_true"), columns.as_column(guess, "y_pred")
+            keys = self._keys(truth, guess)
+            checked = batch.Batch(keys, columns.weights(w, len(keys)))
+        except ValueError as error:
+            raise events.located(error) from None
+        if (compared := self._compared(truth, guess)) and (doubt := unlike_kinds(compared)):
+            warn(doubt)
+        return checked, events
+
+    def _compared(self, truth: Any, guess: Any) -> dict[str, Any]:
+        """The columns and settings whose labels must be of one kind to match, by name."""
+        sides = {"y_true": truth} if self.TASK == "threshold" else {"y_true": truth, "y_pred": guess}
+        if (pos_label := self.get_settings().get("pos_label")) is not None:
+            return {**sides, "pos_label": [pos_label]}
+        return sides if self.TASK == "multiclass" else {}
 
     def cells_of(self, totals: Cells) -> Cells:
         """Turn tallies by key into tallies by cell."""

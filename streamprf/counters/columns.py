@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from streamprf.counters.arrays import as_array
 from streamprf.counters.batch import Array, Coded
 from streamprf.counters.labels import Label, as_label, is_positive
 from streamprf.counters.tally import as_weight
@@ -16,13 +17,19 @@ Check = Callable[[Any, str], Any]  # takes a value and the name that an error sh
 
 def as_column(column: Any, name: str) -> Array | list[Any]:
     """A flat array of numbers, booleans or times; any other column as a list, so that no value is retyped."""
+    if type(column) is list or (
+        type(column) is np.ndarray and column.ndim == 1 and column.dtype.kind in "biuf"
+    ):
+        return column
+    if isinstance(column, Coded):
+        return column.tolist()
     if isinstance(column, str | bytes | Mapping | Set) or not isinstance(column, Iterable):
         raise ValueError(f"{name}={quote(column)} is not a column; give a list or an array, or call update")
     if not hasattr(column, "__array__"):
         return list(column)
     if hasattr(column, "to_pylist") and getattr(column, "null_count", None):
         return list(column.to_pylist())  # on the way to NumPy, Arrow gives a dictionary's nulls a value
-    array = np.asarray(column)
+    array = as_array(column)
     if array.ndim != 1:
         raise ValueError(f"{name} has the shape {array.shape}; give a column of one dimension")
     if array.dtype.kind == "m":  # as a list, they would be plain numbers of nanoseconds
@@ -30,6 +37,19 @@ def as_column(column: Any, name: str) -> Array | list[Any]:
     if hasattr(column, "mask") and isinstance(column, np.ndarray):  # masked rows become None
         return list(column.tolist())
     return array if array.dtype.kind in "biufM" else list(array.tolist())
+
+
+def as_sized(column: Any, name: str) -> Any:
+    """A column with a length. Those of pandas, Polars and Arrow stay as they are."""
+    return column if hasattr(column, "to_list") or hasattr(column, "to_pylist") else as_column(column, name)
+
+
+def as_written(column: Any, name: str) -> Array | list[Any]:
+    """`as_column`, except that a null does not make floats of the whole numbers beside it."""
+    values = as_column(column, name)
+    if hasattr(column, "to_list") and not isinstance(values, list) and (values != values).any():
+        return list(column.to_list())
+    return values
 
 
 def convert(column: Coded, name: str, check: Check) -> Coded:

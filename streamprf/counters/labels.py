@@ -15,6 +15,15 @@ def unboxed(value: Any) -> Any:
     return value.as_py() if hasattr(value, "as_py") else value
 
 
+def row_of(value: Any) -> Any:
+    """One event's labels, as a NumPy array if they are in a tensor or another library's array."""
+    if not hasattr(value, "__array__"):
+        return value
+    from streamprf.counters.arrays import Matrix, unpacked
+
+    return row.cells if isinstance(row := unpacked(value, nested=False), Matrix) else row
+
+
 def as_label(value: Any, name: str) -> Label:
     """The plain Python label for `value`. `name` is the argument that an error cites."""
     if type(value) in (str, int, bool):

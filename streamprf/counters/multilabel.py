@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import TYPE_CHECKING, Any
 
 from streamprf.counters.averaged import AveragedCounter, Outcomes
-from streamprf.counters.labels import Label, as_label, in_order
+from streamprf.counters.kinds import unlike_kinds, warn
+from streamprf.counters.labels import Label, as_label, in_order, row_of, unboxed
 from streamprf.counters.tally import Cells, Tally, add_into, bump, masses
 from streamprf.text import quote
 
@@ -36,17 +37,15 @@ class MultilabelCounter(AveragedCounter):
     AVERAGES = (*AveragedCounter.AVERAGES, "samples")
 
     def _label_set(self, value: Any, name: str) -> LabelSet:
+        value = row_of(value)
         if isinstance(value, str | bytes) or not isinstance(value, Iterable):
             raise ValueError(
                 f"{name}={quote(value)} is not a set of labels; give a set, list or {{label: bool}}"
             )
         if isinstance(value, Mapping):
             value = [label for label, flag in value.items() if _is_set(flag, f"{name}[{quote(label)}]")]
-        elif _looks_like_flags(value):
-            raise ValueError(
-                f"{name}={quote(value)} looks like a row of an indicator matrix, not like labels; "
-                "give {label: bool}, or the whole matrix as an array to update_many"
-            )
+        elif not isinstance(value, Set):
+            value = _unless_flags(value, name)
         found = {as_label(label, name) for label in value}
         return in_order(found if self._declared is None else found & self._declared)
 
@@ -61,11 +60,16 @@ class MultilabelCounter(AveragedCounter):
             columns.convert(side, name, self._label_set)
             for side, name in zip(sides, ("y_true", "y_pred"), strict=True)
         )
-        return columns.pairs(truth, guess)
+        keys = columns.pairs(truth, guess)
+        if doubt := unlike_kinds(
+            dict(zip(("y_true", "y_pred"), map(indicators.labels_in, sides), strict=True))
+        ):
+            warn(doubt)
+        return keys
 
     def is_key(self, key: Any) -> bool:
         paired = isinstance(key, tuple) and len(key) == 2 and all(isinstance(side, tuple) for side in key)
-        return paired and self.key_of(*key) == key
+        return paired and self.key_of(*map(set, key)) == key
 
     def _is_cell(self, cell: Any) -> bool:
         match cell:
@@ -118,12 +122,23 @@ class MultilabelCounter(AveragedCounter):
         return list(events), masses(list(events.values()))
 
 
-def _looks_like_flags(row: Any) -> bool:
-    """Taken for the labels 0 and 1, nearly every such row would score as right."""
-    if isinstance(row, list):
-        return len(row) > 1 and type(row[0]) is bool and set(map(type, row)) == {bool}
-    kind = getattr(getattr(row, "dtype", None), "kind", None)
-    return kind == "b" or (kind in ("i", "u", "f") and len(row) > 2 and set(row.tolist()) <= {0, 1})
+def _unless_flags(row: Iterable[Any], name: str) -> list[Any]:
+    """The row's labels. Were a row of flags taken for the labels 0 and 1, nearly any would score as right."""
+    labels = list(row)
+    if not labels or isinstance(labels[0], str):
+        return labels
+    labels = list(map(unboxed, labels))
+    if not all(isinstance(label, int | float) and label in (0, 1) for label in labels):
+        return labels
+    booleans = all(type(label) is bool for label in labels) and (len(labels) > 1 or hasattr(row, "dtype"))
+    mend = "give {label: bool}, or the whole matrix as an array to update_many"
+    if booleans or (len(labels) > 2 and not isinstance(row, list)):
+        raise ValueError(
+            f"{name}={quote(row)} looks like a row of an indicator matrix, not like labels; {mend}"
+        )
+    if len(labels) > 2:
+        warn(f"a list of 0s and 1s counts as the labels 0 and 1; for a row of an indicator matrix, {mend}")
+    return labels
 
 
 def _is_set(flag: Any, name: str) -> bool:

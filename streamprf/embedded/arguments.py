@@ -5,7 +5,8 @@ from decimal import Decimal
 from typing import Any
 
 from streamprf.config.config import Config
-from streamprf.counters.labels import unboxed
+from streamprf.counters.kinds import unlike_kinds
+from streamprf.counters.labels import row_of, unboxed
 from streamprf.counters.tally import as_weight
 from streamprf.decode.values.column import Bad
 from streamprf.decode.values.dates import parse_time
@@ -25,6 +26,7 @@ class Arguments:
     def __init__(self, config: Config, warn: Callable[[str], None]) -> None:
         self._rules, self._task, self._group_by = config.rules, config.plan.task, config.plan.group_by
         self._warn = warn
+        self._pos_label = config.rules.labels.pos_label
         self.has_decisions = False  # whether some score came with a predicted label
         # By type too, since True and 1 are one key to a dict and two labels here.
         self._labels: dict[tuple[type, Any], Any] = {}
@@ -73,6 +75,25 @@ class Arguments:
             raise ValueError("score: score_of is predicted, so a score needs its y_pred; give both")
         self.has_decisions |= labelled
         return of_positive(score, self._rules.score_of, label)
+
+    def compare_kinds(self, sides: Mapping[str, Iterable[Any]]) -> None:
+        """Warn where the columns' labels, or `pos_label`, cannot match even as text."""
+        if self._task == "binary" and self._pos_label is None:  # 1, True and "yes" all match
+            return
+        texts = {name: self._label_texts(values) for name, values in sides.items()}
+        if self._task == "binary":
+            texts["pos_label"] = self._label_texts([self._pos_label])
+        if doubt := unlike_kinds(texts, _kind_of_text):
+            self._warn(doubt)
+
+    def _label_texts(self, values: Iterable[Any]) -> Iterable[str]:
+        for value in values:
+            if self._task == "multilabel":
+                yield from self.prediction(value, "y_pred")[0] or ()
+                continue
+            for label in value if isinstance(value, Mapping) else [value]:
+                if text := self._rules.labels.one(_scalar(label, "y_pred")):
+                    yield text
 
     def weight(self, value: Any, name: str) -> float:
         return float(as_weight(value, name))
@@ -133,6 +154,7 @@ class Arguments:
             return {_scalar(key, name): _scalar(flag, name) for key, flag in value.items()}
         if isinstance(value, set | frozenset):  # it has no order, so it is never a vector of 0 and 1
             return {_scalar(each, name): True for each in value}
+        value = row_of(value)
         if (
             isinstance(value, Iterable)
             and not isinstance(value, str | bytes)
@@ -153,6 +175,12 @@ def _scalar(value: Any, name: str) -> Any:
     if isinstance(plain, int | float | Decimal):
         return int(plain) if isinstance(plain, int) else float(plain)
     raise ValueError(f"{name}={quote(value)} is not a single value; give text, a number or a boolean")
+
+
+def _kind_of_text(label: str) -> str:
+    if label in ("true", "false"):
+        return "booleans"
+    return "numbers" if label.removeprefix("-").isdecimal() else "text"
 
 
 def _sound(value: Any, name: str) -> Any:

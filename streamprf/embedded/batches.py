@@ -8,6 +8,8 @@ import pyarrow as pa
 
 from streamprf.counters import columns, indicators
 from streamprf.counters.batch import Array, Coded
+from streamprf.counters.layout import Layout
+from streamprf.embedded import model_outputs
 from streamprf.embedded.arguments import Arguments
 from streamprf.events import NO_TIME, Changes, Events
 from streamprf.monitor.plan import Plan
@@ -36,29 +38,44 @@ def sides_and_clock(rows: Sequence[Row]) -> tuple[Array, Array]:
     return np.array([row[-2] for row in rows]), _times([row[-1] for row in rows])
 
 
-def from_columns(read: Arguments, plan: Plan, given: Mapping[str, Any], now: int) -> Events:
+def from_columns(read: Arguments, plan: Plan, given: Mapping[str, Any], ignore: Any, now: int) -> Events:
     """The arguments of `update_many`, as the events that count, with the others in its totals."""
-    y_true, y_pred, t = given["y_true"], given["y_pred"], given["t"]
-    if plan.task == "multilabel" and y_pred is not None:
-        sides = zip((y_true, y_pred), indicators.label_sets(y_true, y_pred, plan.labels), strict=True)
-        y_true, y_pred = (
-            rows.map(set) if len(getattr(each, "shape", ())) == 2 else rows for each, rows in sides
-        )
-    truth = _each(y_true, "y_true", read.label)
+    layout = Layout(given["y_true"], model_outputs.spellings(ignore), multilabel=plan.task == "multilabel")
+    try:
+        return _from_layout(read, plan, layout, given, now)
+    except ValueError as error:
+        raise layout.located(error) from None
+
+
+def _from_layout(read: Arguments, plan: Plan, layout: Layout, given: Mapping[str, Any], now: int) -> Events:
+    y_true, (y_pred, given_score, implied) = (
+        layout.truth,
+        model_outputs.predictions(read, plan, layout, given),
+    )
+    if plan.task == "multilabel":
+        y_true, y_pred = _label_sets(y_true, y_pred, plan)
+    y_true = _distinct(y_true, "y_true")
+    truth = columns.convert(y_true, "y_true", read.label)
     size = len(truth)
 
-    def column(values: Any, name: str, check: Callable[[Any, str], Any]) -> Coded:
-        if isinstance(values, str) or not (isinstance(values, Coded) or np.iterable(values)):
-            return Coded([check(values, name)], np.zeros(size, np.intp))  # one value for all rows
-        columns.check_length(len(coded := _each(values, name, check)), size, name)
+    def spread(values: Any, name: str) -> Coded:
+        columns.check_length(len(coded := _distinct(values, name)), size, name)
         return coded
 
+    def column(values: Any, name: str, check: Callable[[Any, str], Any]) -> Coded:
+        if _is_single(values):
+            return Coded([check(values, name)], np.zeros(size, np.intp))  # one value for all rows
+        return columns.convert(spread(values, name), name, check)
+
+    y_pred = y_pred if _is_single(y_pred) else spread(y_pred, "y_pred")
     both = column(y_pred, "y_pred", read.prediction)
     events = Events(size, truth, both.map(lambda pair: pair and pair[0]))
-    score, implied = (
-        _floats(column(given["score"], "score", read.score)),
-        _floats(both.map(lambda pair: pair and pair[1])),
-    )
+    score = _floats(column(given_score, "score", read.score))
+    if implied is None:
+        implied = _floats(both.map(lambda pair: pair and pair[1]))
+        by_class = np.zeros(size, bool)
+    else:
+        by_class = both.where(lambda pair: pair[0] is None) & ~np.isnan(implied)
     assert events.prediction is not None
     scored = ~np.isnan(score)
     by_score = events.prediction.where(_is_missing) & scored
@@ -66,17 +83,18 @@ def from_columns(read: Arguments, plan: Plan, given: Mapping[str, Any], now: int
         labelled, alone = bool((scored & ~by_score).any()), bool(by_score.any())
         score = read.of_positive(score, events.prediction.where(bool), labelled=labelled, alone=alone)
     events.score = np.where(scored, score, implied)
-    codes = np.where(by_score, len(both.values) + (score >= plan.threshold), both.codes)
+    codes = np.where(by_score | by_class, len(both.values) + (events.score >= plan.threshold), both.codes)
     events.prediction = Coded([*events.prediction.values, False, True], codes)
     if given["w"] is not None:
-        events.weight = _floats(column(given["w"], "w", read.weight))
-    times = column(t, "t", lambda value, name: read.time(value, name, now))
+        events.weight = _floats(column(layout.column(given["w"], "w"), "w", read.weight))
+    times = column(layout.column(given["t"], "t"), "t", lambda value, name: read.time(value, name, now))
     events.time = _times(times.values).take(times.codes)
     for name, values in read.by_name(given["group"]):
-        part = column(values, name, read.group_value).map(lambda value: (value,))
+        part = column(layout.column(values, name), name, read.group_value).map(lambda value: (value,))
         events.group = (
             part if events.group is None else events.group.pair(part).map(lambda two: two[0] + two[1])
         )
+    read.compare_kinds({"y_true": y_true.values, "y_pred": [y_pred] if _is_single(y_pred) else y_pred.values})
     return _without_missing(events, truth.where(_is_missing), events.prediction.where(_is_missing))
 
 
@@ -93,22 +111,27 @@ def _without_missing(events: Events, unlabelled: Array, unpredicted: Array) -> E
     return counted
 
 
-def _each(column: Any, name: str, check: Callable[[Any, str], Any]) -> Coded:
-    """Check each distinct value once."""
-    if not isinstance(column, Coded):
-        values = columns.as_column(column, name)
-        if hasattr(column, "to_list") and not isinstance(values, list) and (values != values).any():
-            values = column.to_list()  # for NumPy, one null has made floats of whole numbers
-        if isinstance(values, list):
-            column = columns.distinct(list(zip(map(type, values), values, strict=True))).map(
-                lambda pair: pair[1]
-            )
-        else:
-            found, codes = np.unique(values, return_inverse=True)
-            if found.dtype.kind == "M" and found.dtype != "datetime64[D]":
-                found = found.astype("datetime64[us]")  # nanoseconds would be listed as plain numbers
-            column = Coded(found.tolist(), codes)
-    return columns.convert(column, name, check)
+def _label_sets(y_true: Any, y_pred: Any, plan: Plan) -> tuple[Any, Any]:
+    """Indicator matrices as sets of labels. Without predictions, the truth is read on its own."""
+    truth, guess = indicators.label_sets(y_true, y_true if y_pred is None else y_pred, plan.labels)
+    return truth, None if y_pred is None else guess
+
+
+def _is_single(value: Any) -> bool:
+    return isinstance(value, str) or not (isinstance(value, Coded) or np.iterable(value))
+
+
+def _distinct(column: Any, name: str) -> Coded:
+    """The column by its distinct values, so that each is checked once."""
+    if isinstance(column, Coded):
+        return column
+    values = columns.as_written(column, name)
+    if isinstance(values, list):
+        return columns.distinct(list(zip(map(type, values), values, strict=True))).map(lambda pair: pair[1])
+    found, codes = np.unique(values, return_inverse=True)
+    if found.dtype.kind == "M" and found.dtype != "datetime64[D]":
+        found = found.astype("datetime64[us]")  # nanoseconds would be listed as plain numbers
+    return Coded(found.tolist(), codes)
 
 
 def _floats(column: Coded) -> Array:

@@ -3,10 +3,8 @@
 import atexit
 import logging
 import os
-import sys
 import threading
 import time
-import warnings
 import weakref
 from collections import deque
 from collections.abc import Callable
@@ -15,6 +13,7 @@ from functools import partial
 from typing import Any
 
 from streamprf.config.config import Config
+from streamprf.counters.kinds import warn
 from streamprf.errors import UserError
 from streamprf.monitor.lines import Line
 from streamprf.monitor.outputs import AlertEvent, Snapshot
@@ -126,11 +125,3 @@ def _attempt(process: int, commit: Callable[[], None]) -> None:
     if os.getpid() == process:
         with suppress(UserError):  # the next update tries again, and raises it
             commit()
-
-
-def warn(message: str) -> None:
-    """At the line that called into streamprf."""
-    level = 2
-    while sys._getframe(level - 1).f_globals.get("__name__", "").startswith("streamprf."):
-        level += 1
-    warnings.warn(message, stacklevel=level)

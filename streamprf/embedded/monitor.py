@@ -11,9 +11,11 @@ from typing import Any, Literal, Self
 
 from streamprf import timing
 from streamprf.config.config import Config, from_keywords
+from streamprf.counters.kinds import warn
+from streamprf.counters.labels import Label
 from streamprf.embedded import batches, storing
 from streamprf.embedded.arguments import Arguments
-from streamprf.embedded.delivery import TICK, Delivery, OnAlert, OnSnapshot, warn
+from streamprf.embedded.delivery import TICK, Delivery, OnAlert, OnSnapshot
 from streamprf.embedded.intake import Intake
 from streamprf.monitor.join.ledger import LABEL, PREDICTION
 from streamprf.monitor.lines import Line
@@ -99,10 +101,14 @@ class Monitor:
         score: Any = None,
         t: Any = None,
         group: Values | None = None,
+        ignore: Label | None = None,
     ) -> None:
-        """Count columns of events, all or none. `w`, `t` and a group's value may be one for all rows."""
+        """Count columns or tensors of events, all or none; see docs/arrays.md.
+
+        `w`, `t` and a group's value may be one for all rows. Events whose truth is `ignore` are left out.
+        """
         given = {"y_true": y_true, "y_pred": y_pred, "w": w, "score": score, "t": t, "group": group}
-        events = batches.from_columns(self._read, self._config.plan, given, timing.now())
+        events = batches.from_columns(self._read, self._config.plan, given, ignore, timing.now())
         with self._lock:
             self._check_open()
             self._intake.add_batch(events)

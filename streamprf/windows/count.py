@@ -15,6 +15,7 @@ from streamprf.windows.base import C, Window
 
 if TYPE_CHECKING:
     from streamprf.counters.batch import Batch
+    from streamprf.counters.labels import Label
 
 _ONE = 1
 _WORTH_KEEPING = 256  # a batch of fewer events is unpacked at once
@@ -63,9 +64,9 @@ class CountWindow(Window[C]):
             if len(keys) > self._size:
                 counter.add_key(keys.popleft(), -weigh(weights.popleft()))
 
-    def update_many(self, y_true: Any, y_pred: Any, w: Any = None) -> None:
+    def update_many(self, y_true: Any, y_pred: Any, w: Any = None, *, ignore: Label | None = None) -> None:
         """Count columns of events, in their order."""
-        self.add_batch(self._counter.batch_of(y_true, y_pred, w))
+        self.add_batch(self._counter.batch_of(y_true, y_pred, w, ignore)[0])
 
     def add_batch(self, batch: Batch) -> None:
         """Count checked events, in their order."""

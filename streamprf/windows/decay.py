@@ -12,6 +12,7 @@ from streamprf.windows.count import as_size, is_count
 
 if TYPE_CHECKING:
     from streamprf.counters.batch import Batch
+    from streamprf.counters.labels import Label
 
 _REBASE_AFTER = 64  # half-lives; saved states are checked against it, so it may never fall
 
@@ -52,13 +53,15 @@ class DecayWindow(Window[C]):
         self._check_time(t)
         self.add_cells(cells, (self._newest or 0) + 1 if self._by_events else parse_instant(t))
 
-    def update_many(self, y_true: Any, y_pred: Any, w: Any = None, *, t: Any = None) -> None:
+    def update_many(
+        self, y_true: Any, y_pred: Any, w: Any = None, *, t: Any = None, ignore: Label | None = None
+    ) -> None:
         """Count columns of events; `t` is a column of times, or one time for all."""
-        batch = self._counter.batch_of(y_true, y_pred, w)
+        batch, events = self._counter.batch_of(y_true, y_pred, w, ignore)
         self._check_time(t)
         if self._by_events:
             self.add_batch(batch)
-        elif len(times := instants(t, len(batch))):
+        elif len(times := instants(events.column(t, "t"), len(batch))):
             newest = int(times.max())
             self.add_cells(self._counter.cells_of(batch.faded((newest - times) / self._half_life)), newest)
 

@@ -12,6 +12,7 @@ from streamprf.windows.base import C, Window, instants
 
 if TYPE_CHECKING:
     from streamprf.counters.batch import Array
+    from streamprf.counters.labels import Label
 
 _ONE = 1
 
@@ -60,12 +61,14 @@ class TimeWindow(Window[C]):
         else:
             self.add_cells(counter.cells_of({key: tally}), tick)
 
-    def update_many(self, y_true: Any, y_pred: Any, w: Any = None, *, t: Any) -> None:
+    def update_many(
+        self, y_true: Any, y_pred: Any, w: Any = None, *, t: Any, ignore: Label | None = None
+    ) -> None:
         """Count columns of events; `t` is a column of times, or one time for all."""
         from streamprf.counters.batch import Coded
 
-        batch = self._counter.batch_of(y_true, y_pred, w)
-        ticks = ticks_of(instants(t, len(batch)), self._period, self._span)
+        batch, events = self._counter.batch_of(y_true, y_pred, w, ignore)
+        ticks = ticks_of(instants(events.column(t, "t"), len(batch)), self._period, self._span)
         if len(batch):
             kept = ticks > ticks.max() - self._span
             for tick, totals in batch[kept].totals_by(Coded.of_integers(ticks[kept])).items():

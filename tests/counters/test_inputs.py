@@ -110,7 +110,7 @@ def test_a_masked_value_is_missing_on_its_own_too():
         BinaryCounter().update(np.ma.masked, 1)
 
 
-@pytest.mark.parametrize("column", ["11", 1, None, {0, 1}, {0: 1, 1: 1}, np.ones((2, 1)), np.array(1)])
+@pytest.mark.parametrize("column", ["11", 1, None, {0, 1}, {0: 1, 1: 1}, np.ones((2, 2)), np.array(1)])
 def test_what_is_no_column_is_refused(column):
     with pytest.raises(ValueError, match=r"^y_true.*; give"):
         BinaryCounter().update_many(column, [1, 1])
@@ -175,7 +175,8 @@ class TestMultilabel:
 
     def test_nested_lists_are_labels_even_if_they_look_like_flags(self):
         for column in list, pd.Series, pl.Series, pa.array:
-            counter = batched(MultilabelCounter(), column([[0, 1, 1]]), column([[1, 1, 0]]))
+            with pytest.warns(UserWarning, match="matrix as an array"):
+                counter = batched(MultilabelCounter(), column([[0, 1, 1]]), column([[1, 1, 0]]))
             assert (counter.tp, counter.fp, counter.fn) == (2, 0, 0)
 
     @pytest.mark.parametrize(

@@ -1,0 +1,64 @@
+"""Read a model's scores by class for a `Monitor`, whose labels are text."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from streamprf.counters.arrays import Matrix
+from streamprf.counters.batch import Array
+from streamprf.counters.labels import Label, as_label
+from streamprf.counters.layout import Layout, likeliest
+from streamprf.embedded.arguments import Arguments
+from streamprf.monitor.plan import Plan
+from streamprf.text import quote
+
+
+def spellings(ignore: Any) -> set[Label]:
+    """What a truth may equal to be ignored: -100 and "-100" are one label."""
+    if ignore is None:
+        return set()
+    label = as_label(ignore, "ignore")
+    return {label, str(label), _as_number(str(label))}
+
+
+def predictions(
+    read: Arguments, plan: Plan, layout: Layout, given: Mapping[str, Any]
+) -> tuple[Any, Any, Array | None]:
+    """The columns `y_pred` and `score`; and the positive class's share, if either held one by class."""
+    y_pred = layout.labels(given["y_pred"], "y_pred", by_class=True)
+    if plan.task != "binary":
+        if plan.task == "multiclass" and isinstance(y_pred, Matrix):
+            declared = plan.labels and [_as_number(label) for label in plan.labels]
+            y_pred = likeliest(y_pred, y_pred.header or y_pred.names("y_pred", declared))
+        return y_pred, layout.column(given["score"], "score"), None
+    score, implied = layout.column(given["score"], "score", by_class=True), None
+    if isinstance(y_pred, Matrix):
+        implied, y_pred = _of_positive(read, y_pred, "y_pred"), None
+    if isinstance(score, Matrix):
+        implied, score = _of_positive(read, score, "score"), None
+    return y_pred, score, implied
+
+
+def _of_positive(read: Arguments, shares: Matrix, name: str) -> Array:
+    """NaN where the model gave no probabilities."""
+    cells = shares.cells.astype(float)
+    if not cells.shape[1]:
+        return np.full(len(cells), np.nan)
+    for row, at in np.argwhere((cells < 0) | (cells > 1 + 1e-6))[:1]:  # a float32 sum may pass 1
+        raise ValueError(
+            f"{name}[{row}] holds {cells[row, at]}, which is no probability; give numbers from 0 to 1"
+        )
+    names = shares.names(name, None)
+    positive = [bool(read.label(label, f"a column of {name}")) for label in names]
+    if not any(positive):
+        raise ValueError(
+            f"{name} has the columns {quote(names)}, and none is the positive class; give a frame whose "
+            "columns are named after the classes, or the positive class's column as score="
+        )
+    return np.asarray(np.minimum(cells[:, positive].sum(1), 1.0))
+
+
+def _as_number(label: str) -> Label:
+    """The whole number that is written so, else the text."""
+    return int(label) if label.removeprefix("-").isdecimal() and str(int(label)) == label else label
