@@ -154,7 +154,9 @@ class Arguments:
             return {_scalar(key, name): _scalar(flag, name) for key, flag in value.items()}
         if isinstance(value, set | frozenset):  # it has no order, so it is never a vector of 0 and 1
             return {_scalar(each, name): True for each in value}
-        value = row_of(value)
+        if (row := row_of(value)) is not value and getattr(row, "ndim", 0) == 1:  # a tensor
+            is_flags = len(row) > 1 and set(row.tolist()) <= {0, 1}
+            value = row.astype(bool) if is_flags else row  # even [0, 1] is then no pair of labels
         if (
             isinstance(value, Iterable)
             and not isinstance(value, str | bytes)

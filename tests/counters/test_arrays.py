@@ -143,3 +143,8 @@ def test_labels_that_can_match_do_not_warn():
         assert fed(sp.MulticlassCounter(), ["a", 1], [1, 1]).accuracy() == 0.5
         assert fed(sp.Monitor(task="multiclass"), ["1"], [1]).counter_of().accuracy() == 1
         assert fed(sp.Monitor(), ["yes"], [1]).counter_of().tp == 1
+
+
+def test_a_monitor_never_takes_a_tensor_of_two_flags_for_labels():
+    with pytest.raises(ValueError, match="vector of 0 and 1"):
+        sp.Monitor(task="multilabel").update(Foreign([1, 0]), Foreign([0, 1]))
