@@ -170,7 +170,7 @@ def test_unusual_settings_are_saved(metric):
 
 
 def test_a_saved_sample_carries_on():
-    metric = load(SAMPLES / "river_metric.json")
+    metric = load(SAMPLES / "river" / "metric.json")
     assert (type(metric), metric.beta, metric.pos_val, metric.skipped) == (ours.FBeta, 2, "spam", 1)
     assert (metric.counter.tp, metric.counter.fp, metric.counter.fn) == (1, 0.5, 1)
     metric.update("spam", "spam")

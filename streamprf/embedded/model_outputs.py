@@ -33,11 +33,23 @@ def predictions(
             y_pred = likeliest(y_pred, y_pred.header or y_pred.names("y_pred", declared))
         return y_pred, layout.column(given["score"], "score"), None
     score, implied = layout.column(given["score"], "score", by_class=True), None
+    if any(isinstance(each, Matrix) and not each.header for each in (y_pred, score)):
+        _check_numbered_classes(layout.truth)
     if isinstance(y_pred, Matrix):
         implied, y_pred = _of_positive(read, y_pred, "y_pred"), None
     if isinstance(score, Matrix):
         implied, score = _of_positive(read, score, "score"), None
     return y_pred, score, implied
+
+
+def _check_numbered_classes(truth: Any) -> None:
+    """scikit-learn sorts the classes, so among 1 and 2 the class 1 has the first column, not the second."""
+    values = np.asarray(truth)
+    if values.dtype.kind in "iuf" and (values > 1).any():
+        raise ValueError(
+            "the columns of an array of probabilities are the classes 0 and 1, and y_true has others; give "
+            "a frame whose columns are named after the classes, or the positive class's column as score="
+        )
 
 
 def _of_positive(read: Arguments, shares: Matrix, name: str) -> Array:

@@ -40,7 +40,7 @@ _WINDOWS: dict[type[Saved], type[Accumulator]] = {
 def encode(obj: Accumulator) -> Saved:
     if not isinstance(obj, Accumulator):
         raise TypeError(
-            f"cannot save a {type(obj).__name__}; give a counter or a window, such as a metric's .counter"
+            f"cannot save a {type(obj).__name__}; give a counter, a window, a monitor or a river metric"
         )
     return _struct(**obj.to_state())
 

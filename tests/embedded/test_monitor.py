@@ -269,3 +269,8 @@ def test_the_saved_samples_carry_on(name):
         ("all", {}, (2.5, 1, 0, 0)),
         ("last_1", {}, (2.5, 0, 0, 0)),
     ]
+
+
+def test_unnamed_probabilities_are_refused_beside_other_classes_than_0_and_1():
+    with pytest.raises(ValueError, match="classes 0 and 1"):
+        Monitor(pos_label=1).update_many([1, 2], np.array([[0.9, 0.1], [0.2, 0.8]]))
