@@ -94,7 +94,7 @@ class Counter(Accumulator):
         try:
             if self.TASK != "multilabel":
                 if isinstance(guess, arrays.Matrix):
-                    guess = layout.predicted_classes(guess, self.get_settings()["labels"])
+                    guess = layout.predicted_classes(guess, truth, self.get_settings()["labels"])
                 truth, guess = columns.as_column(truth, "y_true"), columns.as_column(guess, "y_pred")
             keys = self._keys(truth, guess)
             checked = batch.Batch(keys, columns.weights(w, len(keys)))

@@ -14,6 +14,7 @@ import numpy as np
 from streamprf.counters import columns, indicators
 from streamprf.counters.arrays import Matrix, unpacked
 from streamprf.counters.batch import Array, Coded
+from streamprf.counters.kinds import warn
 from streamprf.counters.labels import Label, unboxed
 
 Shape = tuple[int, ...]
@@ -128,9 +129,25 @@ def likeliest(scores: Matrix, names: Sequence[Any]) -> Coded:
     return Coded.of_integers(best).map([*names, None].__getitem__).compact()
 
 
-def predicted_classes(scores: Matrix, declared: Sequence[Label] | None) -> Coded:
+def score_names(scores: Matrix, truth: Any, declared: Sequence[Any] | None) -> list[Any]:
+    """The class of each column of scores, with a warning where numbering them from 0 is hardly meant."""
+    names = scores.names("y_pred", declared)
+    if scores.header or names != list(range(len(names))):
+        return names
+    if declared and len(declared) == len(names) and list(declared) != names:
+        warn("the scores' columns are the classes 0, 1, ..., whatever the order of labels; or give a frame")
+    elif (
+        isinstance(truth, np.ndarray)
+        and truth.dtype.kind in "iu"
+        and ((truth < 0) | (truth >= len(names))).any()
+    ):
+        warn("y_true has a class that no column of the scores stands for; see labels, or ignore for padding")
+    return names
+
+
+def predicted_classes(scores: Matrix, truth: Any, declared: Sequence[Label] | None) -> Coded:
     """`likeliest`, for a counter, which has no place for a missing prediction."""
-    classes = likeliest(scores, scores.names("y_pred", declared))
+    classes = likeliest(scores, score_names(scores, truth, declared))
     if None in classes.values:
         row = classes.where(lambda label: label is None).argmax()
         raise ValueError(f"y_pred[{row}] has a score that is NaN or missing; leave out such events")

@@ -132,7 +132,8 @@ def _unless_flags(row: Iterable[Any], name: str) -> list[Any]:
         return labels
     booleans = all(type(label) is bool for label in labels) and (len(labels) > 1 or hasattr(row, "dtype"))
     mend = "give {label: bool}, or the whole matrix as an array to update_many"
-    if booleans or (len(labels) > 2 and not isinstance(row, list)):
+    float_tensor = hasattr(row, "detach") and isinstance(labels[0], float)
+    if booleans or float_tensor or (len(labels) > 2 and not isinstance(row, list)):
         raise ValueError(
             f"{name}={quote(row)} looks like a row of an indicator matrix, not like labels; {mend}"
         )

@@ -8,7 +8,7 @@ import numpy as np
 from streamprf.counters.arrays import Matrix
 from streamprf.counters.batch import Array
 from streamprf.counters.labels import Label, as_label
-from streamprf.counters.layout import Layout, likeliest
+from streamprf.counters.layout import Layout, likeliest, score_names
 from streamprf.embedded.arguments import Arguments
 from streamprf.monitor.plan import Plan
 from streamprf.text import quote
@@ -30,7 +30,7 @@ def predictions(
     if plan.task != "binary":
         if plan.task == "multiclass" and isinstance(y_pred, Matrix):
             declared = plan.labels and [_as_number(label) for label in plan.labels]
-            y_pred = likeliest(y_pred, y_pred.header or y_pred.names("y_pred", declared))
+            y_pred = likeliest(y_pred, y_pred.header or score_names(y_pred, layout.truth, declared))
         return y_pred, layout.column(given["score"], "score"), None
     score, implied = layout.column(given["score"], "score", by_class=True), None
     if any(isinstance(each, Matrix) and not each.header for each in (y_pred, score)):

@@ -148,3 +148,13 @@ def test_labels_that_can_match_do_not_warn():
 def test_a_monitor_never_takes_a_tensor_of_two_flags_for_labels():
     with pytest.raises(ValueError, match="vector of 0 and 1"):
         sp.Monitor(task="multilabel").update(Foreign([1, 0]), Foreign([0, 1]))
+
+
+@pytest.mark.parametrize(
+    "make", [sp.MulticlassCounter, lambda **settings: sp.Monitor(task="multiclass", **settings)]
+)
+def test_scores_whose_columns_are_hardly_numbered_from_0_warn(make):
+    with pytest.warns(UserWarning, match="order of labels"):
+        make(labels=[2, 0, 1]).update_many(np.array([2, 0, 1]), np.eye(3) * 0.9)
+    with pytest.warns(UserWarning, match="no column"):
+        make().update_many(np.array([1, 2, 3]), np.eye(3) * 0.9)
