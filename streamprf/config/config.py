@@ -10,10 +10,11 @@ from streamprf.config import nodes, values
 from streamprf.config.nodes import Setting
 from streamprf.config.planning import make_plan
 from streamprf.config.schema import KEYS as KEYS
-from streamprf.config.schema import READING, Settings, Truth
+from streamprf.config.schema import READING, Input, Settings, Truth
 from streamprf.config.schema import SECTIONS as SECTIONS
-from streamprf.decode.roles import GROUP, Wanted
+from streamprf.decode.roles import EACH, GROUP, PROBABILITY, WHERE, Wanted
 from streamprf.decode.rules import Rules
+from streamprf.decode.values.column import Bad
 from streamprf.decode.values.dates import parse_zone
 from streamprf.decode.values.labels import LabelRules
 from streamprf.decode.values.times import TimeRules
@@ -47,6 +48,8 @@ class Config:
     rules: Rules  # for values, wherever they come from; each side adds the columns that it wants
     wait: int | None
     label_time: bool  # whether a joined pair takes its label's time
+    default: Any  # the truth of a prediction that gets none, as events hold it; None if unset
+    for_each: tuple[str, ...]
     follow: bool
     fail_on_error: bool
     rejects: str | None
@@ -112,33 +115,33 @@ def _from_keyword(key: str, value: Any) -> Override:
 def _config(file: str | None, root: Setting, *, reads_logs: bool) -> Config:
     settings: Settings = values.read(root, Settings, _DOTTED)
     top, source, truth = root.section(KEYS), settings.input, settings.truth or Truth()
-    plan = make_plan(settings, top)
+    plan = make_plan(settings, top, has_probabilities=bool(settings.columns.probabilities) or not reads_logs)
     if plan.task != "binary" and settings.columns.score:
         score = top["columns"].section(SECTIONS["columns"])["score"]
         score.fail(f"scores are for task: binary, not {plan.task}; leave it out")
     if plan.joined and reads_logs and not truth.paths:
         top["truth"].fail("it needs paths: the logs that hold the labels")
-    goes_on = source.follow or settings.state or not reads_logs
-    has_time_window = any(window.kind == "time" for window in plan.windows)
-    if plan.joined and goes_on and has_time_window and not (truth.time or settings.lateness):
-        top["truth"].fail(
-            "slow labels would miss the time windows unseen; set truth.time to count each pair when "
-            "it was labelled, or lateness to hold snapshots back"
-        )
+    if plan.joined and (source.follow or settings.state or not reads_logs):
+        _check_for_late_labels(settings, plan, top["truth"])
     rules, named = _rules(settings, plan, top), to_builtins(settings.columns)
-    for_truth = replace(rules, wanted=_for_truth(named, truth), format="auto", escape=_escape(truth.escape))
+    if isinstance(columns := named.get("probabilities"), list):
+        del named["probabilities"]
+        named |= {PROBABILITY + name: name for name in columns}
+    _check_probabilities(settings, top)
     has_clock = source.follow or any(pattern.is_pipe for pattern in source.paths)
     return Config(
         file=file,
         plan=plan,
         limits=settings.limits,
-        predictions=Side(
-            source.paths, replace(rules, wanted=_for_predictions(named, plan, truth, rules, has_clock))
-        ),
-        truth=Side(truth.paths, for_truth) if plan.joined else None,
+        predictions=_side("input", source, rules, _for_predictions(named, plan, truth, rules, has_clock)),
+        truth=_side("truth", truth, replace(rules, format="auto"), _for_truth(named, truth))
+        if plan.joined
+        else None,
         rules=rules,
         wait=parse_duration(truth.wait) if truth.wait else None,
         label_time=truth.time is not None,
+        default=_default(truth, rules, top["truth"]),
+        for_each=tuple(truth.for_each or ()),
         follow=source.follow,
         fail_on_error=source.on_error == "fail",
         rejects=source.rejects,
@@ -175,13 +178,63 @@ def _rules(settings: Settings, plan: Plan, top: dict[str, Setting]) -> Rules:
         bounded_scores=plan.thresholds is None or settings.score_of != "positive",
         line_bytes=settings.limits.line_bytes,
         score_of=settings.score_of,
-        escape=_escape(source.escape),
+        classes=tuple(settings.classes or ()) or None,
+        record_events=settings.limits.record_events,
     )
 
 
-def _escape(character: str | None) -> str | None:
-    """A quote before a quote is what CSV has anyway."""
-    return None if character == '"' else character
+def _side(name: str, section: Input | Truth, rules: Rules, wanted: Wanted) -> Side:
+    """With the keys that `input` and `truth` each have."""
+    where = {column: tuple(allowed) for column, allowed in (section.where or {}).items()}
+    roles = {WHERE + column: column for column in where}
+    wanted = replace(
+        wanted, named=wanted.named | roles, keys=wanted.keys | dict.fromkeys(roles, f"{name}.where")
+    )
+    escape = (
+        None if section.escape == '"' else section.escape
+    )  # a quote before a quote is what CSV has anyway
+    header = tuple(section.header or ()) or None
+    return Side(
+        section.paths,
+        replace(rules, wanted=wanted, escape=escape, where=where, header=header, delimiter=section.delimiter),
+    )
+
+
+def _default(truth: Truth, rules: Rules, place: Setting) -> Any:
+    if truth.default is None:
+        return None
+    label = rules.labels.read(truth.default)
+    if label is None or isinstance(label, Bad):
+        place.section(SECTIONS["truth"])["default"].fail(label or "it is a missing label; give a class")
+    return label
+
+
+def _check_probabilities(settings: Settings, top: dict[str, Setting]) -> None:
+    columns, classes = settings.columns, settings.classes
+    if classes and not columns.probabilities:
+        top["classes"].fail("it names the positions in columns.probabilities; set that, or use labels")
+    if classes and isinstance(columns.probabilities, list) and len(classes) != len(columns.probabilities):
+        top["classes"].fail("give one class for each column in columns.probabilities")
+    if columns.probabilities and columns.score:
+        top["columns"].fail("score and probabilities each give the score; leave out one of them")
+
+
+def _check_for_late_labels(settings: Settings, plan: Plan, place: Setting) -> None:
+    """For a join whose labels may come after its snapshots."""
+    truth = settings.truth or Truth()
+    if plan.defaults:
+        if not truth.wait and (settings.input.follow or settings.state):
+            place.fail("default needs wait here: say how long a label may take, as in wait: 30d")
+    elif plan.corrects and (ordered := [each.name for each in plan.windows if each.follows_order]):
+        place.fail(
+            f"duplicates: last cannot correct {', '.join(ordered)}, which counts events in their order; "
+            "use time windows, or set truth.default and wait"
+        )
+    elif any(window.kind == "time" for window in plan.windows) and not (truth.time or settings.lateness):
+        place.fail(
+            "slow labels would miss the time windows unseen; set truth.time to count each pair when "
+            "it was labelled, or lateness to hold snapshots back"
+        )
 
 
 def _for_predictions(
@@ -191,17 +244,24 @@ def _for_predictions(
     roles += ["score"] if plan.task == "binary" else []
     roles += ["time"] if truth.wait or (plan.needs_time and not truth.time) else []
     ours = {role: name for role, name in named.items() if role != ("y_true" if plan.joined else "id")}
-    groups = {GROUP + name: name for name in plan.group_by}
+    groups = {GROUP + name: name for name in plan.group_by} | {
+        EACH + name: name for name in truth.for_each or ()
+    }
     # Without a join, an id is only checked for: a name that no row has is a mistake all the same.
     unused = {"unused id": named["id"]} if "id" in named and not plan.joined else {}
-    sought = tuple(role for role in roles if role not in ours)
+    probabilities = [role for role in named if role.startswith("probabilities")]
+    sought = tuple(
+        role for role in roles if role not in ours and not (probabilities and role in ("y_pred", "score"))
+    )
+    keys = {"unused id": "columns.id", **dict.fromkeys(probabilities, "columns.probabilities")}
+    keys |= {EACH + name: "truth.for_each" for name in truth.for_each or ()}
     asked_for = (*plan.metrics, *(rule.metric for rule in plan.alerts))
     needs_score = rules.score_of != "positive" or any(name in SWEEP_KEYS for name in asked_for)
     return Wanted(
         ours | groups | unused,
         sought,
         needs_score,
-        {"unused id": "columns.id"},
+        keys,
         plan.needs_time and not has_clock,
         rules.bounded_scores,
     )
@@ -235,9 +295,22 @@ def _counting(settings: Settings, plan: Plan, rules: Rules, truth: Truth) -> dic
         "input.missing": sorted(rules.labels.missing),
         "input.label_separator": rules.labels.separator != "|" and rules.labels.separator,
         "metrics": counted_metrics(plan, plan.windows),
+        "classes": settings.classes,
+        "truth.default": truth.default is not None and str(truth.default),
+        "truth.duplicates": plan.corrects and truth.duplicates,
+        "truth.for_each": truth.for_each,
+        **{
+            f"{name}.{key}": getattr(side, key)
+            for name, side in (("input", settings.input), ("truth", truth))
+            for key in ("where", "header")
+        },
     }
     return {
-        **{f"columns.{role}": name for role, name in structs.asdict(settings.columns).items()},
+        **{
+            f"columns.{role}": name
+            for role, name in structs.asdict(settings.columns).items()
+            if name or role != "probabilities"
+        },
         "task": plan.task,
         "pos_label": rules.labels.pos_label and rules.labels.pos_label.casefold(),
         # In a multilabel task their order names the positions of a vector.

@@ -78,6 +78,18 @@ class Setting:
             )
         return found
 
+    def entries(self) -> dict[str, Setting]:
+        """A mapping whose keys are the user's own, as they were typed."""
+        found = {}
+        if replace(self, overrides=[]).is_set:
+            for mapping in reversed(list(self._mappings(self.node, [], ["NAME"]))):
+                for name, node in (pair for pair in mapping.value if not pair[0].tag.endswith(":merge")):
+                    key = self._child(name, "").text()
+                    found[key] = self._child(node, key)
+        for names, value in self.overrides:
+            found[".".join(names)] = replace(value, key=".".join([self.key, *names]))
+        return found
+
     def items(self) -> list[Setting]:
         """A list's items; one value stands for a list of one."""
         if not self.is_set:
@@ -130,7 +142,7 @@ def typed(text: str, flag: str) -> yaml.Node | None:
     try:
         return verbatim(text) if text.strip() == "-" else _compose(text, flag, lines=False)
     except ConfigError:
-        if text.lstrip().startswith(("[", "{", '"', "'")):
+        if text.lstrip().startswith(("[", "{", '"', "'")) and not text.lstrip().startswith("[*]"):
             raise
         return verbatim(text)  # such as %d/%m/%Y or *.csv, which YAML would want in quotes
 
@@ -172,6 +184,9 @@ def _compose(text: str, origin: str, *, lines: bool) -> yaml.Node | None:
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if lines and error.problem_mark else ""
         mend = "indent with spaces, and put values that hold ': ' or start with * % @ [ { in quotes"
+        written = "".join(text.splitlines()[error.problem_mark.line :][:1]) if error.problem_mark else ""
+        if path := re.search(r"[\w.@]+\[[*\d-]+\][^\s,}]*?(?=\]?(?:[\s,}]|$))", written):
+            mend = f'inside braces or brackets, put a path in quotes, as "{path[0]}"'
         raise ConfigError(f"{origin}{line}: this is not valid YAML ({error.problem}); {mend}") from None
     except (yaml.YAMLError, RecursionError) as error:
         raise ConfigError(f"{origin}: this is not valid YAML ({str(error).splitlines()[0]})") from None

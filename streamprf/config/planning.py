@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from msgspec import UNSET, structs
 
 from streamprf.config.nodes import Setting
-from streamprf.config.schema import Alert, Settings
+from streamprf.config.schema import Alert, Settings, Truth
 from streamprf.measures.table import FBETA, INTERVAL_METRICS, MEASURES, Measure
 from streamprf.monitor.plan import ALL, Plan, WindowSpec
 from streamprf.state.format import SavedRule
@@ -14,16 +14,18 @@ from streamprf.text import quote, suggest
 from streamprf.timing import parse_duration
 
 
-def make_plan(settings: Settings, top: dict[str, Setting]) -> Plan:
+def make_plan(settings: Settings, top: dict[str, Setting], *, has_probabilities: bool) -> Plan:
     """`top` says where each key was set, for errors."""
     task, every, threshold = settings.task, settings.every, settings.threshold
     for key in "pos_label", "score_of", "threshold", "thresholds":
-        if task != "binary" and top[key].is_set:
+        for_labels = key == "threshold" and task == "multilabel" and has_probabilities
+        if task != "binary" and top[key].is_set and not for_labels:
             top[key].fail(f"it has no meaning with task: {task}; leave it out, or set task: binary")
     if settings.average == "samples" and task == "multiclass":
         top["average"].fail("samples is for task: multilabel; choose macro, micro or weighted")
     if threshold and not settings.thresholds and not 0 <= threshold <= 1:
         top["threshold"].fail(f"{top['threshold'].text()} is outside [0, 1]; set thresholds for other scores")
+    truth = settings.truth or Truth()
     plan = Plan(
         task=task,
         labels=tuple(settings.labels or ()) or None,
@@ -39,10 +41,15 @@ def make_plan(settings: Settings, top: dict[str, Setting]) -> Plan:
         betas=tuple(settings.betas or ["1"]),
         zero_division=settings.zero_division,
         metrics=tuple(settings.metrics or ()),
+        ignores=bool(settings.input.where or truth.where),
+        defaults=truth.default is not None,
+        corrects=truth.duplicates == "last",
     )
     for name, place in zip(plan.metrics, top["metrics"].items(), strict=True):
         _check_metric(name, place, plan)
-    may_have_scores = bool(plan.rolls_scores or settings.columns.score or not settings.columns.y_pred)
+    may_have_scores = bool(
+        plan.rolls_scores or settings.columns.score or has_probabilities or not settings.columns.y_pred
+    )
     rules: dict[str, SavedRule] = {}
     for alert, place in zip(settings.alerts, top["alerts"].items(), strict=True):
         rule = _rule(alert, place, plan, may_have_scores)

@@ -27,6 +27,9 @@ class Input(Section, frozen=True):
     label_separator: v.Separator = "|"
     escape: v.Escape | None = None
     max_rejected: v.Share | None = None
+    where: v.Where | None = None
+    header: list[str] | None = None
+    delimiter: v.Delimiter | None = None
 
 
 class Columns(Section, frozen=True):
@@ -36,6 +39,7 @@ class Columns(Section, frozen=True):
     time: str | None = None
     weight: str | None = None
     id: str | None = None
+    probabilities: v.NameOrNames | None = None
 
 
 class Truth(Section, frozen=True):
@@ -43,7 +47,13 @@ class Truth(Section, frozen=True):
     id: str | None = None
     time: str | None = None
     wait: v.Duration | None = None
+    default: v.LabelOrLabels | None = None
+    duplicates: Literal["first", "last"] = "first"
+    for_each: v.Distinct[str] | None = None
     escape: v.Escape | None = None
+    where: v.Where | None = None
+    header: list[str] | None = None
+    delimiter: v.Delimiter | None = None
 
 
 class Alert(Section, frozen=True):
@@ -67,6 +77,7 @@ class Settings(Section, frozen=True):
     threshold: float | None = None
     thresholds: v.Grid | None = None
     labels: v.Distinct[v.Label] | None = None
+    classes: v.Distinct[v.Label] | None = None
     ignore_case: bool = False
     average: Literal["macro", "micro", "weighted", "samples"] = "macro"
     betas: v.Distinct[v.Beta] | None = None
@@ -90,4 +101,9 @@ SECTIONS = {
     if isinstance(kind := v.without_none(key.type), type) and issubclass(kind, Struct)
 }
 # A monitor is fed, and has no use for these.
-READING = ("input", "columns", "truth.paths", "truth.id", "truth.escape")
+READING = (
+    "input",
+    "columns",
+    "classes",
+    *(f"truth.{key}" for key in ("paths", "id", "escape", "where", "header", "delimiter")),
+)

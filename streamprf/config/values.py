@@ -38,6 +38,8 @@ def read(setting: Setting, kind: Any, elsewhere: Collection[str] = ()) -> Any:
             value = reader(setting)
         elif get_origin(base) is Literal:
             value = setting.text().lower()
+        elif get_origin(base) is dict:
+            value = {name: read(each, get_args(base)[1]) for name, each in setting.entries().items()}
         elif get_origin(base) is list:
             value = _list(setting, get_args(base)[0], distinct="distinct" in notes)
         else:
@@ -168,6 +170,27 @@ def _separator(setting: Setting) -> str:
     return (written if written.isspace() else setting.text()).replace("\\t", "\t")
 
 
+def _delimiter(setting: Setting) -> str:
+    if len(text := _separator(setting)) > 1 or not text.isascii() or text in '"\r\n':
+        setting.fail(f"{quote(text)} cannot part cells; give one character, such as ',', \"\\t\" or ' '")
+    return text
+
+
+def _allowed(setting: Setting) -> list[str]:
+    if not (found := [plain_text(each.text()) or "" for each in setting.items()]):
+        setting.fail("it allows no value; give one, or a list of them")
+    return found
+
+
+def _label_or_labels(setting: Setting) -> Any:
+    """One label; or a list, as a multilabel task's may be."""
+    return read(setting, list[Label] if isinstance(setting.node, yaml.SequenceNode) else Label)
+
+
+def _name_or_names(setting: Setting) -> Any:
+    return read(setting, Distinct[str] if isinstance(setting.node, yaml.SequenceNode) else str)
+
+
 def _escape(setting: Setting) -> str:
     if len(text := setting.text()) > 1 or text not in set(string.punctuation) - set(",;|"):
         setting.fail(f"{quote(text)} cannot escape a quote; give one punctuation mark, such as '\\'")
@@ -209,5 +232,9 @@ File = Annotated[str, _file]
 Zone = Annotated[str, _zone]
 TimeFormat = Annotated[str, _time_format]
 Separator = Annotated[str, _separator]
+Delimiter = Annotated[str, _delimiter]
+Where = dict[str, Annotated[list[str], _allowed]]
+LabelOrLabels = Annotated[str | list[str], _label_or_labels]
+NameOrNames = Annotated[str | list[str], _name_or_names]
 Escape = Annotated[str, _escape]
 Address = Annotated[tuple[str, int], _address]

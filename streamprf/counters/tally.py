@@ -135,6 +135,21 @@ def remainder(whole: Tally, part: Tally) -> Tally:
     return rest
 
 
+def changes(held: Cells, old: Cells, new: Cells, *, rounded: bool = False) -> Cells:
+    """What to add to `held` to put `new` in the place of `old`. Sums that were `rounded` leave no residue."""
+    found = dict(new)
+    for cell, part in old.items():
+        whole = held.get(cell, 0)
+        rest = whole - part
+        if rounded:
+            (n, total, squares), (its_n, its_total, its_squares) = sums(rest), sums(part)
+            total = total if total << 36 > its_total else 0
+            squares = squares if total and squares << 36 > its_squares else total * total
+            rest = from_sums(n, total, squares) if n << 36 > its_n else 0
+        found[cell] = found.get(cell, 0) + rest - whole
+    return found
+
+
 def events(tally: Tally) -> float:
     return tally if isinstance(tally, int) else _number(tally.n)
 

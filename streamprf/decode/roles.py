@@ -32,6 +32,9 @@ COMMON_NAMES = {
     "time": ("@timestamp", "event_time", "created_at", "datetime", "date"),
 }
 GROUP = "group_by."  # a group column's role is this prefix and the column's name
+WHERE = "where."  # likewise, a column that selects the rows
+EACH = "for_each."  # one for whose every value an id may have a prediction
+PROBABILITY = "probabilities."  # one class's, where each has a column
 
 Steps = tuple[str | int, ...]
 
@@ -65,7 +68,7 @@ def is_like_a_value(text: str) -> bool:
 
 
 def has_few_values(role: str) -> bool:
-    return role.startswith(("y_", GROUP))
+    return role.startswith(("y_", GROUP, WHERE, EACH))
 
 
 def parse_path(name: str) -> Steps:

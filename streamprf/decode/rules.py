@@ -18,3 +18,8 @@ class Rules:
     line_bytes: int = 1 << 24
     score_of: str = "positive"  # whose probability a score is
     escape: str | None = None  # one ASCII character that stands before a quote inside a CSV cell
+    where: dict[str, tuple[str, ...]] = field(default_factory=dict)  # each column's allowed values, as text
+    header: tuple[str, ...] | None = None  # for delimited text that has none
+    delimiter: str | None = None  # a space stands for any run of blanks
+    classes: tuple[str, ...] | None = None  # of the positions in a list of probabilities
+    record_events: int = 1_000_000

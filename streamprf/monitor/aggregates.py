@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from copy import copy
 from typing import Any
 
-from streamprf.counters.tally import Cells, events
+from streamprf.counters.tally import Cells, bump, changes, events
 from streamprf.monitor.boundaries import Boundaries, Mark, Step
 from streamprf.monitor.digest import Digest, Keyed, Resolution, later
 from streamprf.monitor.grouped_window import GroupedWindow
@@ -18,6 +18,11 @@ CountersByWindow = dict[str, dict[Group, Any]]  # by the window's name, then by 
 ROW_TOTALS = ("rejected", "unlabelled", "late")
 JOIN_TOTALS = ("pending", "expired", "unmatched", "duplicates")
 _FADED_AWAY = 1e-9  # a share of a decay window's events that cannot be told from rounding
+
+
+def _totals_of(plan: Plan) -> tuple[str, ...]:
+    of_join = JOIN_TOTALS * plan.joined + ("defaulted",) * plan.defaults + ("corrected",) * plan.corrects
+    return ROW_TOTALS + ("ignored",) * plan.ignores + of_join
 
 
 def sweep_is_whole(counters: CountersByWindow) -> bool:
@@ -40,7 +45,7 @@ class Aggregates:
         self.plan = plan
         self.windows = {definition.name: GroupedWindow(definition, plan) for definition in plan.counted}
         self.boundaries = Boundaries(plan) if plan.every_time else None
-        self.totals = dict.fromkeys(ROW_TOTALS + JOIN_TOTALS * plan.joined, 0)
+        self.totals = dict.fromkeys(_totals_of(plan), 0)
         self.size = 0  # events, those that wait for their boundary included
         self.newest: int | None = None
         self.scored = plan.rolls_scores  # scores have come, or are expected
@@ -76,6 +81,26 @@ class Aggregates:
                         boundaries.settled = later(boundaries.settled, tick)
                 else:
                     boundaries.hold(tick, resolution, group, cells)
+
+    def correct(self, old: Digest, new: Digest) -> None:
+        """Count events as `new` wherever they are still held as `old`. They differ only in their truth."""
+        for resolution, table in old.tables.items():
+            windows = self.by_resolution[resolution]
+            for (tick, group), totals in table.items():
+                before, after = map(
+                    windows[0].counter.cells_of, (totals, new.tables[resolution][tick, group])
+                )
+                if windows[0].definition is ALL:
+                    self.note(group, after)
+                if self.boundaries is None or self.boundaries.is_late(tick):
+                    for window in windows:
+                        window.replace(tick, group, before, after)
+                else:
+                    held = self.boundaries.ahead[tick][resolution, group]
+                    for cell, change in changes(
+                        held, before, after, rounded=bool(resolution.half_life)
+                    ).items():
+                        bump(held, cell, change)
 
     def extend(self, keyed: Keyed) -> None:
         """Feed the windows that follow the order of reading, noting what they hold at each boundary."""

@@ -64,6 +64,13 @@ class Engine:
             and boundaries.first_trigger(times, None) < events.size
         )
 
+    def correct(self, old: Events, new: Events) -> None:
+        """Count as `new`, with another truth, what was fed as `old`. Not in windows that count events."""
+        counts = self.counts
+        for pair in zip(old.without_gaps(), new.without_gaps(), strict=True) if old.size else ():
+            counts.correct(*(self._reducer.digest(self._reducer.keyed(each)) for each in pair))
+        self._limits.check(self.plan, len(counts.groups), len(counts.classes))
+
     def absorb(self, digest: Digest, totals: dict[str, int]) -> None:
         """Count what a worker has reduced. Only for plans that do not follow the order of reading."""
         self._add(digest)

@@ -50,6 +50,16 @@ class GroupedWindow:
             else:
                 target.add_cells(cells)
 
+    def replace(self, tick: int, group: Group, old: Cells, new: Cells) -> None:
+        for target in (self.groups[each] for each in {group, WHOLE} if each in self.groups):
+            if self.definition.kind == "time":
+                target.replace_cells(old, new, tick)
+            elif self.definition.kind == "decay":
+                target.replace_cells(old, new, self.resolution.position(tick))
+            else:
+                target.add_cells(new)
+                target.remove_cells(old)
+
     def extend(self, keyed: Keyed) -> None:
         """Count events in their order."""
         batch = keyed.sweep if self.definition.is_sweep else keyed.batch

@@ -43,6 +43,7 @@ SWEEP = WindowSpec("sweep", "sweep")  # the threshold counts that go with window
 
 class Limits(Struct, frozen=True):
     line_bytes: int = 16_777_216
+    record_events: int = 1_000_000
     groups: int = 10_000
     classes: int = 100_000
     steps: int = 5_000_000

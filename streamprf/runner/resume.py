@@ -17,7 +17,7 @@ from streamprf.state.format import Checkpoint, FileMark, Progress, SavedRun, Sha
 from streamprf.state.shards import Found
 from streamprf.text import quote
 
-_ABOUT_READING = ("columns.", "input.", "truth.id")
+_ABOUT_READING = ("columns.", "input.", "classes", "truth.id", "truth.where", "truth.header")
 
 
 class Resumed(NamedTuple):

@@ -22,6 +22,9 @@ _ROW_COUNTERS = {
     "late": "Events that came after their boundary's snapshot.",
     "expired": "Predictions that waited too long for their truth.",
     "duplicates": "Repeats of an id.",
+    "ignored": "Lines that `where` did not select.",
+    "defaulted": "Predictions that took the default label.",
+    "corrected": "Labels that changed an earlier one.",
 }
 _ROW_GAUGES = {
     "pending": "Predictions that wait for their truth.",

@@ -65,7 +65,18 @@ def named_scores(line: Line, keys: Sequence[str], indent: int) -> list[str]:
 
 
 def accounting(line: Line, *, always: Sequence[str] = ()) -> str:
-    names = ("rejected", "unlabelled", "late", "pending", "expired", "unmatched", "duplicates")
+    names = (
+        "rejected",
+        "unlabelled",
+        "late",
+        "pending",
+        "expired",
+        "unmatched",
+        "duplicates",
+        "ignored",
+        "defaulted",
+        "corrected",
+    )
     return ", ".join(
         f"{number(line[name])} {name}"
         for name in names

@@ -117,6 +117,9 @@ class SavedPlan(Struct, frozen=True, omit_defaults=True):
     zero_division: str | None = None
     alerts: tuple[SavedRule, ...] = ()
     metrics: tuple[str, ...] = ()
+    ignores: bool = False  # `where` selects the rows
+    defaults: bool = False  # `truth.default` is set
+    corrects: bool = False  # `truth.duplicates` is last
 
 
 class SavedStep(Struct, array_like=True):

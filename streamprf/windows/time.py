@@ -6,7 +6,7 @@ from heapq import heappop, heappush
 from typing import TYPE_CHECKING, Any, Self
 
 from streamprf.counters.accumulator import State
-from streamprf.counters.tally import Cells, add_into, encode_cells, weigh
+from streamprf.counters.tally import Cells, add_into, bump, changes, encode_cells, weigh
 from streamprf.timing import Duration, Instant, format_duration, parse_duration, parse_instant
 from streamprf.windows.base import C, Window, instants
 
@@ -99,6 +99,14 @@ class TimeWindow(Window[C]):
             self._ticks[tick] = cells.copy()
             heappush(self._order, tick)
         self._counter.add_cells(cells)
+
+    def replace_cells(self, old: Cells, new: Cells, tick: int) -> None:
+        """Count events of a tick otherwise, if the window still holds that tick."""
+        if (held := self._ticks.get(tick)) is not None:
+            found = changes(held, old, new)
+            for cell, change in found.items():
+                bump(held, cell, change)
+            self._counter.add_cells(found)
 
     def _clear(self) -> None:
         self._counter = self._counter.empty()

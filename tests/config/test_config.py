@@ -134,3 +134,27 @@ alerts:
         ("f1_all", "f1", 0.7, 5),
         ("last", "f1", 0.7, 5),
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("columns: {id: ids[*], score: p}", r'in quotes, as "ids\[\*\]"'),
+        ("input: {where: {event: []}}", "allows no value"),
+        ("input: {delimiter: ab}", "one character"),
+        ("classes: [a, b]", "columns.probabilities"),
+        ("truth: {paths: t, default: maybe}", "truth.default: 'maybe' is not a binary label"),
+        ("state: s\ntruth: {paths: t, default: 0}", "needs wait"),
+        ("state: s\nwindows: [9]\ntruth: {paths: t, duplicates: last}", "cannot correct last_9"),
+    ],
+)
+def test_a_mistake_about_serving_logs_or_truth_is_named(folder, text, message):
+    with pytest.raises(ConfigError, match=message):
+        load(folder, text)
+
+
+def test_where_keeps_its_columns_as_typed(folder):
+    rules = load(
+        folder, "input: {where: {Event: [a, TRUE]}}", "input.where.http.status=200"
+    ).predictions.rules
+    assert rules.where == {"Event": ("a", "true"), "http.status": ("200",)}
