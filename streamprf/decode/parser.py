@@ -21,6 +21,7 @@ from streamprf.decode.formats.table import Table
 from streamprf.decode.roles import fold
 from streamprf.decode.rows import Reading, interpret
 from streamprf.decode.rules import Rules
+from streamprf.decode.steps.constants import Constants, add_constants
 from streamprf.decode.values.column import Column
 from streamprf.decode.values.times import has_day_and_month, has_dots
 from streamprf.errors import UserError
@@ -66,6 +67,7 @@ class Step:
 class Parser:
     rules: Rules
     date_order: Callable[[Column], bool | None]  # asked when dates may be day-first or month-first
+    constants: Constants = field(default_factory=dict)  # columns that the source gives, beside the records
 
     def step(self, cursor: Context, data: bytes, ending: Ending | None) -> Step | None:
         """The next step, or None if it takes more bytes. `ending` is given where `data` is all there is."""
@@ -226,6 +228,7 @@ class Parser:
             lines = 1 + block.text(0).count(b"\n")
             used = min(int(ends[lines]), len(data))
             return Step(used, lines, *self._rebind(cursor, layout, change.header))
+        add_constants(table, layout, wanted, self.constants)
         table.faults |= block.faults
         table.notices += block.notices + notices
         if len(block.data) > self.rules.line_bytes:

@@ -10,6 +10,7 @@ from streamprf.decode.formats.delimited import locate
 from streamprf.decode.roles import GROUP
 from streamprf.decode.rows import Reading
 from streamprf.decode.rules import Rules
+from streamprf.decode.steps.constants import constant_roles, partition_columns
 from streamprf.errors import UserError
 from streamprf.sinks.terminal import Terminal
 from streamprf.state.format import Layout
@@ -190,6 +191,8 @@ class Diagnostics:
     def _check_header(self, file: str, layout: Layout) -> None:
         """One file of many may lack a column, which no later check would notice."""
         absent = [role for role, name in self._wanted.named.items() if not locate(name, layout.header)]
+        given = constant_roles(partition_columns(file), self._wanted)
+        absent = [role for role in absent if role not in given]
         for role in absent + self._wanted.unfilled(layout.columns):
             name = role.removeprefix(GROUP)
             self._terminal.warn(f"{shown(file)} has no column for {name}; see {self._wanted.key(role)}")

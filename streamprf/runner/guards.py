@@ -3,11 +3,12 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import combinations
+from itertools import combinations, product
 
 from streamprf.config.config import Config
 from streamprf.errors import ConfigError, UserError
 from streamprf.sources.files.copies import parse_name, stamp_of
+from streamprf.sources.files.patterns import Pattern, is_below
 
 _LOCKS: dict[
     str, object
@@ -40,6 +41,7 @@ def check_inputs(config: Config) -> None:
     if config.truth and all(any(each.text == "-" for each in side.patterns) for side in config.sides):
         raise ConfigError("input.paths and truth.paths both name standard input; give one of them a file")
     inputs = [(pattern, pattern.expand()) for pattern in patterns if pattern.text != "-"]
+    _check_folders(config, [pattern for pattern in patterns if pattern.is_folder])
     for key, path in _written(config):
         if path == "-":
             continue
@@ -53,6 +55,16 @@ def check_inputs(config: Config) -> None:
                 )
         if any(each.text == "-" for each in patterns) and same_file(path, "/dev/stdin"):
             raise ConfigError(f"{path} ({key}) is standard input; write it elsewhere")
+
+
+def _check_folders(config: Config, folders: list[Pattern]) -> None:
+    own = [*_written(config), ("the config", config.file or "-")]
+    for folder, (key, path) in product(folders, own):
+        if path != "-" and is_below(os.path.realpath(folder.path), os.path.realpath(path)):
+            raise ConfigError(
+                f"{path} ({key}) would be read as input, since {folder.text} is a folder that holds it; "
+                "keep it elsewhere, or begin its name with _"
+            )
 
 
 def check_outputs(config: Config) -> None:

@@ -26,7 +26,7 @@ def test_a_log_with_usual_names_needs_no_config(folder):
         (["run"], 2, "no log to read"),
         (["run", "nope.yaml"], 2, "cannot read the config"),
         (["run", "nope*.csv"], 1, "no such file"),
-        (["run", "."], 1, "is a folder"),
+        (["run", ".", "--output", "out.jsonl"], 2, "is a folder"),
         (["run", "log", "--output", "no/where.jsonl"], 1, "does not exist"),
         (["run", "log", "--output", "log"], 2, "would be read as input"),
         (["run", "lo*", "--state", "long.state"], 2, "would be read as input"),

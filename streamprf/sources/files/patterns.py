@@ -1,21 +1,23 @@
-"""Inputs as the user names them: paths, globs and pipes."""
+"""Inputs as the user names them: paths, folders, globs and pipes."""
 
 import glob
 import os
 import stat
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
 
+from streamprf.errors import UserError
 from streamprf.sources.files.names import reading_order
 
 _SCAFFOLDING = frozenset({"_temporary", "_SUCCESS", "_metadata"})  # what Spark and Hadoop leave beside data
+_NOT_DATA = ("_", ".")  # below a folder that is an input, how the names to pass over begin
 
 
 @dataclass(frozen=True)
 class Pattern:
-    """An input as the user gave it: a path, a glob or "-", relative to a folder."""
+    """An input as the user gave it: a file, a folder, a glob or "-", relative to a folder."""
 
     text: str
     folder: str
@@ -38,8 +40,15 @@ class Pattern:
             return False
         return not stat.S_ISREG(mode) and not stat.S_ISDIR(mode)
 
+    @property
+    def is_folder(self) -> bool:
+        """Asked anew each time, since a follow may start before the folder is made."""
+        return not self.is_pipe and os.path.isdir(self.path)
+
     def expand(self) -> list[str]:
         """The files that it names now. A plain path is named whether or not it exists."""
+        if self.is_folder:
+            return sorted(_files_below(self.path), key=reading_order)
         if not self.is_glob:
             return [self.path]
         found = glob.glob(self._glob, recursive=True)
@@ -47,7 +56,9 @@ class Pattern:
         return sorted(filter(os.path.isfile, wanted), key=reading_order)
 
     def matches(self, path: str) -> bool:
-        return _fits(self._glob.split(os.sep), path.split(os.sep)) if self.is_glob else path == self.path
+        if self.is_glob:
+            return _fits(self._glob.split(os.sep), path.split(os.sep))
+        return path == self.path or is_below(self.path, path)
 
     @cached_property
     def _glob(self) -> str:
@@ -57,6 +68,31 @@ class Pattern:
 def resolve(path: str, folder: str) -> str:
     """A path as the user wrote it, made absolute. "-" stands for a standard stream, and stays."""
     return path if path == "-" else os.path.abspath(os.path.join(folder, os.path.expanduser(path)))
+
+
+def is_below(folder: str, path: str) -> bool:
+    """Whether reading the folder would read a file at this path."""
+    below = path.removeprefix(os.path.join(folder, ""))
+    return below != path and not any(name.startswith(_NOT_DATA) for name in below.split(os.sep))
+
+
+def _files_below(top: str) -> Iterator[str]:
+    """Links are followed, but into each folder only once."""
+    seen = {os.path.realpath(top)}
+    for folder, folders, files in os.walk(top, onerror=_refuse_unless_gone, followlinks=True):
+        inner = (name for name in sorted(folders) if not name.startswith(_NOT_DATA))
+        targets = {os.path.realpath(os.path.join(folder, name)): name for name in inner}
+        folders[:] = [name for target, name in targets.items() if target not in seen]
+        seen.update(targets)
+        paths = (os.path.join(folder, name) for name in files if not name.startswith(_NOT_DATA))
+        yield from filter(os.path.isfile, paths)
+
+
+def _refuse_unless_gone(error: OSError) -> None:
+    if not isinstance(error, FileNotFoundError | NotADirectoryError):
+        raise UserError(
+            f"cannot list {error.filename}: {error.strerror}; make it readable, or name the files to read"
+        )
 
 
 def _fits(pattern: Sequence[str], parts: Sequence[str]) -> bool:

@@ -14,6 +14,7 @@ from streamprf.decode.formats.table import Table
 from streamprf.decode.parser import Ending, Parser, Step
 from streamprf.decode.rows import Reading, interpret
 from streamprf.decode.rules import Rules
+from streamprf.decode.steps.constants import add_constants, partition_columns
 from streamprf.decode.values.column import Column
 from streamprf.decode.values.times import date_order, has_dots
 from streamprf.errors import UserError
@@ -89,6 +90,7 @@ class FileReader:
         self.take_open_lines()
         if cursor.has_read(stamp) or self._waiting == (stamp, ending):
             return None
+        self._parser.constants = partition_columns(cursor.name)
         try:
             if self.rules.format == "parquet" or stream.raw(0, 4) == parquet.MAGIC:
                 reading, rest = self._read_parquet(stream, stamp, ending)
@@ -215,6 +217,7 @@ class FileReader:
             table, batch = next(self._tables, (None, None))
         if table is None:
             return None
+        add_constants(table, cursor.layout, self.rules.wanted, self._parser.constants)
         layout, first = self._parser.with_date_order(cursor.layout, table), cursor.rows + 1
         reading = interpret(
             table, layout, self.rules, first.__add__, lambda row: parquet.row_text(batch, row)

@@ -1,4 +1,4 @@
-"""All the logs that some paths and globs name."""
+"""All the logs that some paths, folders and globs name."""
 
 import os
 from collections import defaultdict
@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Sequence
 import msgspec
 
 from streamprf.decode.parser import Ending
-from streamprf.errors import UserError
 from streamprf.sources.base import BlockSize, Chunk, Replaced, Setup, Source, Split
 from streamprf.sources.files.copies import Folders, stamp_of
 from streamprf.sources.files.cursor import Cursor
@@ -91,12 +90,7 @@ class FileSource(Source):
         return any(log.sight is None for log in self.active)
 
     def missing(self) -> list[str]:
-        """The paths and globs that name no file, and never did."""
-        for pattern in self._patterns:
-            if os.path.isdir(pattern.path):
-                raise UserError(
-                    f"{pattern.path} is a folder; name its files, as in '{os.path.join(pattern.text, '*')}'"
-                )
+        """The paths, folders and globs that name no file, and never did."""
         unfound = self._patterns
         for _ in range(2):  # a file that is renamed during a listing may be missing from it
             unfound = [each for each in unfound if not any(map(os.path.isfile, each.expand()))]

@@ -1,0 +1,1 @@
+"""Steps between decoding and events, which serve every format and source."""
