@@ -112,7 +112,8 @@ class Wanted:
     def recognises(self, available: Iterable[str]) -> int:
         """How many roles these names could fill: the evidence for a format or a header."""
         names = set(map(fold, available))
-        roles = [*self.named, *(role for role in self.sought if role != "time")]
+        roles = [role for role in self.named if not role.startswith(WHERE)]
+        roles += [role for role in self.sought if role != "time"]
         return sum(self._has_role(role, names) for role in roles)
 
     def is_filled_by(self, available: Iterable[str]) -> bool:

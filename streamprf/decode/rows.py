@@ -36,6 +36,8 @@ class Reading:
     events: Events = field(default_factory=Events)
     rows: int = 0  # events, unlabelled and rejected
     rejected: int = 0
+    ignored: int = 0  # lines that `where` left out; they are not among `rows`
+    offered: set[tuple[str, str]] = field(default_factory=set)  # some columns and values that `where` met
     rejects: list[Rejected] = field(default_factory=list)
     seen: set[str] = field(default_factory=set)  # the roles that some row has; ROLE=pos if it holds pos_label
     notices: list[str] = field(default_factory=list)
@@ -81,6 +83,9 @@ def interpret(
     if reading.events.score is not None:
         role = "y_pred" if "y_pred" in layout.columns else "y_true"
         _read_scores(reading.events, role, rules, reading.evidence)
+    if table.ignored is not None and len(table.ignored):
+        reading.ignored = len(table.ignored)
+        reading.events.totals["ignored"] = Changes.each(records.searchsorted(table.ignored))
     reading.lines = lambda: list(map(line, records.tolist()))
     return reading
 

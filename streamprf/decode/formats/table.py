@@ -15,3 +15,4 @@ class Table:
     records: Array | None = None  # each row's record in the block; None if every record is a row
     faults: Faults = field(default_factory=dict)  # by record
     notices: list[str] = field(default_factory=list)
+    ignored: Array | None = None  # for each line that `where` left out, how many records came before it

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from enum import IntEnum
 
-from streamprf.decode.roles import COMMON_NAMES, USUAL_NAMES, Wanted, fold, squeeze
+from streamprf.decode.roles import COMMON_NAMES, USUAL_NAMES, WHERE, Wanted, fold, squeeze
 
 _MOST_RELATED = 8
 _STEMS = {
@@ -27,7 +27,8 @@ class Candidates:
         """`nested` are paths into the records, which count only if no top-level name fits a role."""
         self._wanted, self._nested = wanted, [] if wanted.recognises(names) else list(nested)
         self.named = wanted.spellings(names)
-        self._top = [name for name in dict.fromkeys(names) if name not in self.named.values()]
+        taken = {name for role, name in self.named.items() if not role.startswith(WHERE)}
+        self._top = [name for name in dict.fromkeys(names) if name not in taken]
         self._repeated = {name for name in self._top if names.count(name) > 1}
 
     def of(self, role: str) -> dict[str, Rank]:
