@@ -11,7 +11,7 @@ import numpy as np
 
 from streamprf.counters.batch import Array, Coded, Selection
 
-_COLUMNS = ("truth", "prediction", "group", "score", "time", "weight")
+_COLUMNS = ("truth", "prediction", "group", "each", "score", "time", "weight")
 NO_TIME = int(np.iinfo(np.int64).min)  # in a column of times, for an event without one; NaN is no score
 
 
@@ -70,6 +70,7 @@ class Events:
     weight: Array | None = None
     ids: Any = None  # an Arrow array of text, until the join has used it
     totals: dict[str, Changes] = field(default_factory=dict)
+    each: Coded | None = None  # as `group`, for the columns of truth.for_each
 
     def __getitem__(self, rows: Selection) -> Events:
         """Some of the events, by slice or by row numbers, without ids and totals."""
@@ -82,7 +83,7 @@ class Events:
     def chained(cls, parts: Sequence[Events]) -> Events:
         """One part after another, without ids and totals. A column that a part lacks is blank there."""
         whole = cls(sum(part.size for part in parts))
-        for name, blank in zip(_COLUMNS, (None, None, None, np.nan, NO_TIME, 1.0), strict=True):
+        for name, blank in zip(_COLUMNS, (None, None, None, None, np.nan, NO_TIME, 1.0), strict=True):
             columns = [getattr(part, name) for part in parts]
             if blank is None and parts and columns[0] is not None:
                 setattr(whole, name, Coded.of([value for column in columns for value in column.tolist()]))

@@ -12,7 +12,7 @@ import pyarrow as pa
 from streamprf.counters.batch import Array, Coded
 from streamprf.decode.evidence import Evidence, Spelling
 from streamprf.decode.formats.table import Table
-from streamprf.decode.roles import GROUP
+from streamprf.decode.roles import EACH, GROUP
 from streamprf.decode.rules import Rules
 from streamprf.decode.values import labels, scores
 from streamprf.decode.values.column import Faults, as_text, distinct, nulls, read_each
@@ -141,7 +141,7 @@ class _Columns:
                 self.notices.append(warning)
         if "id" in rules.wanted:
             events.ids = self._ids()
-        events.group = self._group()
+        events.group, events.each = self._tuples(GROUP), self._tuples(EACH)
         return events, unlabelled
 
     def _thresholded(self, score: Array) -> Coded:
@@ -152,11 +152,11 @@ class _Columns:
             return Coded.of_flags(np.zeros(len(score), bool))
         return Coded.of_flags(scores.of_positive(score, self.rules.score_of) >= self.rules.threshold)
 
-    def _group(self) -> Coded | None:
-        """A tuple for each row, with the value of each group column."""
+    def _tuples(self, prefix: str) -> Coded | None:
+        """A tuple for each row, with the value of each column whose role has this prefix."""
         group = None
         for role in self.rules.wanted.named:
-            if role.startswith(GROUP):
+            if role.startswith(prefix):
                 values = self._each(role, labels.plain_text).map(lambda value: (value,))
                 group = values if group is None else group.pair(values).map(lambda two: two[0] + two[1])
         return group
