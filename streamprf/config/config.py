@@ -215,6 +215,8 @@ def _check_probabilities(settings: Settings, top: dict[str, Setting]) -> None:
         top["classes"].fail("it names the positions in columns.probabilities; set that, or use labels")
     if classes and isinstance(columns.probabilities, list) and len(classes) != len(columns.probabilities):
         top["classes"].fail("give one class for each column in columns.probabilities")
+    if columns.probabilities and settings.score_of != "positive":
+        top["score_of"].fail("it is for columns.score; with probabilities, name their order in classes")
     if columns.probabilities and columns.score:
         top["columns"].fail("score and probabilities each give the score; leave out one of them")
 

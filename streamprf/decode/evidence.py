@@ -65,6 +65,8 @@ class Evidence:
     truth: Spelling = field(default_factory=Spelling)
     prediction: Spelling = field(default_factory=Spelling)
     scores: dict[str, Array] = field(default_factory=dict)  # histograms by y_pred, or else by y_true
+    classes: set[str] = field(default_factory=set)  # those that have probabilities
+    true_classes: set[str] = field(default_factory=set)  # noted only beside probabilities
     causes: Counter[str] = field(default_factory=Counter)  # rejected rows, by their reason less its values
     examples: dict[str, str] = field(default_factory=dict)  # the first whole reason of each cause
 
@@ -79,6 +81,8 @@ class Evidence:
     def merge(self, later: "Evidence") -> None:
         self.truth.merge(later.truth)
         self.prediction.merge(later.prediction)
+        self.classes = _shortest(self.classes | later.classes)
+        self.true_classes = _shortest(self.true_classes | later.true_classes)
         for role, histogram in later.scores.items():
             self.add_scores(role, histogram)
         self.add_rejects({later.examples[cause]: rows for cause, rows in later.causes.items()})
@@ -91,6 +95,11 @@ class Evidence:
         """Warnings that each name the key which the data contradicts."""
         if doubt := scores.doubt(self.scores.get("y_pred"), self.scores.get("y_true"), rules.score_of):
             yield doubt
+        if self.classes and self.true_classes and self.classes.isdisjoint(self.true_classes):
+            yield (
+                f"the probabilities are for classes such as {quote(min(self.classes))}, and the truth has "
+                f"only others, such as {quote(min(self.true_classes))}; name them, in order, in classes"
+            )
         enough = min(self.truth.rows, self.prediction.rows) >= _FEWEST_EVENTS
         if enough and (mark := marks.mark_among(self.truth.labels, self.prediction.labels, rules.labels)):
             yield (

@@ -71,14 +71,33 @@ def has_few_values(role: str) -> bool:
     return role.startswith(("y_", GROUP, WHERE, EACH))
 
 
+def holds_lists(role: str, name: str) -> bool:
+    """Whether a later step takes the column's cells apart."""
+    return role == "probabilities" or len(split_path(name)) > 1
+
+
 def parse_path(name: str) -> Steps:
-    """
+    """The steps that a decoder takes: those before any `[*]`.
+
     >>> parse_path("response.outputs[0].score")
     ('response', 'outputs', 0, 'score')
     """
-    if not re.fullmatch(r"[^.\[\]]+(\.[^.\[\]]+|\[-?\d{1,9}\])*", name):
-        return (name,)
-    return tuple(key or int(index) for key, index in re.findall(r"([^.\[\]]+)|\[(-?\d+)\]", name))
+    return split_path(name)[0]
+
+
+@lru_cache(maxsize=4096)
+def split_path(name: str) -> tuple[Steps, ...]:
+    """The steps before, between and after each `[*]`.
+
+    >>> split_path("rows[*].scores[1]"), split_path("ids[*]")
+    ((('rows',), ('scores', 1)), (('ids',), ()))
+    """
+    if not re.fullmatch(r"[^.\[\]]+(\.[^.\[\]]+|\[(-?\d{1,9}|\*)\])*", name):
+        return ((name,),)
+    return tuple(
+        tuple(key or int(index) for key, index in re.findall(r"([^.\[\]]+)|\[(-?\d+)\]", part))
+        for part in name.split("[*]")
+    )
 
 
 def spelled(name: str, available: Iterable[str]) -> str | None:

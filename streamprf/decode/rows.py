@@ -2,8 +2,9 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain, groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,8 @@ from streamprf.decode.evidence import Evidence, Spelling
 from streamprf.decode.formats.table import Table
 from streamprf.decode.roles import EACH, GROUP
 from streamprf.decode.rules import Rules
+from streamprf.decode.steps import probabilities
+from streamprf.decode.steps.batches import expand
 from streamprf.decode.values import labels, scores
 from streamprf.decode.values.column import Faults, as_text, distinct, nulls, read_each
 from streamprf.decode.values.numbers import mixes_marks, read_numbers
@@ -21,6 +24,8 @@ from streamprf.decode.values.times import doubt_about
 from streamprf.events import Changes, Events
 from streamprf.state.format import Layout
 from streamprf.text import printable, quote
+
+_EXCERPT = 200  # characters
 
 
 class Rejected(NamedTuple):
@@ -50,31 +55,28 @@ def interpret(
     table: Table, layout: Layout, rules: Rules, line: Callable[[int], int], text: Callable[[int], bytes]
 ) -> Reading:
     """`line` and `text` give a record's line number and its UTF-8, perhaps cut short."""
+    table = expand(table, layout, rules)
     columns = _Columns(table, layout, rules)
     events, unlabelled = columns.read()
-    faults, records = dict(table.faults), table.records
     reading = Reading(events, table.size, seen=columns.seen, notices=table.notices + columns.notices)
     reading.evidence = columns.evidence
-    records = np.arange(table.size) if records is None else records
-    if faults or columns.faults or unlabelled.any():
-        for row, reason in columns.faults.items():
-            if not unlabelled[row]:
-                faults.setdefault(int(records[row]), reason)
-        rejected = np.array(sorted(faults), np.int64)
-        accepted = ~np.isin(records, rejected, kind="table") if faults else np.ones(table.size, bool)
-        kept, without_truth = np.flatnonzero(accepted & ~unlabelled), records[accepted & unlabelled]
+    records = np.arange(table.size) if table.records is None else table.records
+    if table.faults or table.row_faults or columns.faults or unlabelled.any():
+        accepted = ~np.isin(records, np.array(list(table.faults), np.int64), kind="table")
+        faults = {row: why for row, why in columns.faults.items() if not unlabelled[row]} | table.row_faults
+        faults = {row: why for row, why in faults.items() if accepted[row]}
+        accepted[list(faults)] = False
+        kept, without_truth = np.flatnonzero(accepted & ~unlabelled), np.flatnonzero(accepted & unlabelled)
+        rejected = _rejected(table, records, faults)
         reading.events, records = events[kept], records[kept]
         reading.events.ids = None if events.ids is None else events.ids.take(kept)
         reading.events.totals = {
-            "rejected": Changes.each(records.searchsorted(rejected)),
-            "unlabelled": Changes.each(records.searchsorted(without_truth)),
+            "rejected": Changes.each(kept.searchsorted([each.row for each in rejected])),
+            "unlabelled": Changes.each(kept.searchsorted(without_truth)),
         }
         reading.rejected = len(rejected)
         reading.rows = len(kept) + len(without_truth) + len(rejected)
-        reading.rejects = [
-            Rejected(line(record), faults[record], text(record).decode(errors="replace"))
-            for record in rejected.tolist()
-        ]
+        reading.rejects = list(_with_text(rejected, line, text))
         reading.evidence.add_rejects(Counter(reject.reason for reject in reading.rejects))
     for name in "truth", "prediction", "group":
         if (column := getattr(reading.events, name)) is not None:
@@ -88,6 +90,33 @@ def interpret(
         reading.events.totals["ignored"] = Changes.each(records.searchsorted(table.ignored))
     reading.lines = lambda: list(map(line, records.tolist()))
     return reading
+
+
+class _Fault(NamedTuple):
+    row: int  # its own, or that of the next record
+    record: int
+    reason: str
+
+
+def _rejected(table: Table, records: Array, by_row: Faults) -> list[_Fault]:
+    """The faults of whole records and of single rows, in the order of the log."""
+    places = records.searchsorted(list(table.faults)).tolist()
+    found = list(map(_Fault, places, table.faults, table.faults.values()))
+    for row, reason in by_row.items():
+        position = -1 if table.positions is None else table.positions[row]
+        found.append(_Fault(row, int(records[row]), reason + f" (element {position})" * bool(position >= 0)))
+    return sorted(found)
+
+
+def _with_text(
+    faults: list[_Fault], line: Callable[[int], int], text: Callable[[int], bytes]
+) -> Iterator[Rejected]:
+    """Only a record's first fault has all its text, or a bad batch would be copied for each element."""
+    for record, group in groupby(faults, lambda fault: fault.record):
+        number, shown = line(record), text(record).decode(errors="replace")
+        for fault in group:
+            yield Rejected(number, fault.reason, shown)
+            shown = shown[:_EXCERPT]
 
 
 def _read_scores(events: Events, witness: str, rules: Rules, evidence: Evidence) -> None:
@@ -124,6 +153,8 @@ class _Columns:
             events.score = self._numbers(
                 "score", low, high, "is outside [0, 1]; set thresholds and threshold"
             )
+        if probabilities.are_wanted(rules) and (rules.labels.task == "binary" or "y_pred" not in bound):
+            self._from_probabilities(events)
         if events.score is not None and "y_pred" not in bound:
             events.prediction = self._thresholded(events.score)
         elif "y_pred" in rules.wanted:
@@ -143,6 +174,21 @@ class _Columns:
             events.ids = self._ids()
         events.group, events.each = self._tuples(GROUP), self._tuples(EACH)
         return events, unlabelled
+
+    def _from_probabilities(self, events: Events) -> None:
+        """Give the events their score in a binary task, and else their prediction."""
+        task, comma = self.rules.labels.task, self.layout.delimiter == ";"
+        found = probabilities.Probabilities(self.table, self.rules, decimal_comma=comma)
+        if task == "binary":
+            events.score = found.of_positive()
+            self.seen.add("score")
+        else:
+            events.prediction = found.likeliest() if task == "multiclass" else found.above_threshold()
+            self.evidence.prediction.rows = events.size
+            self.evidence.classes = set(filter(None, found.classes.compact().values))
+            truths = filter(None, events.truth.compact().values if events.truth else ())
+            self.evidence.true_classes = set(truths if task == "multiclass" else chain.from_iterable(truths))
+        self._note("probabilities", found.faults)
 
     def _thresholded(self, score: Array) -> Coded:
         self.evidence.prediction.rows = len(score)

@@ -9,6 +9,7 @@ from streamprf.counters.arrays import Matrix
 from streamprf.counters.batch import Array
 from streamprf.counters.labels import Label, as_label
 from streamprf.counters.layout import Layout, likeliest, score_names
+from streamprf.decode.values.scores import ROUNDING
 from streamprf.embedded.arguments import Arguments
 from streamprf.monitor.plan import Plan
 from streamprf.text import quote
@@ -57,7 +58,7 @@ def _of_positive(read: Arguments, shares: Matrix, name: str) -> Array:
     cells = shares.cells.astype(float)
     if not cells.shape[1]:
         return np.full(len(cells), np.nan)
-    for row, at in np.argwhere((cells < 0) | (cells > 1 + 1e-6))[:1]:  # a float32 sum may pass 1
+    for row, at in np.argwhere((cells < 0) | (cells > 1 + ROUNDING))[:1]:
         raise ValueError(
             f"{name}[{row}] holds {cells[row, at]}, which is no probability; give numbers from 0 to 1"
         )

@@ -22,6 +22,7 @@ from streamprf.decode.roles import (
     Wanted,
     fold,
     has_few_values,
+    holds_lists,
     is_like_a_value,
     parse_path,
     spelled,
@@ -64,7 +65,10 @@ def decode_csv(block: Block, layout: Layout, wanted: Wanted) -> Table:
     cells, records = decoder.by_arrow() or decoder.one_by_one()
     if b"\0" in block.data:  # a fixed-width export pads its cells with NULs
         cells = {index: pc.ascii_rtrim(column.cast(pa.string()), "\0") for index, column in cells.items()}
-    columns = {role: descend_column(cells[index], steps) for role, (index, steps) in places.items()}
+    columns = {
+        role: descend_column(cells[index], steps, whole=holds_lists(role, layout.columns[role]))
+        for role, (index, steps) in places.items()
+    }
     found = {role: column for role, column in columns.items() if column is not None}
     table = Table(len(block) if records is None else len(records), found, records, decoder.faults)
     if not layout.escape and escapes.seems_escaped(block.data, layout.delimiter):

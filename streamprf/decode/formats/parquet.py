@@ -17,7 +17,7 @@ from streamprf.decode.formats.delimited import locate
 from streamprf.decode.formats.paths import descend_column, nested_paths
 from streamprf.decode.formats.table import Table
 from streamprf.decode.guesses.choice import choose
-from streamprf.decode.roles import Steps, Wanted, has_few_values
+from streamprf.decode.roles import Steps, Wanted, has_few_values, holds_lists
 from streamprf.decode.values.column import Column, with_leaves, with_times_as_text
 from streamprf.errors import UserError
 from streamprf.state.format import Layout
@@ -81,6 +81,14 @@ class Parquet:
                 "write it as Int64 or as text"
             )
 
+    def _values_in_a_row(self, names: list[str]) -> int:
+        """The mean length of these columns' lists, where they are longest."""
+        metadata, prefixes = self._file.metadata, tuple(f"{name}." for name in names)
+        leaves = [at for at, leaf in enumerate(self._file.schema) if leaf.path.startswith(prefixes)]
+        groups = map(metadata.row_group, range(metadata.num_row_groups))
+        means = [each.column(at).num_values // max(each.num_rows, 1) for each in groups for at in leaves]
+        return max([1, *means])
+
     def _are_int96(self, name: str) -> list[bool]:
         """For each timestamp in a column, whether it has the old type that Spark and Hive write."""
         return [
@@ -104,12 +112,15 @@ class Parquet:
             for at, steps in places.values():
                 self._check_type(".".join(map(str, (header[at], *steps))))
         int96 = {name: self._are_int96(name) for name in names}
+        if lists := [header[at] for role, (at, _) in places.items() if holds_lists(role, bound[role])]:
+            size = max(min(size, 8 * size // self._values_in_a_row(lists)), 1)
         for whole in self._file.iter_batches(size, columns=names, use_threads=False):
             batch, skip = whole.slice(min(skip, len(whole))), max(skip - len(whole), 0)
             if len(batch):
                 cells = {name: _in_utc(batch[name], int96[name]) for name in names}
                 columns = {
-                    role: _at_path(cells[header[at]], steps, role) for role, (at, steps) in places.items()
+                    role: at_path(cells[header[at]], steps, role, whole=holds_lists(role, bound[role]))
+                    for role, (at, steps) in places.items()
                 }
                 found = {role: column for role, column in columns.items() if column is not None}
                 yield Table(len(batch), found), batch
@@ -148,10 +159,11 @@ def _as_rows(batch: Any) -> list[dict[str, Any]]:
     return [dict(zip(batch.schema.names, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
-def _at_path(column: Any, steps: Steps, role: str) -> Column | None:
+def at_path(column: Any, steps: Steps, role: str, *, whole: bool = False) -> Column | None:
+    """Follow a path in an Arrow column."""
     while steps and pa.types.is_struct(column.type) and column.type.get_field_index(str(steps[0])) >= 0:
         column, steps = pc.struct_field(column, str(steps[0])), steps[1:]
-    return descend_column(_plain(column, role), steps)
+    return descend_column(_plain(column, role), steps, whole=whole)
 
 
 def _plain(column: Any, role: str) -> Any:

@@ -8,9 +8,12 @@ from operator import itemgetter
 from typing import Any
 
 import msgspec
+import numpy as np
 from msgspec import UNSET
 
+from streamprf.counters.batch import Coded
 from streamprf.decode.roles import Steps, fold, parse_path
+from streamprf.decode.values import tensors
 from streamprf.decode.values.column import Bad, Column, distinct, from_values
 
 _OBJECT = re.compile(r'\{\s*["}]')
@@ -28,6 +31,8 @@ def parse_embedded(text: str) -> Any:
 
 def step_into(value: Any, step: str | int) -> Any:
     """One step down from one value; UNSET if there is nothing there."""
+    if isinstance(step, int) and tensors.is_tensor(value):
+        value = tensors.nested(value)
     if isinstance(value, Bad):
         return value
     if isinstance(value, str):
@@ -92,16 +97,20 @@ def descend(values: list[Any], steps: Steps) -> list[Any]:
     return values
 
 
-def without_gaps(values: list[Any]) -> Column | None:
-    """The column, null where a row has nothing; None if no row has anything."""
+def without_gaps(values: list[Any], *, whole: bool = False) -> Column | None:
+    """The column, null where a row has nothing; None if no row has anything.
+
+    `whole` leaves the values as they are, since looking for repeats among long lists is slow.
+    """
     gaps = values.count(UNSET)
     if gaps == len(values):
         return None
-    return from_values([None if value is UNSET else value for value in values] if gaps else values)
+    values = [None if value is UNSET else value for value in values] if gaps else values
+    return Coded(values, np.arange(len(values))) if whole else from_values(values)
 
 
-def descend_column(column: Column, steps: Steps) -> Column | None:
-    return without_gaps(descend(distinct(column).tolist(), steps)) if steps else column
+def descend_column(column: Column, steps: Steps, *, whole: bool = False) -> Column | None:
+    return without_gaps(descend(distinct(column).tolist(), steps), whole=whole) if steps else column
 
 
 def nested_paths(value: Any, prefix: str = "", depth: int = 0) -> Iterator[str]:

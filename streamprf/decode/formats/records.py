@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import UNSET
 
 from streamprf.decode.formats.paths import descend, look_up, without_gaps
-from streamprf.decode.roles import USUAL_NAMES, Wanted, fold, has_few_values, parse_path
+from streamprf.decode.roles import USUAL_NAMES, Wanted, fold, has_few_values, holds_lists, parse_path
 from streamprf.decode.values.column import Column, Faults, uniform
 from streamprf.text import quote
 
@@ -35,14 +35,14 @@ def gather(
     faults: Faults = {}
     for role, name in bound.items():
         head, *steps = parse_path(name)
-        values = column_of(name)
-        if steps and values.count(UNSET) == len(values):
+        values, whole = column_of(name), holds_lists(role, name)
+        if head != name and values.count(UNSET) == len(values):
             values = descend(column_of(str(head)), tuple(steps))
-        if (column := None if steps else uniform(values, few=has_few_values(role))) is None:
+        if (column := None if steps or whole else uniform(values, few=has_few_values(role))) is None:
             if UNSET in values:
                 gaps = [row for row, value in enumerate(values) if value is UNSET]
                 faults |= _fill(values, dict(zip(gaps, whole_records(gaps), strict=True)), role, name, wanted)
-            column = without_gaps(values)
+            column = without_gaps(values, whole=whole)
         if column is not None:
             columns[role] = column
     return columns, faults

@@ -15,4 +15,7 @@ class Table:
     records: Array | None = None  # each row's record in the block; None if every record is a row
     faults: Faults = field(default_factory=dict)  # by record
     notices: list[str] = field(default_factory=list)
+    # Where `[*]` has made several rows of a record:
+    positions: Array | None = None  # each row's in its record's list; -1 if it stands for the whole record
+    row_faults: Faults = field(default_factory=dict)
     ignored: Array | None = None  # for each line that `where` left out, how many records came before it

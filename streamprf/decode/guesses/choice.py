@@ -13,7 +13,7 @@ from typing import NamedTuple
 from streamprf.decode.guesses.candidates import Candidates, Rank
 from streamprf.decode.guesses.judge import Judge
 from streamprf.decode.guesses.values import Values
-from streamprf.decode.roles import Wanted
+from streamprf.decode.roles import Wanted, split_path
 from streamprf.decode.values.column import Column
 from streamprf.errors import UserError
 from streamprf.text import quote
@@ -41,6 +41,7 @@ def choose(wanted: Wanted, names: Sequence[str], nested: Sequence[str], peek: Pe
     candidates = Candidates(wanted, names, nested)
     options = {role: candidates.of(role) for role in _JUDGED}
     offered = list(dict.fromkeys(name for each in options.values() for name in each))
+    offered = [name for name in offered if len(split_path(name)) == 1]  # a batch is not one row's value
     seen = {name: Values(column) for name, column in (peek(offered) if offered else {}).items()}
     sample = {name: values for name, values in seen.items() if values.size}
     truths, decisions, scores = (

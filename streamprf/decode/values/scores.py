@@ -17,6 +17,8 @@ MEANINGS = {
     "predicted": "the confidence in the predicted class",
 }
 
+ROUNDING = 1e-6  # by how much a sum of float32 probabilities may pass 1
+
 _STEPS = 100  # a bin for each, between one for scores below 0 and one for those from 1.01 up
 _BINS = _STEPS + 3
 _FEWEST_OF_A_CLASS, _FEWEST_PAIRS = 5, 100

@@ -207,7 +207,7 @@ class FileReader:
         with parquet.blaming():
             chosen = self.cursor.layout.columns if self.cursor.rows and self.cursor.layout else {}
             opened = parquet.Parquet(file, self.rules.wanted.naming(chosen))
-        self.cursor.layout, self._tables = opened.layout, opened.tables(self.cursor.rows)
+        self.cursor.layout, self._tables = opened.layout, opened.tables(self.cursor.lines)
         return list(opened.layout.header)
 
     def _next_table(self) -> Reading | None:
@@ -218,7 +218,7 @@ class FileReader:
         if table is None:
             return None
         add_constants(table, cursor.layout, self.rules.wanted, self._parser.constants)
-        layout, first = self._parser.with_date_order(cursor.layout, table), cursor.rows + 1
+        layout, first = self._parser.with_date_order(cursor.layout, table), cursor.lines + 1
         reading = interpret(
             table, layout, self.rules, first.__add__, lambda row: parquet.row_text(batch, row)
         )
