@@ -3,18 +3,18 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum
+from functools import partial
 from typing import Protocol
 
 import numpy as np
 from msgspec.structs import replace
 
+from streamprf.decode import tables
 from streamprf.decode.encoding import padding, source_offset, to_utf8
 from streamprf.decode.formats import containers, headers, sniff
 from streamprf.decode.formats.blocks import LF, Block, as_bytes, cut_lines, with_line_feeds
 from streamprf.decode.formats.cells import split_record
-from streamprf.decode.formats.delimited import NewHeader, decode_csv
-from streamprf.decode.formats.jsonl import decode_jsonl
-from streamprf.decode.formats.logfmt import decode_logfmt
+from streamprf.decode.formats.delimited import NewHeader
 from streamprf.decode.formats.objects import cut_objects
 from streamprf.decode.formats.quoting import cut_csv
 from streamprf.decode.formats.table import Table
@@ -22,12 +22,12 @@ from streamprf.decode.roles import fold
 from streamprf.decode.rows import Reading, interpret
 from streamprf.decode.rules import Rules
 from streamprf.decode.steps.constants import Constants, add_constants
+from streamprf.decode.steps.selection import Met, select_rows
 from streamprf.decode.values.column import Column
 from streamprf.decode.values.times import has_day_and_month, has_dots
 from streamprf.errors import UserError
 from streamprf.state.format import Layout, OpenLine
 
-_DECODERS = {"jsonl": decode_jsonl, "json": decode_jsonl, "csv": decode_csv, "logfmt": decode_logfmt}
 _BY_LINE = ("jsonl", "logfmt")
 _TITLE_LINES = 20  # unrecognised lines that a growing file may have before they are rejected
 
@@ -61,6 +61,7 @@ class Step:
     reading: Reading = field(default_factory=Reading)
     skipping: bool = False
     open_lines: tuple[OpenLine, ...] | None = None  # None, within the parser, if they have not changed
+    all_json: bool = False  # each of its lines was a whole JSON object
 
 
 @dataclass
@@ -91,12 +92,22 @@ class Parser:
                 return step
         return self._plain(cursor, data, ending, bare_cr)
 
+    def rows(self, layout: Layout, table: Table, first: int, text: Callable[[int], bytes]) -> Step:
+        """A step through rows that come decoded, as Parquet's do. They are numbered from `first`."""
+        add_constants(table, layout, self.rules.wanted, self.constants)
+        chosen, met = select_rows(table, self.rules)
+        layout = self.with_date_order(layout, chosen)
+        return Step(
+            0, table.size, layout, _noting(met, interpret(chosen, layout, self.rules, first.__add__, text))
+        )
+
     def finish(self, cursor: Context) -> Step:
         """At the end of a log, settle the split lines that are still open."""
         block = self._joiner(cursor).finish()
         if not len(block):
             return Step(0, 0, cursor.layout, open_lines=())
-        step = self._decode(cursor, cursor.layout or Layout("jsonl", self.rules.wanted.named), block, b"")
+        unknown = Layout("jsonl", self.rules.wanted.named, runtime=cursor.open_lines[0].runtime)
+        step = self._decode(cursor, cursor.layout or unknown, block, b"")
         step.open_lines = ()
         return step
 
@@ -122,9 +133,9 @@ class Parser:
                 return self._plain(cursor, data, ending, bare_cr)
             if found.layout:
                 return Step(0, 0, replace(found.layout, runtime=runtime), found.reading)
-            step = Step(block.used, block.lines, None, self._reject_all(cursor, block))
+            step = Step(block.used, block.lines, None, self._reject_all(cursor, block, runtime))
         step.open_lines = joiner.open_lines
-        return None if unended and ending is Ending.WHOLE and not _is_whole(step, block) else step
+        return None if unended and ending is Ending.WHOLE and not _is_whole(step) else step
 
     def _joiner(self, cursor: Context) -> containers.Joiner:
         return containers.Joiner(
@@ -149,13 +160,12 @@ class Parser:
         closed = ending in (Ending.WHOLE, Ending.FINAL)
         head = data + b"\n" if closed and not data.endswith(b"\n") else data
         named_csv = any(suffix in cursor.name.lower().split(".")[-3:] for suffix in ("csv", "tsv"))
-        found = sniff.sniff(
-            head, self.rules.wanted, self.rules.format, named_csv=named_csv and ending is not Ending.WAIT
-        )
+        sample = partial(tables.sample, rules=self.rules, constants=self.constants)
+        found = sniff.sniff(head, self.rules, sample, named_csv=named_csv and ending is not Ending.WAIT)
         earlier, first = cursor.earlier_layout, data[: data.find(b"\n") + 1].decode()
         has_own_layout = found and found.evidence and (found.layout.format != "csv" or not found.titles)
-        if earlier and earlier.format == "csv" and not has_own_layout:
-            cells = split_record([first], earlier.delimiter)
+        if earlier and earlier.format == "csv" and not has_own_layout and not self.rules.header:
+            cells = first.split() if earlier.blanks else split_record([first], earlier.delimiter)
             if len(cells) == len(earlier.header) and sum(map(bool, cells)) > 1:
                 return Step(0, 0, earlier, Reading(notices=["it has no header, so its earlier one is used"]))
         if found is None:
@@ -171,7 +181,7 @@ class Parser:
         return Step(
             min(used, len(data)),
             found.skip,
-            replace(found.layout, cr=bare_cr, unchecked=found.layout.format == "csv"),
+            replace(found.layout, cr=bare_cr, unchecked=found.skip > 0),
             reading,
         )
 
@@ -181,7 +191,8 @@ class Parser:
             return None  # a title, perhaps, whose header is yet to be written
         return Step(min(block.used, size), block.lines, None, self._reject_all(cursor, block))
 
-    def _reject_all(self, cursor: Context, block: Block) -> Reading:
+    def _reject_all(self, cursor: Context, block: Block, runtime: str | None = None) -> Reading:
+        """Before the format is known. With `where`, that is only the lines that some format would keep."""
         reason = (
             "no JSON, logfmt or CSV header with a known column has come yet; "
             "name the columns under columns, or set input.format"
@@ -189,7 +200,17 @@ class Parser:
         faults = {
             record: reason for record in np.flatnonzero(block.lengths).tolist() if block.text(record).strip()
         }
-        return self._interpret(cursor, block, Table(0, {}, faults=faults | block.faults), Layout("jsonl"))
+        table, met = Table(0, {}, faults=faults | block.faults), Met()
+        if self.rules.where:
+            kept: dict[int, str] = {}  # by line
+            for kind in reversed(_BY_LINE):
+                chosen = tables.select(block, Layout(kind, runtime=runtime), self.rules, self.constants)
+                some, met = chosen.block, Met(met.seen | chosen.met.seen, met.offered | chosen.met.offered)
+                kept |= {some.line(record): some.faults.get(record, reason) for record in range(len(some))}
+            lines = {record: block.line(record) for record in sorted(table.faults)}
+            table.faults = {record: kept[line] for record, line in lines.items() if line in kept}
+            table.ignored = np.array([record for record, line in lines.items() if line not in kept], np.int64)
+        return _noting(met, self._interpret(cursor, block, table, Layout("jsonl")))
 
     def _records(self, cursor: Context, layout: Layout, data: bytes, ending: Ending | None) -> Step | None:
         if layout.format == "csv":
@@ -212,33 +233,34 @@ class Parser:
         step = self._decode(cursor, layout, block, data)
         if step.used == len(data):
             step.lines -= 1
-            return step if _is_whole(step, block) or ending is Ending.FINAL else None
+            return step if _is_whole(step) or ending is Ending.FINAL else None
         return step
 
     def _decode(self, cursor: Context, layout: Layout, block: Block, data: bytes) -> Step:
-        wanted = self.rules.wanted
-        (layout, notices), names = sniff.rebind(layout, block, wanted)
         try:
-            table = _DECODERS[layout.format](block, layout, wanted)
+            chosen = tables.select(block, layout, self.rules, self.constants)
+            block = chosen.block
+            (layout, notices), names = sniff.rebind(layout, block, self.rules.wanted)
+            table = tables.decode(block, layout, self.rules, self.constants) if len(block) else Table(0, {})
         except NewHeader as change:
             ends = np.append(0, np.flatnonzero(as_bytes(data + b"\n") == LF) + 1)
-            if change.record:  # first the records before it, with the old columns
+            if block.line(change.record):  # first the records before it, with the old columns
                 before = data[: ends[block.line(change.record)]]
                 return self._decode(cursor, layout, _cut(before, layout, Ending.FINAL), data)
             lines = 1 + block.text(0).count(b"\n")
             used = min(int(ends[lines]), len(data))
             return Step(used, lines, *self._rebind(cursor, layout, change.header))
-        add_constants(table, layout, wanted, self.constants)
+        table.ignored = chosen.ignored
         table.faults |= block.faults
         table.notices += block.notices + notices
         if len(block.data) > self.rules.line_bytes:
             overlong = np.flatnonzero(block.lengths > self.rules.line_bytes).tolist()
             table.faults |= dict.fromkeys(overlong, self._too_long())
-        block.faults = table.faults
         layout = self.with_date_order(layout, table)
-        reading = self._interpret(cursor, block, table, layout)
+        reading = _noting(chosen.met, self._interpret(cursor, block, table, layout))
         reading.names = names
-        return Step(block.used, block.lines, layout, reading)
+        is_whole = bool(len(block) or reading.ignored) and not table.faults and not chosen.has_strays
+        return Step(block.used, block.lines, layout, reading, all_json=is_whole and layout.format == "jsonl")
 
     def _rebind(self, cursor: Context, layout: Layout, header: tuple[str, ...]) -> tuple[Layout, Reading]:
         """After a header in mid-file, choose the columns as for a new file."""
@@ -282,6 +304,12 @@ class Parser:
         return f"it is longer than limits.line_bytes ({self.rules.line_bytes:,}); raise the limit to read it"
 
 
+def _noting(met: Met, reading: Reading) -> Reading:
+    reading.seen |= met.seen
+    reading.offered = met.offered
+    return reading
+
+
 def _runtime(cursor: Context, data: bytes) -> str | None:
     """The container runtime that wrote the log. Once its layout is known, only one line is looked at."""
     layout = cursor.layout
@@ -292,10 +320,9 @@ def _runtime(cursor: Context, data: bytes) -> str | None:
     return layout.runtime or containers.runtime_of(data[: data.find(b"\n") + 1])
 
 
-def _is_whole(step: Step, block: Block) -> bool:
+def _is_whole(step: Step) -> bool:
     """Whether a last line without its line end gave a whole record."""
-    is_json = step.layout is not None and step.layout.format == "jsonl"
-    return bool(step.reading.events.size or (is_json and len(block) and not block.faults))
+    return bool(step.reading.events.size or step.all_json)
 
 
 def _cut(data: bytes, layout: Layout, ending: Ending | None) -> Block:

@@ -7,10 +7,11 @@ from collections.abc import Iterable
 
 from streamprf.decode.evidence import Evidence
 from streamprf.decode.formats.delimited import locate
-from streamprf.decode.roles import GROUP
+from streamprf.decode.roles import GROUP, WHERE
 from streamprf.decode.rows import Reading
 from streamprf.decode.rules import Rules
 from streamprf.decode.steps.constants import constant_roles, partition_columns
+from streamprf.decode.steps.selection import MOST_OFFERED, SELECTED
 from streamprf.errors import UserError
 from streamprf.sinks.terminal import Terminal
 from streamprf.state.format import Layout
@@ -19,6 +20,7 @@ from streamprf.text import printable, quote, suggest
 _FIRST_WARNINGS = 10
 _WARNING_GAP = 10.0  # seconds, after those
 _ENOUGH_ROWS = 1000  # for a follow to judge its columns by
+_ENOUGH_IGNORED = 100  # for a follow to say that `where` has selected nothing
 _NOTABLE_SHARE = 0.01  # of rows rejected
 _BINARY = re.compile(r"[\x00-\x08]")
 
@@ -69,11 +71,12 @@ class Diagnostics:
     ) -> None:
         """`quiet` leaves it to the caller to tell of the choice of columns and of rejected rows."""
         self._quiet, self.findings = quiet, findings or Findings()
-        self._next_judgement = _ENOUGH_ROWS
+        self._next_judgement, self._next_reminder = _ENOUGH_ROWS, _ENOUGH_IGNORED
         self._is_binary: dict[str, bool] = {}  # for each file; never once a row of it could be read
         self._rules, self._wanted, self._terminal = rules, rules.wanted, terminal
         self.seen = set(seen)
-        self.rows = self.rejected = 0  # in this run
+        self.rows = self.rejected = self.ignored = 0  # in this run
+        self._offered: set[tuple[str, str]] = set()  # some columns and values that `where` met
         self.first_reject: str | None = None
         self._names: dict[str, None] = {}
         self._choices: list[dict[str, str]] = []
@@ -86,6 +89,9 @@ class Diagnostics:
     def take(self, file: str, layout: Layout | None, reading: Reading) -> None:
         self.seen |= reading.seen
         self.rows += reading.rows
+        self.ignored += reading.ignored
+        if len(self._offered) < MOST_OFFERED:
+            self._offered |= reading.offered
         self.findings.take(reading)
         if reading.rows > reading.rejected:
             self._is_binary[file] = False
@@ -109,6 +115,8 @@ class Diagnostics:
         """What to say of the first column that is needed, and that no row has had."""
         wanted = self._wanted
         place = f" of {shown(self._file)}" if self._file else ""
+        if self._rules.where and SELECTED not in self.seen:
+            return self._nothing_selected() if self._must_select() else None
         if not self.rows or not (self._names or self.seen):
             return None
         for role, name in wanted.named.items():
@@ -119,6 +127,31 @@ class Diagnostics:
             names = ", ".join(map(printable, list(self._names)[:30]))
             return f"no column{place} has a usual name for {role}; set {wanted.key(role)} to one of: {names}"
         return None
+
+    def _must_select(self) -> bool:
+        """Labels may yet come, so in their log only a header without a column of `where` is a mistake."""
+        lacks_column = any(WHERE + name not in self.seen for name in self._rules.where)
+        is_truth = self._wanted.key("id") == "truth.id"
+        return not is_truth or (lacks_column and self._has_header)
+
+    def _nothing_selected(self) -> str | None:
+        where = self._rules.where
+        if not self.ignored or SELECTED in self.seen:
+            return None
+        causes = []
+        for name, allowed in where.items():
+            values = sorted(value for column, value in self._offered if column == name)
+            if WHERE + name not in self.seen:
+                mend = suggest(name, self._names) if self._names else "check its spelling"
+                causes.append(f"no record has the column {quote(name)}; {mend}")
+            elif values and set(values).isdisjoint(allowed):
+                causes.append(
+                    f"{quote(name)} is never {' or '.join(map(quote, allowed))}; "
+                    f"its values include {', '.join(map(quote, values[:10]))}"
+                )
+        cause = causes[0] if causes else "no record has an allowed value in each of its columns"
+        key = self._wanted.key(WHERE + next(iter(where)))
+        return f"{key} selects none of the {self.ignored:,} lines read: {cause}"
 
     def unreadable_file(self) -> str | None:
         """What to say of the first file that is not text. It may hold far more rows than were rejected."""
@@ -131,7 +164,11 @@ class Diagnostics:
 
     def check_following(self) -> None:
         """A follow has no end to wait for. A header settles it; so do many rows, except for the truth."""
-        if problem := self.missing():
+        if self._rules.where and SELECTED not in self.seen:  # a service may log much before its first request
+            if self._next_reminder <= self.ignored and (problem := self._nothing_selected()):
+                self._next_reminder = 10 * self.ignored
+                self._terminal.warn(f"so far, {problem}")
+        elif problem := self.missing():
             roles = {*self._wanted.named, *self._wanted.unfilled(self.seen)} - self.seen
             if self._has_header or (self.rows >= _ENOUGH_ROWS and roles != {"y_true"}):
                 raise UserError(problem)
@@ -145,7 +182,7 @@ class Diagnostics:
     def finish(self) -> None:
         self._check_pos_label()
         self._tell_doubts()
-        if problem := self.unreadable_file():
+        for problem in filter(None, (self._nothing_selected(), self.unreadable_file())):
             self._terminal.warn(problem)
         for file in self._without_truth if "y_true" in self.seen else ():
             self._terminal.warn(f"the rows read from {shown(file)} have no y_true; see columns.y_true")
@@ -194,7 +231,7 @@ class Diagnostics:
         given = constant_roles(partition_columns(file), self._wanted)
         absent = [role for role in absent if role not in given]
         for role in absent + self._wanted.unfilled(layout.columns):
-            name = role.removeprefix(GROUP)
+            name = role.removeprefix(GROUP).removeprefix(WHERE)
             self._terminal.warn(f"{shown(file)} has no column for {name}; see {self._wanted.key(role)}")
 
     def _warn_of_rejects(self, file: str, reading: Reading) -> None:

@@ -40,6 +40,8 @@ def work(task: Task, plan: Plan, keep_rejects: bool) -> Result | None:
                 result.totals[name] = result.totals.get(name, 0) + len(changes.at)
             summary.rows += reading.rows
             summary.rejected += reading.rejected
+            summary.ignored += reading.ignored
+            summary.offered = summary.offered or reading.offered
             if keep_rejects or len(summary.rejects) < _REJECTS_SHOWN:
                 summary.rejects += reading.rejects
             summary.seen |= reading.seen

@@ -183,6 +183,7 @@ class Layout(Struct, frozen=True, omit_defaults=True):
     subheaders: tuple[tuple[str, ...], ...] = ()  # the header's further rows
     overfull: bool = False  # rows have too many cells, so an empty last one is no trailing delimiter
     unjudged: bool = False  # the columns were chosen by name, before there were rows to judge them by
+    blanks: bool = False  # the delimiter is any run of spaces and tabs
 
 
 class OpenLine(Struct, frozen=True, omit_defaults=True):

@@ -1,10 +1,12 @@
 """Cut bytes into whole records."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from streamprf.counters.batch import Array
 from streamprf.decode.values.column import Faults
@@ -24,6 +26,7 @@ class Block:
     faults: Faults = field(default_factory=dict)
     faulty: dict[int, bytes] = field(default_factory=dict)  # the records with faults, blank in `data`
     notices: list[str] = field(default_factory=list)
+    carried: dict[str, Any] = field(default_factory=dict)  # Arrow arrays, with a value for each record
 
     @classmethod
     def of(
@@ -44,6 +47,36 @@ class Block:
         sizes = np.diff(self.ends, prepend=-1) - 1
         lengths: Array = sizes - ((sizes > 0) & (as_bytes(self.data)[self.ends - 1] == CR))
         return lengths
+
+    @cached_property
+    def offsets(self) -> Array:
+        """Where in `data` each record starts, and where the last one stops."""
+        return np.append(0, self.ends + 1).astype(np.int64)
+
+    def as_array(self) -> Any:
+        """The records with their line ends, as an Arrow array that shares `data`."""
+        buffers = [None, pa.py_buffer(self.offsets), pa.py_buffer(self.data)]
+        return pa.Array.from_buffers(pa.large_binary(), len(self), buffers)
+
+    def take(self, records: Array) -> "Block":
+        """Some of the records, in their order. They keep their line numbers."""
+        if len(records) == len(self):
+            return self
+        ends = np.cumsum(np.diff(self.offsets)[records]) - 1
+        data = self.as_array().take(records).buffers()[2][: ends[-1] + 1].to_pybytes() if len(ends) else b""
+        with_faults = np.flatnonzero(np.isin(records, list(self.faults))).tolist()
+        return replace(
+            self,
+            data=data,
+            ends=ends,
+            starts=records if self.starts is None else self.starts[records],
+            faults={new: self.faults[records[new]] for new in with_faults},
+            faulty={new: self.text(records[new]) for new in with_faults},
+            carried={name: column.take(records) for name, column in self.carried.items()},
+        )
+
+    def first(self, count: int) -> "Block":
+        return self.take(np.arange(min(count, len(self))))
 
     def text(self, record: int) -> bytes:
         if record in self.faulty:

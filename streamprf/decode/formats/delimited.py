@@ -12,6 +12,7 @@ from pyarrow import csv as arrow_csv
 
 from streamprf.counters.batch import Array
 from streamprf.decode.formats import escapes
+from streamprf.decode.formats.blanks import single_spaced
 from streamprf.decode.formats.blocks import Block
 from streamprf.decode.formats.cells import split_record
 from streamprf.decode.formats.paths import descend_column
@@ -53,15 +54,18 @@ def locate(name: str, header: Sequence[str]) -> tuple[int, Steps] | None:
     return None
 
 
+def standard(block: Block, layout: Layout) -> Block:
+    """The same records as standard CSV."""
+    return single_spaced(block) if layout.blanks else escapes.standard(block, layout.delimiter, layout.escape)
+
+
 def decode_csv(block: Block, layout: Layout, wanted: Wanted) -> Table:
     places = {role: place for role, name in layout.columns.items() if (place := locate(name, layout.header))}
     kinds = {0: pa.string()} if not places else {}
     for role, (index, _) in places.items():
         kinds[index] = _FEW_VALUES if has_few_values(role) else pa.string()
     needed = {fold(layout.header[index]) for index, _ in places.values()}
-    decoder = _Decoder(
-        escapes.standard(block, layout.delimiter, layout.escape), layout, wanted, kinds, needed
-    )
+    decoder = _Decoder(standard(block, layout), layout, wanted, kinds, needed)
     cells, records = decoder.by_arrow() or decoder.one_by_one()
     if b"\0" in block.data:  # a fixed-width export pads its cells with NULs
         cells = {index: pc.ascii_rtrim(column.cast(pa.string()), "\0") for index, column in cells.items()}
@@ -71,7 +75,7 @@ def decode_csv(block: Block, layout: Layout, wanted: Wanted) -> Table:
     }
     found = {role: column for role, column in columns.items() if column is not None}
     table = Table(len(block) if records is None else len(records), found, records, decoder.faults)
-    if not layout.escape and escapes.seems_escaped(block.data, layout.delimiter):
+    if not layout.escape and not layout.blanks and escapes.seems_escaped(block.data, layout.delimiter):
         table.notices.append(f"a quoted cell goes on after its closing quote; {escapes.HINT}")
     return table
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from streamprf.decode.formats.cells import split_record
-from streamprf.decode.formats.escapes import standard
+from streamprf.decode.formats.delimited import standard
 from streamprf.decode.formats.quoting import cut_csv
 from streamprf.decode.roles import Wanted, fold, is_like_a_value
 from streamprf.state.format import Layout
@@ -55,7 +55,7 @@ def checked(layout: Layout, data: bytes, wanted: Wanted) -> Checked | None:
 def _rows(layout: Layout, data: bytes, wanted: Wanted) -> Iterator[tuple[str, Row]]:
     """The text and the cells of each record that is not blank, up to the next header."""
     sample = data[: data.find(b"\n", _SAMPLE_BYTES) + 1 or len(data)]
-    block = standard(cut_csv(sample, layout, at_end=True, final=True), layout.delimiter, layout.escape)
+    block = standard(cut_csv(sample, layout, at_end=True, final=True), layout)
     for record in range(len(block)):
         text = block.text(record).decode()
         row = split_record([text], layout.delimiter)

@@ -66,7 +66,7 @@ def _decoder(keys: tuple[str, ...]) -> tuple[msgspec.json.Decoder[Any], dict[str
 
 
 def _decode_block(block: Block, decoder: msgspec.json.Decoder[Any]) -> tuple[list[Any], Array | None, Faults]:
-    if _PREFIX.match(block.data):
+    if _PREFIX.match(block.data) and b"{'" not in block.data:  # a printed dict may hold JSON in a string
         block = cut_lines(_PREFIX.sub(b"", block.data))
     numbers = np.flatnonzero(block.lengths)
     if has_blanks := len(numbers) < len(block):  # blank lines would break the block into many short runs

@@ -12,19 +12,29 @@ import numpy as np
 from msgspec import UNSET
 
 from streamprf.counters.batch import Coded
+from streamprf.decode.formats.printed import CutShort, parse_printed
 from streamprf.decode.roles import Steps, fold, parse_path
 from streamprf.decode.values import tensors
 from streamprf.decode.values.column import Bad, Column, distinct, from_values
 
-_OBJECT = re.compile(r'\{\s*["}]')
+_JSON = re.compile(r'\{\s*["}]')
+_OBJECT = re.compile(r"""\{\s*["}]|\{'""")  # JSON, or a dict as Python prints it
 _MAX_DEPTH = 6
 
 
 def parse_embedded(text: str) -> Any:
-    """The JSON in a text, ignoring whatever comes before its first object. Raises ValueError."""
-    start = None if text.lstrip().startswith(("[{", '["')) else _OBJECT.search(text)
+    """The JSON or printed dict in a text, ignoring whatever comes before it. Raises ValueError."""
+    opening = None if text.lstrip().startswith(("[{", '["')) else _OBJECT.search(text)
+    text = text[opening.start() if opening else 0 :].strip().removesuffix(",")
+    if text.startswith(("{'", "[{'", "['")):
+        try:
+            return parse_printed(text)
+        except ValueError as error:  # the dict may be part of a prefix, with JSON after it
+            if isinstance(error, CutShort) or not (opening := _JSON.search(text)):
+                raise
+            text = text[opening.start() :]
     try:
-        return json.loads(text[start.start() if start else 0 :].rstrip().removesuffix(","))
+        return json.loads(text)
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
 

@@ -30,7 +30,7 @@ def _patterns(delimiter: str, width: int) -> tuple[re.Pattern[bytes], ...]:
 def cut_csv(data: bytes, layout: Layout, *, at_end: bool, final: bool) -> Block:
     """`at_end`: the file holds nothing more for now. `final`: it never will."""
     block = cut_lines(data)
-    if b'"' not in block.data:
+    if layout.blanks or b'"' not in block.data:
         return block
     text = masked(block.data, layout.escape)
     quotes = np.flatnonzero(as_bytes(text) == ord('"'))

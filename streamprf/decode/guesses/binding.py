@@ -1,20 +1,17 @@
 """Bind the columns of a text log, by the records that follow its header."""
 
-from dataclasses import replace as changed
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from streamprf.decode.formats.blocks import Block
-from streamprf.decode.formats.delimited import NewHeader, decode_csv
-from streamprf.decode.formats.jsonl import decode_jsonl
-from streamprf.decode.formats.logfmt import decode_logfmt
+from streamprf.decode.formats.decoders import DECODERS
+from streamprf.decode.formats.delimited import NewHeader
 from streamprf.decode.guesses.choice import choose
 from streamprf.decode.roles import Wanted
 from streamprf.decode.values.column import Column
 from streamprf.state.format import Layout
 
-_DECODERS = {"jsonl": decode_jsonl, "json": decode_jsonl, "csv": decode_csv, "logfmt": decode_logfmt}
 _SAMPLE_BYTES = 1 << 16
 
 
@@ -24,7 +21,7 @@ class Bound(NamedTuple):
 
 
 def bind(layout: Layout, block: Block, wanted: Wanted, names: list[str], nested: list[str]) -> Bound:
-    sample = _first(block, max(int(block.ends.searchsorted(_SAMPLE_BYTES)), 1))
+    sample = block.first(max(int(block.ends.searchsorted(_SAMPLE_BYTES)), 1))
     choice = choose(wanted, names, nested, lambda some: _peek(layout, sample, wanted, some))
     return Bound(replace(layout, columns=choice.columns, unjudged=choice.unjudged), choice.notices)
 
@@ -34,12 +31,7 @@ def _peek(layout: Layout, block: Block, wanted: Wanted, names: list[str]) -> dic
     if not len(block) or not roles:
         return {}
     try:
-        table = _DECODERS[layout.format](block, replace(layout, columns=roles), wanted)
+        table = DECODERS[layout.format](block, replace(layout, columns=roles), wanted)
     except NewHeader as change:
-        return _peek(layout, _first(block, change.record), wanted, names)
+        return _peek(layout, block.first(change.record), wanted, names)
     return {roles[role]: column for role, column in table.columns.items()}
-
-
-def _first(block: Block, count: int) -> Block:
-    ends = block.ends[:count]
-    return changed(block, data=block.data[: ends[-1] + 1] if len(ends) else b"", ends=ends)

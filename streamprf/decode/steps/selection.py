@@ -1,0 +1,141 @@
+"""`where`: keep the records that it selects, and those that are too broken to tell. The rest is ignored."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from streamprf.counters.batch import Array, Coded
+from streamprf.decode.formats.blocks import Block, as_bytes
+from streamprf.decode.formats.table import Table
+from streamprf.decode.roles import WHERE
+from streamprf.decode.rules import Rules
+from streamprf.decode.steps.strays import is_broken_record
+from streamprf.decode.values.column import Bad, Faults, distinct
+from streamprf.decode.values.labels import plain_text
+from streamprf.state.format import Layout
+
+SELECTED = "where"  # among the roles that were seen, once a record has been selected
+MOST_OFFERED = 100
+# A line without any of these bytes is no record, nor part of one.
+_MARKS = {"jsonl": b"{}", "json": b"{}", "logfmt": b"="}
+
+
+@dataclass
+class Met:
+    """What `where` came across, to explain why it selects nothing."""
+
+    seen: set[str] = field(default_factory=set)  # the roles of its columns, and SELECTED
+    offered: set[tuple[str, str]] = field(default_factory=set)  # some columns and values
+
+
+@dataclass
+class Selection:
+    block: Block  # the selected records, and the broken ones with their faults
+    ignored: Array | None = None  # as in a `Table`
+    has_strays: bool = False  # some ignored line was no record
+    met: Met = field(default_factory=Met)
+
+
+def select(block: Block, layout: Layout, rules: Rules, decode: Callable[[Block, Layout], Table]) -> Selection:
+    """Only the columns of `where` are decoded here, so that other records cost little and sway no guess."""
+    if not rules.where or not len(block):
+        return Selection(block)
+    kept, ignored = np.zeros(len(block), bool), block.lengths > 0
+    candidates = np.flatnonzero(_has_any(block, _MARKS.get(layout.format)))
+    ignored[[record for record in _may_be_blank(block) if not block.text(record).strip()]] = False
+    columns = {WHERE + name: name for name in rules.where}
+    if layout.format == "csv":  # a header in mid-file is known by all the columns that are read
+        columns |= layout.columns
+    table = decode(block.take(candidates), msgspec.structs.replace(layout, columns=columns))
+    records = candidates if table.records is None else candidates[table.records]
+    chosen, unreadable, met = _test(table, rules)
+    kept[records[chosen]] = True
+    faults = {int(candidates[record]): reason for record, reason in table.faults.items()}
+    faults |= {int(records[row]): reason for row, reason in unreadable.items()} | block.faults
+    if layout.format == "csv":  # what is neither a row nor a fault is a header or a ruled line
+        ignored[:] = False
+        ignored[records] = True
+    ignored[list(faults)] = True
+    broken = {
+        record: reason
+        for record, reason in faults.items()
+        if (record in block.faults and layout.format != "csv")
+        or is_broken_record(block.text(record), layout, rules.where)
+    }
+    kept[list(broken)] = True
+    kept |= block.lengths > rules.line_bytes  # it is rejected unread, as when no block can hold it
+    left_out = np.flatnonzero(ignored & ~kept)
+    remaining = np.flatnonzero(kept)
+    some = replace(block, faults=broken).take(remaining)
+    return Selection(some, remaining.searchsorted(left_out), table.size < len(block), met)
+
+
+def select_rows(table: Table, rules: Rules) -> tuple[Table, Met]:
+    """The same for a table whose every record is a row, as Parquet's are."""
+    if not rules.where:
+        return table, Met()
+    chosen, faults, met = _test(table, rules)
+    rows = np.flatnonzero(chosen)
+    chosen[list(faults)] = True
+    columns = {
+        role: column[rows] if isinstance(column, Coded) else column.take(rows)
+        for role, column in table.columns.items()
+    }
+    ignored = np.flatnonzero(~chosen)
+    return replace(table, size=len(rows), columns=columns, records=rows, faults=faults, ignored=ignored), met
+
+
+def _test(table: Table, rules: Rules) -> tuple[Array, Faults, Met]:
+    """Which rows are selected, and which might be if they could be read."""
+    chosen, possible, met = np.ones(table.size, bool), np.ones(table.size, bool), Met()
+    faults: Faults = {}
+    for name, allowed in rules.where.items():
+        if WHERE + name not in table.columns or not table.size:
+            chosen[:] = possible[:] = False
+            continue
+        values = distinct(table.columns[WHERE + name])
+        fits, bad = _among(values, allowed), values.where(lambda value: isinstance(value, Bad))
+        chosen &= fits
+        possible &= fits | bad
+        faults |= {row: f"{name}: {values.values[values.codes[row]]}" for row in np.flatnonzero(bad).tolist()}
+        texts = (text for text in map(_text, values.values) if text is not None)
+        met.seen.add(WHERE + name)
+        met.offered.update((name, text) for text in islice(texts, MOST_OFFERED))
+    if chosen.any():
+        met.seen.add(SELECTED)
+        met.offered.clear()
+    return chosen, {row: reason for row, reason in faults.items() if possible[row]}, met
+
+
+def _among(values: Coded, allowed: Iterable[str]) -> Array:
+    """Values compare as text, but the number 200.0 is also 200."""
+    texts = set(map(plain_text, allowed))
+
+    def fits(value: Any) -> bool:
+        is_whole = isinstance(value, float) and value.is_integer()
+        return (text := _text(value)) is not None and (
+            text in texts or (is_whole and str(int(value)) in texts)
+        )
+
+    return values.where(fits)
+
+
+def _text(value: Any) -> str | None:
+    return None if isinstance(value, Bad | list | dict) else plain_text(value)
+
+
+def _has_any(block: Block, marks: bytes | None) -> Array:
+    found = np.full(len(block), marks is None)
+    for mark in marks or ():
+        found[block.ends.searchsorted(np.flatnonzero(as_bytes(block.data) == mark))] = True
+    return found
+
+
+def _may_be_blank(block: Block) -> list[int]:
+    last = as_bytes(block.data)[np.maximum(block.offsets[:-1] + block.lengths - 1, 0)]
+    found: list[int] = np.flatnonzero((block.lengths > 0) & (last <= ord(" "))).tolist()
+    return found
