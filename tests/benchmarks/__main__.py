@@ -1,6 +1,6 @@
 """Measure streamprf beside its peers, check that their answers agree, and print the ratios.
 
-    python -m tests.benchmarks [library] [logs] [growth] [state] [follow]
+    python -m tests.benchmarks [library] [logs] [batches] [growth] [state] [follow]
 
 Exits 1 if a figure misses its bar. Needs the extra `dev`, Linux, and 3 GB in the temporary folder.
 """
@@ -10,10 +10,17 @@ import platform
 import sys
 import tempfile
 
-from tests.benchmarks import follow, growth, library, logs, state
+from tests.benchmarks import batches, follow, growth, library, logs, state
 from tests.support import Folder
 
-PARTS = {"library": library, "logs": logs, "growth": growth, "state": state, "follow": follow}
+PARTS = {
+    "library": library,
+    "logs": logs,
+    "batches": batches,
+    "growth": growth,
+    "state": state,
+    "follow": follow,
+}
 
 if unknown := set(sys.argv[1:]) - set(PARTS):
     sys.exit(f"no such part: {', '.join(unknown)}; choose from {', '.join(PARTS)}")
