@@ -21,6 +21,7 @@ from streamprf.decode.formats.table import Table
 from streamprf.decode.roles import fold
 from streamprf.decode.rows import Reading, interpret
 from streamprf.decode.rules import Rules
+from streamprf.decode.steps.batches import column_alone
 from streamprf.decode.steps.constants import Constants, add_constants
 from streamprf.decode.steps.selection import Met, select_rows
 from streamprf.decode.values.column import Column
@@ -270,9 +271,9 @@ class Parser:
         return replace(new, unchecked=True), reading
 
     def with_date_order(self, layout: Layout, table: Table) -> Layout:
-        column = table.columns.get("time")
         settled = layout.day_first is not None or self.rules.times.format
-        if column is None or settled or not has_day_and_month(column):
+        column = None if settled else column_alone(table, "time", layout, self.rules)
+        if column is None or not has_day_and_month(column):
             return layout
         layout = replace(layout, day_first=self.date_order(column), dotted=has_dots(column))
         if layout.dotted and layout.day_first is None:

@@ -31,10 +31,10 @@ SCALARS = [
 ]
 KEYS = ["shape", "data", "label", "score", "0", "1", "p"]
 JOBS = [
-    {"columns": {"y_true": "y[*]", "y_pred": "p[*]"}},
+    {"columns": {"y_true": "y[*]", "y_pred": "y2[*]"}},
     {"columns": {"y_true": "y[*]", "score": "p[*][1]", "weight": "w[*]"}, "group_by": ["g[*]"]},
-    {"columns": {"y_true": "y", "y_pred": "p[*][*]"}, "task": "multiclass"},
-    {"columns": {"y_true": "y[*]", "y_pred": "p[*].label"}, "task": "multilabel"},
+    {"columns": {"y_true": "y[*]", "y_pred": "p[*][*]"}, "task": "multiclass"},
+    {"columns": {"y_true": "g[*]", "y_pred": "o[*].label"}, "task": "multilabel"},
     {"columns": {"y_true": "y[*]", "probabilities": "p[*]"}},
     {"columns": {"y_true": "y[*]", "probabilities": "p[*]"}, "task": "multiclass"},
     {"columns": {"y_true": "w", "probabilities": "p"}, "task": "multilabel"},
@@ -55,7 +55,8 @@ def anything(rng, depth=0):
 
 def record(rng):
     usual = {"y": [1, 0], "p": [[0.25, 0.75], [1, 0]], "w": [1, 2], "g": ["a", "b"]}
-    return usual | {key: anything(rng) for key in rng.sample(sorted(usual), rng.randrange(4))}
+    usual |= {"y2": [1, 1], "o": [{"label": ["a"]}, {"label": "a"}]}
+    return usual | {key: anything(rng) for key in rng.sample(sorted(usual), rng.randrange(6))}
 
 
 @pytest.mark.parametrize("seed", range(len(JOBS)))
@@ -70,6 +71,10 @@ def test_a_record_never_changes_its_neighbours(folder, seed):
         assert line["n"]
         assert line["rejected"]
     assert outcomes[0] == outcomes[1]
+
+
+def test_axes_of_length_one_cannot_multiply_a_tensors_size():
+    assert "too many lists" in tensors.nested({"shape": [200_000, *[1] * 7], "data": [0] * 200_000})
 
 
 def test_a_tensor_is_what_numpy_makes_of_it():

@@ -122,9 +122,9 @@ def test_dates_in_a_list_settle_their_order(folder):
 
 def test_a_requests_id_is_numbered_in_both_logs(folder):
     folder.write("truth.jsonl", [{"id": "r7", "y": [1, 0]}, {"id": 8, "y": [1]}])
-    truth = {"paths": ["truth.jsonl"], "y_true": "y[*]"}
+    truth = {"paths": ["truth.jsonl"]}
     records = [{"id": 8, "p": [0, 1]}, {"id": "r7", "p": [1, 1]}]
-    line = folder.read(records, columns={"y_pred": "p[*]"}, truth=truth).last
+    line = folder.read(records, columns=LISTS, truth=truth).last
     assert (cells(line), line["pending"]) == ((1, 1, 1, 0), 1)
     folder.write("one.csv", "id,label\nr7:1,0\n")
     assert cells(folder.run("log", columns={"y_pred": "p[*]"}, truth={"paths": ["one.csv"]}).last)[1] == 1

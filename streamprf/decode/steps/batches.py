@@ -37,6 +37,13 @@ def expand(table: Table, layout: Layout, rules: Rules) -> Table:
     return table
 
 
+def column_alone(table: Table, role: str, layout: Layout, rules: Rules) -> Column | None:
+    """One column's values, for a look at them before the table is expanded."""
+    if role not in table.columns:
+        return None
+    return expand(Table(table.size, {role: table.columns[role]}), layout, rules).columns.get(role)
+
+
 def _expand_once(table: Table, paths: dict[str, list[Steps]], names: dict[str, str], rules: Rules) -> Table:
     """A row without lists stays one row. So does one whose lists do not pair up, with a fault."""
     sets = ("y_true", "y_pred") if rules.labels.task == "multilabel" else ()

@@ -17,6 +17,7 @@ Faults: TypeAlias = dict[int, str]  # why each of some rows is rejected
 # MessagePack writes small integers, booleans and null as one byte each, which makes it the fastest way
 # from a list of them to an array. This gives each byte's value.
 _MSGPACK = [*range(128), *[None] * 66, False, True, *[None] * 28, *range(-32, 0)]
+_EMPTY = b"\x80\x90"  # {} and [] are one byte too, but are not missing values, as "" is
 
 
 class Bad(str):
@@ -35,9 +36,12 @@ def uniform(values: list[Any], *, few: bool = False) -> Column | None:
         if isinstance(first, str):
             return pa.array(values, pa.string())
         if first is None or (isinstance(first, int) and -32 <= first < 128):
-            packed = np.frombuffer(msgspec.msgpack.encode(values), np.uint8)
-            if len(packed) - len(values) == (1 if len(values) < 16 else 3 if len(values) < 1 << 16 else 5):
-                return Coded.of_integers(packed[-len(values) :]).map(_MSGPACK.__getitem__) if values else None
+            packed = msgspec.msgpack.encode(values)[
+                1 if len(values) < 16 else 3 if len(values) < 1 << 16 else 5 :
+            ]
+            if len(packed) == len(values) and not any(empty in packed for empty in _EMPTY):
+                codes = np.frombuffer(packed, np.uint8)
+                return Coded.of_integers(codes).map(_MSGPACK.__getitem__) if values else None
         kinds = set(map(type, values)) - {type(None)}
         if kinds == {int} or kinds == {float}:
             return pa.array(values, pa.int64() if int in kinds else pa.float64())

@@ -1,12 +1,14 @@
 """A tensor of the Open Inference Protocol: an object with `shape` and `data`, which stands for a list."""
 
-from itertools import chain
+from itertools import accumulate, chain
 from math import prod
+from operator import mul
 from typing import Any
 
 from streamprf.decode.values.column import Bad
 
 _MOST_AXES = 8
+_SPARE_LISTS = 1_000_000  # beyond one for each value; axes of length one cost memory and hold nothing
 
 
 def is_tensor(value: Any) -> bool:
@@ -30,6 +32,8 @@ def nested(tensor: dict[str, Any], *, squeeze: bool = False) -> list[Any] | Bad:
     axes = shape[1:]
     while squeeze and axes[-1:] == [1]:
         axes.pop()
+    if sum(accumulate([shape[0], *axes][:-1], mul)) > len(data) + _SPARE_LISTS:
+        return Bad(f"the tensor's shape {shape} stands for too many lists; leave out its axes of length 1")
     for length in reversed(axes):
         data = [data[at : at + length] for at in range(0, len(data), length)]
     return data
