@@ -37,7 +37,7 @@ JOBS = [
     {"columns": {"y_true": "g[*]", "y_pred": "o[*].label"}, "task": "multilabel"},
     {"columns": {"y_true": "y[*]", "probabilities": "p[*]"}},
     {"columns": {"y_true": "y[*]", "probabilities": "p[*]"}, "task": "multiclass"},
-    {"columns": {"y_true": "w", "probabilities": "p"}, "task": "multilabel"},
+    {"columns": {"y_true": "g", "probabilities": "y"}, "task": "multilabel"},
 ]
 
 
