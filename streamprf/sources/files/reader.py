@@ -3,6 +3,7 @@
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
+from functools import partial
 from typing import Any
 from zlib import crc32
 
@@ -12,9 +13,9 @@ from streamprf.decode.compression import KEPT
 from streamprf.decode.formats import containers, parquet
 from streamprf.decode.formats.table import Table
 from streamprf.decode.parser import Ending, Parser, Step
-from streamprf.decode.rows import Reading, interpret
+from streamprf.decode.rows import Reading
 from streamprf.decode.rules import Rules
-from streamprf.decode.steps.constants import add_constants, partition_columns
+from streamprf.decode.steps.constants import partition_columns
 from streamprf.decode.values.column import Column
 from streamprf.decode.values.times import date_order, has_dots
 from streamprf.errors import UserError
@@ -217,12 +218,8 @@ class FileReader:
             table, batch = next(self._tables, (None, None))
         if table is None:
             return None
-        add_constants(table, cursor.layout, self.rules.wanted, self._parser.constants)
-        layout, first = self._parser.with_date_order(cursor.layout, table), cursor.lines + 1
-        reading = interpret(
-            table, layout, self.rules, first.__add__, lambda row: parquet.row_text(batch, row)
-        )
-        return self._take(Step(0, table.size, layout, reading))
+        text = partial(parquet.row_text, batch)
+        return self._take(self._parser.rows(cursor.layout, table, cursor.lines + 1, text))
 
     def _date_order(self, column: Column) -> bool | None:
         """By these dates, the rest of this file, the other files if they agree, or the one before it."""
