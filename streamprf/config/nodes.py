@@ -22,6 +22,7 @@ from streamprf.timing import format_duration, is_numpy_duration, parse_duration
 # What editors leave for a space, and PyYAML refuses: a no-break space, and a tab that ends a line or stands
 # before a comment or after a key. A tab that indents stays an error, as in YAML.
 _SPACING = re.compile(r"\xa0|\t[ \t]*(?=#|\r?$)|(?<=\w:) *\t[ \t]*", re.MULTILINE)
+_UNQUOTED_PATH = re.compile(r"(?:^|[\s,{\[])((?:[\w.]+\[[*\d-]+\]|\[\*\]|@\w)(?:[\w.]|\[[*\d-]+\])*)")
 
 
 @dataclass(frozen=True)
@@ -185,8 +186,9 @@ def _compose(text: str, origin: str, *, lines: bool) -> yaml.Node | None:
         line = f", line {error.problem_mark.line + 1}" if lines and error.problem_mark else ""
         mend = "indent with spaces, and put values that hold ': ' or start with * % @ [ { in quotes"
         written = "".join(text.splitlines()[error.problem_mark.line :][:1]) if error.problem_mark else ""
-        if path := re.search(r"[\w.@]+\[[*\d-]+\][^\s,}]*?(?=\]?(?:[\s,}]|$))", written):
-            mend = f'inside braces or brackets, put a path in quotes, as "{path[0]}"'
+        if path := _UNQUOTED_PATH.search(written):
+            place = "" if path[1][0] in "@[" else "inside braces or brackets, "
+            mend = f'{place}put a path in quotes, as "{path[1]}"'
         raise ConfigError(f"{origin}{line}: this is not valid YAML ({error.problem}); {mend}") from None
     except (yaml.YAMLError, RecursionError) as error:
         raise ConfigError(f"{origin}: this is not valid YAML ({str(error).splitlines()[0]})") from None

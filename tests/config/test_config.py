@@ -139,6 +139,9 @@ alerts:
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("columns: {probabilities: outputs[0][*]}", r'in quotes, as "outputs\[0\]\[\*\]"'),
+        ("group_by: [tags[0]]", r'in quotes, as "tags\[0\]"'),
+        ("columns: {time: @time}", 'in quotes, as "@time"'),
         ("columns: {id: ids[*], score: p}", r'in quotes, as "ids\[\*\]"'),
         ("input: {where: {event: []}}", "allows no value"),
         ("input: {delimiter: ab}", "one character"),

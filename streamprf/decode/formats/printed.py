@@ -7,7 +7,10 @@ import codecs
 import re
 from contextlib import suppress
 from datetime import date, datetime
+from operator import itemgetter
 from typing import Any
+
+import msgspec
 
 LONGEST, DEEPEST = 1 << 20, 50  # characters, and brackets within brackets
 
@@ -29,6 +32,7 @@ _NAMES |= {name: float(name) for name in ("nan", "inf", "-inf")}
 _WRAPPER = re.compile(
     r"(?:float|u?int)\d*|(?:bool|str|bytes)_?|[aA]rray|tensor|Decimal|UUID|Timestamp|datetime64"
 )
+_NUMPY_SCALAR = re.compile(r"np\.(?:float|int)\d+\(([\d.e+-]+)\)")
 _UTC = [{"repr": name} for name in ("datetime.timezone.utc", "<UTC>")]
 
 
@@ -44,10 +48,23 @@ def parse_printed(text: str) -> Any:
     """
     if len(text) > LONGEST:
         raise ValueError(f"a printed dict may have {LONGEST:,} characters at most; log it as JSON")
+    with suppress(ValueError, msgspec.DecodeError):
+        return _as_json(text)
     reader = _Reader(text)
     value = reader.value(0)
     reader.expect("")
     return value
+
+
+def _as_json(text: str) -> Any:
+    """Most printed dicts differ from JSON only in quotes and a few words, and JSON is far quicker to read."""
+    if '"' in text or "\\" in text or "\0" in text or text.count("{") + text.count("[") > DEEPEST:
+        raise ValueError("it needs the full parser")
+    parts = text.split("'")
+    between = _NUMPY_SCALAR.sub(itemgetter(1), "\0".join(parts[::2]))
+    between = between.replace("True", "true").replace("False", "false").replace("None", "null")
+    parts[::2] = between.split("\0")
+    return msgspec.json.decode('"'.join(parts))
 
 
 class _Reader:

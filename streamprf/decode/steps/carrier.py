@@ -20,7 +20,7 @@ _ZONE = (
     r"Z\b| ?[+-]\d\d(?::?\d\d)?\b| (?:UTC|GMT|MSK|[WCE]ES?T|[ECMP][SD]T|[BIJK]ST|SGT|HKT|(?:AE|NZ)[SD]T)\b"
 )
 _STAMP = rf"(?P<time>(?:{_DATE})[T :]{_CLOCK}(?:{_ZONE})?)"
-_IN_PREFIX = {"jsonl": rf"^[^{{]*?\b{_STAMP}", "logfmt": rf"^[^=]*?\b{_STAMP}"}
+_IN_PREFIX = {"jsonl": rf"^(?:[^{{]*?[^{{\d])??{_STAMP}", "logfmt": rf"^(?:[^=]*?[^=\d])??{_STAMP}"}
 _IN_ENVELOPE = r'^.*[{,] ?"time": ?"(?P<time>[^"]*)"'  # inside Docker's `log`, each quote is escaped
 
 
