@@ -6,8 +6,10 @@ from typing import Any
 from streamprf.config.config import Config, Side
 from streamprf.counters.report import Report
 from streamprf.decode.parser import Ending
-from streamprf.decode.roles import GROUP, Wanted
+from streamprf.decode.roles import GROUP, WHERE, Wanted
 from streamprf.decode.rows import Reading
+from streamprf.decode.rules import Rules
+from streamprf.decode.steps.constants import partition_columns
 from streamprf.errors import UserError
 from streamprf.events import Events
 from streamprf.runner import guards, resume
@@ -56,7 +58,7 @@ def _check_side(config: Config, side: Side, terminal: Terminal) -> Iterator[str]
         readings = [chunk.reading for chunk in chunks]
         counted += sum(reading.events.size for reading in readings)
         rejected += sum(reading.rejected for reading in readings)
-        yield "\n".join(_describe(chunks[-1], readings, side.rules.wanted))
+        yield "\n".join(_describe(chunks[-1], readings, side.rules))
         if config.fail_on_error and rejected:
             raise UserError("input.on_error is fail, so the first rejected row would end the run")
         untimed = any(reading.events.size and reading.events.time is None for reading in readings)
@@ -72,14 +74,22 @@ def _check_side(config: Config, side: Side, terminal: Terminal) -> Iterator[str]
         raise UserError(f"going by the first rows, {problem}")
 
 
-def _describe(last: Chunk, readings: list[Reading], wanted: Wanted) -> Iterator[str]:
-    layout, name = last.layout, shown(last.name)
+def _describe(last: Chunk, readings: list[Reading], rules: Rules) -> Iterator[str]:
+    layout, name, wanted = last.layout, shown(last.name), rules.wanted
     kind = "not recognised" if layout is None else layout.format
     if layout and kind == "csv":
-        kind += f", cells split at {quote(layout.delimiter)}"
+        kind += f", cells split at {'blanks' if layout.delimiter == ' ' else quote(layout.delimiter)}"
+        kind += f" and named {', '.join(rules.header)}" if rules.header else ""
     yield printable(f"{name}: {kind}")
     for role, column in layout.columns.items() if layout else ():
-        yield f"  {wanted.key(role)}: {printable(column)}"
+        allowed = rules.where[role.removeprefix(WHERE)] if role.startswith(WHERE) else ()
+        condition = f" is {' or '.join(map(quote, allowed))}" if allowed else ""
+        yield printable(f"  {wanted.key(role)}: {column}{condition}")
+    if rules.classes:
+        yield printable(f"  classes: {', '.join(rules.classes)}")
+    if partitions := partition_columns(last.name):
+        pairs = (f"{key}={_cell(value)}" for key, value in partitions.items())
+        yield printable(f"  its folders give: {', '.join(pairs)}")
     rejects = [reject for reading in readings for reject in reading.rejects]
     rows, events = sum(reading.rows for reading in readings), sum(reading.events.size for reading in readings)
     if first := next((reading for reading in readings if reading.events.size), None):
@@ -89,6 +99,8 @@ def _describe(last: Chunk, readings: list[Reading], wanted: Wanted) -> Iterator[
         yield Report("", [list(columns), *cells]).text()
     others = f"{rows - events - len(rejects):,} are unlabelled and {len(rejects):,} are rejected"
     yield f"\nOf the first {rows:,} rows, {events:,} count, {others}."
+    if rules.where:
+        yield f"Beside them, {sum(reading.ignored for reading in readings):,} lines are ignored."
     for line, reason, _ in rejects[: 2 * _ROWS_SHOWN]:
         yield printable(f"  line {line}: {reason}")
 

@@ -100,7 +100,7 @@ def merge(terminal: Terminal, states: tuple[str, ...], target: str | None) -> No
 @click.option("--truth", metavar="FILE", help="The log that holds the labels, if LOG has none.")
 @click.pass_obj
 def init(terminal: Terminal, log: str, truth: str | None) -> None:
-    """Look at LOG and print a commented config that runs as it is."""
+    """Look at LOG, a file or a folder, and print a commented config that runs as it is."""
     load_quickly()
     from streamprf.cli.init.text import guess_config
 

@@ -109,8 +109,6 @@ def test_the_score_shows_which_class_is_meant(folder):
     [
         (log_of("label=word prediction=decision"), "no class in common"),
         (log_of("label=decision score=sure"), "score_of"),
-        ([{"y_true": [1], "y_pred": [0]}, {"y_true": [1, 0], "y_pred": [0, 1]}], "batches"),
-        ([{"label": ["a", "a", "b"], "pred": ["a", "b", "b"]}] * 3, "batches"),
         (log_of("prediction=decision"), "--truth"),
     ],
 )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from streamprf.cli.init.classes import probabilities_in
 from streamprf.cli.init.trials import Logs, Sample
 from streamprf.counters.batch import Array
 from streamprf.decode.guesses.judge import ENOUGH
@@ -13,7 +14,8 @@ from streamprf.decode.values.labels import NEGATIVE, POSITIVE, LabelRules
 from streamprf.errors import UserError
 from streamprf.text import quote
 
-_OPTIONAL_LOSS = {"score": 0.001, "time": 0.005}  # the share of events that such a column may cost
+# The share of events that an optional column may cost
+_OPTIONAL_LOSS = {"score": 0.001, "probabilities": 0.001, "time": 0.005}
 
 
 @dataclass
@@ -48,7 +50,8 @@ def propose(logs: Logs, found: dict[str, str]) -> Proposal:
             and (role == "time" or proposal.labels.task == "binary")
         ):
             trial = logs.read(columns := proposal.columns | {role: found[role]}, proposal.labels)
-            if trial.size >= (1 - loss) * proposal.sample.size:
+            fits = role != "probabilities" or (trial.size and not _better_meanings(trial, "y_pred"))
+            if fits and trial.size >= (1 - loss) * proposal.sample.size:
                 proposal.columns, proposal.sample = columns, trial
     if "score" in proposal.columns:
         _find_meaning_of_score(proposal)
@@ -60,6 +63,8 @@ def _kind_of_output(logs: Logs, found: dict[str, str]) -> Proposal:
     truth, logged = {"y_true": found["y_true"]}, found.get("y_pred")
     options = [(truth | {"y_pred": logged}, task) for task in ("multiclass", "multilabel") if logged]
     options += [(truth | {"score": name}, "multiclass") for name in (logged, found.get("score")) if name]
+    if not logged and (probabilities := probabilities_in(found)):
+        options = [(truth | probabilities, task) for task in ("multiclass", "multilabel")]
     trials = [Proposal(logs, columns, LabelRules(task)) for columns, task in options]
     if not (most := max(trial.sample.size for trial in trials)):
         reason = next(iter(trials[0].sample.reasons), "none has a truth")
@@ -73,6 +78,8 @@ def _kind_of_output(logs: Logs, found: dict[str, str]) -> Proposal:
             return sets
         if any("|" in label or label.startswith("[") for label in classes.sample.classes("y_true", "y_pred")):
             return sets
+    elif probabilities_in(found) and any("|" in label for label in trials[0].sample.classes("y_true")):
+        return trials[1]
     return next(trial for trial in trials if trial.sample.size >= 0.9 * most)
 
 
@@ -117,17 +124,17 @@ def _find_marks(proposal: Proposal) -> None:
 
 
 def _find_task(proposal: Proposal) -> None:
-    classes = proposal.sample.classes("y_true", *proposal.columns.keys() & {"y_pred"})
+    classes, by_score = proposal.sample.classes("y_true", "y_pred"), "score" in proposal.columns
     folded = {label.casefold() for label in classes}
     odd = [label for label in classes if label.casefold() not in POSITIVE | NEGATIVE]
     junk = sum(classes[label] for label in odd) < 0.02 * classes.total() and not any(map(str.isdigit, odd))
     three_signs = any({"0", "-1"} <= proposal.sample.classes(role).keys() for role in ("y_true", "y_pred"))
     if (not odd or junk) and not three_signs:
         proposal.relabel(replace(proposal.labels, task="binary"))
-    elif len(folded) <= 2 or "y_pred" not in proposal.columns:
+    elif len(folded) <= 2 or by_score:
         truths = proposal.sample.classes("y_true")
         positive = truths.most_common()[-1][0]
-        if "y_pred" not in proposal.columns and (scored := _class_of_score(proposal.sample, positive)):
+        if by_score and (scored := _class_of_score(proposal.sample, positive)):
             positive, proposal.pos_label_by_score = scored, True
         proposal.relabel(replace(proposal.labels, task="binary", pos_label=positive))
     else:
@@ -152,10 +159,15 @@ def _are_probabilities(sample: Sample) -> bool:
     return bool((abs(sample.scores - 0.5) <= 0.5).all())
 
 
+def _better_meanings(sample: Sample, witness: str) -> list[str]:
+    """The values of `score_of` that go better with this column than the default does."""
+    counts = scores.histogram(_ranks(sample), np.array(sample.values[witness], bool))
+    return scores.better_by_prediction(counts) if witness == "y_pred" else scores.better_by_truth(counts)
+
+
 def _find_meaning_of_score(proposal: Proposal) -> None:
     sample, logged = proposal.sample, "y_pred" in proposal.columns
-    counts = scores.histogram(_ranks(sample), np.array(sample.values["y_pred" if logged else "y_true"], bool))
-    better = scores.better_by_prediction(counts) if logged else scores.better_by_truth(counts)
+    better = _better_meanings(sample, "y_pred" if logged else "y_true")
     if len(better) == 1 and _are_probabilities(sample) and (logged or better == ["negative"]):
         proposal.score_of = better[0]
     elif better and logged:  # the decisions count without it

@@ -2,30 +2,31 @@
 
 import json
 import math
-import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 
 import numpy as np
 
 from streamprf import timing
+from streamprf.cli.init import hints
+from streamprf.cli.init.classes import probabilities_in
 from streamprf.cli.init.columns import find_columns
 from streamprf.cli.init.settings import Proposal, propose
-from streamprf.cli.init.trials import ROWS, Sample
+from streamprf.cli.init.trials import ROWS, Log, Sample
+from streamprf.decode.roles import PROBABILITY
 from streamprf.decode.values.scores import MEANINGS
 from streamprf.errors import UserError
+from streamprf.text import quote
 
 _MAX_REJECTED = 0.01
+_HOW_TO_IGNORE = "; if those are lines of another kind, select the rows with input.where"
 # For each choice of `every`, the window that goes with it.
 _CADENCES = dict(pairwise(["1s", "10s", "1m", "10m", "1h", "6h", "1d", "7d", "28d"]))
 
 
 def guess_config(log: str, truth: str | None, warn: Callable[[str], None]) -> str:
-    for name in filter(None, (log, truth)):
-        if not os.path.isfile(name):
-            raise UserError(f"{name} is not a file; give init one log to look at")
-    found = find_columns(os.path.abspath(log), truth and os.path.abspath(truth))
+    found = find_columns(Log.at(log), Log.at(truth) if truth else None)
     for notice in found.notices:
         warn(f"{log}: {notice}")
     try:
@@ -37,11 +38,22 @@ def guess_config(log: str, truth: str | None, warn: Callable[[str], None]) -> st
         warn(
             f"{log}: {sample.rejected:,} of the first {sample.rows:,} rows are rejected, more than "
             f"input.max_rejected allows; the first because {sample.reasons[0]}"
+            + ("" if proposal.logs.predictions.where else _HOW_TO_IGNORE)
         )
     lines = ["# Guessed from the log's first rows. Try it with: streamprf check THIS_FILE"]
-    lines += [*_input(proposal), *_columns(proposal), *_task(proposal), *_grid(sample), *_cadence(sample)]
+    lines += _input(proposal)
+    if default := hints.default_label(proposal):
+        warn(f"{truth}: its labels are all of one class; if no other is ever reported, set truth.default")
+        lines.append(f"  # default: {_yaml(default)}  # the label of a prediction that gets none")
+        lines.append("  # wait: 30d  # how long a label may take")
+    if found.group and hints.ids_repeat_across(proposal.logs, found.group):
+        warn(f"{log}: ids repeat across {quote(found.group)}; to count each prediction, set truth.for_each")
+        lines.append(f"  # for_each: {_list([found.group])}  # one label serves each value's prediction")
+    lines += [*_columns(proposal), *_task(proposal), *_grid(sample), *_cadence(sample)]
     if found.group:
         lines.append(f"# group_by: [{_yaml(found.group)}]  # scores for each of its values")
+    if partitions := found.logs.predictions.partitions():
+        lines.append(f"# The folders' names give columns too, as for group_by: {_list(partitions)}")
     return "\n".join(lines) + "\n"
 
 
@@ -54,26 +66,39 @@ def _input(proposal: Proposal) -> Iterator[str]:
     )
     yield f"  max_rejected: {_MAX_REJECTED}  # exit 1 if a greater share of the rows cannot be read"
     if labels.missing:
-        yield f"  missing: [{', '.join(map(_yaml, labels.missing))}]  # not a class: check it"
+        yield f"  missing: {_list(labels.missing)}  # not a class: check it"
     elif proposal.possible_marks:
-        yield f"  # missing: [{', '.join(map(_yaml, proposal.possible_marks))}]  # if it is not a class"
+        yield f"  # missing: {_list(proposal.possible_marks)}  # if it is not a class"
     if labels.separator != "|":
         yield f"  label_separator: {_yaml(labels.separator)}"
-    if log.escape:
-        yield f"  escape: {_yaml(log.escape)}"
+    yield from _reading(log)
     if truth:
         yield from ("truth:", f"  paths: [{_yaml(truth.path)}]")
         if truth.id and truth.id != log.id:
             yield f"  id: {_yaml(truth.id)}"
-        if truth.escape:
-            yield f"  escape: {_yaml(truth.escape)}"
+        yield from _reading(truth)
+
+
+def _reading(log: Log) -> Iterator[str]:
+    """The keys that `input` and `truth` each have."""
+    if log.escape:
+        yield f"  escape: {_yaml(log.escape)}"
+    for column, kinds in log.where.items():
+        yield f"  where: {{{_yaml(column)}: {_list(kinds)}}}  # other lines are ignored"
+    if log.header and log.delimiter:
+        yield f"  header: {_list(log.header)}  # the log names no columns: check their order"
+        yield f"  delimiter: {_yaml(log.delimiter)}"
 
 
 def _columns(proposal: Proposal) -> Iterator[str]:
     yield "columns:"
     for role, name in {"id": proposal.logs.predictions.id, **proposal.columns}.items():
-        if name:
+        if name and not role.startswith(PROBABILITY):
             yield f"  {role}: {_yaml(name)}"
+    if (columns := probabilities_in(proposal.columns)) and "probabilities" not in columns:
+        yield f"  probabilities: {_list(columns.values())}"
+    if classes := proposal.logs.predictions.classes:
+        yield f"classes: {_list(classes)}  # of the probabilities, in their order: check it"
 
 
 def _task(proposal: Proposal) -> Iterator[str]:
@@ -115,6 +140,10 @@ def _cadence(sample: Sample) -> list[str]:
         f"windows: [all, {size}]  # everything, and the last {size} events",
         f"every: {size}  # a snapshot after so many events",
     ]
+
+
+def _list(texts: Iterable[str]) -> str:
+    return f"[{', '.join(map(_yaml, texts))}]"
 
 
 def _yaml(text: str) -> str:

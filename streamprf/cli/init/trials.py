@@ -1,19 +1,29 @@
 """Read the first rows of a log, and of its truth, with settings that are on trial."""
 
+import math
+import os
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from streamprf.counters.batch import Array
-from streamprf.decode.roles import GROUP, Wanted
+from streamprf.decode.roles import GROUP, WHERE, Wanted
 from streamprf.decode.rules import Rules
+from streamprf.decode.steps.constants import partition_columns
 from streamprf.decode.values.labels import LabelRules
+from streamprf.errors import UserError
+from streamprf.sources.base import Chunk
 from streamprf.sources.files.cursor import Cursor
+from streamprf.sources.files.patterns import Pattern
 from streamprf.sources.files.reader import FileReader
+from streamprf.state.format import Layout
 
 ROWS = 100_000
+_MOST_FILES = 50
 _FIELDS = {
     "y_true": "truth",
     "y_pred": "prediction",
@@ -46,8 +56,26 @@ class Sample:
 @dataclass(frozen=True)
 class Log:
     path: str
+    files: tuple[str, ...]  # those that are looked at: itself, or some of a folder's
     escape: str | None = None
     id: str | None = None  # the column by which it is joined
+    where: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    header: tuple[str, ...] | None = None
+    delimiter: str | None = None
+    classes: tuple[str, ...] | None = None
+
+    @classmethod
+    def at(cls, name: str) -> "Log":
+        pattern = Pattern(os.path.abspath(name), "")
+        files = pattern.expand() if os.path.isdir(name) else [pattern.text] if os.path.isfile(name) else []
+        if not files:
+            raise UserError(f"{name} is not a file, nor a folder with files; give init one log to look at")
+        files = list(filter(os.path.getsize, files)) or files
+        return cls(pattern.text, tuple(files[:: math.ceil(len(files) / _MOST_FILES)]))
+
+    def partitions(self) -> list[str]:
+        """The columns that its `key=value` folders give."""
+        return list(dict.fromkeys(key for file in self.files for key in partition_columns(file)))
 
     def read(self, wanted: Wanted, labels: LabelRules) -> Sample:
         if "score" not in wanted or labels.task == "binary":
@@ -57,14 +85,25 @@ class Log:
             wanted = wanted.naming({GROUP + truth: truth})
         sample = self._read(wanted, replace(labels, task="binary", pos_label="any"))
         sample.values.pop("y_pred", None)
+        sample.columns.pop(GROUP + (truth or ""), None)
         if truth:
             classes = {group: labels.one(group[0]) for group in sample.classes("group")}
             sample.values["y_true"] = [classes[group] for group in sample.values.pop("group", ())]
         return sample
 
     def _read(self, wanted: Wanted, labels: LabelRules) -> Sample:
-        rules, sample = Rules(wanted, labels, bounded_scores=False, escape=self.escape), Sample()
-        for chunk in FileReader(Cursor(self.path), rules).sample(ROWS):
+        rules = Rules(
+            wanted.naming({WHERE + column: column for column in self.where}),
+            labels,
+            bounded_scores=False,
+            escape=self.escape,
+            where=self.where,
+            header=self.header,
+            delimiter=self.delimiter,
+            classes=self.classes,
+        )
+        sample = Sample()
+        for chunk in self._chunks(rules):
             reading = chunk.reading
             for role, name in _FIELDS.items():
                 if reading.events.size and (column := getattr(reading.events, name)) is not None:
@@ -73,21 +112,27 @@ class Log:
             sample.size += reading.events.size
             sample.rows += reading.rows
             sample.rejected += reading.rejected
-            sample.columns = chunk.layout.columns if chunk.layout else {}
+            if chunk.layout:
+                sample.columns = {role: name for role, name in chunk.layout.columns.items() if role in wanted}
             sample.names = list(dict.fromkeys(sample.names + reading.names))
             sample.notices += [notice for notice in reading.notices if notice not in sample.notices]
             sample.reasons += [reject.reason for reject in reading.rejects]
         return sample
 
-    def survey(self, *roles: str) -> tuple["Log", Sample]:
-        """Have the reader guess these roles' columns. Also finds out how the log escapes its quotes."""
-        wanted, labels = Wanted(sought=roles, proposing=True), LabelRules("multiclass")
-        sample = self.read(wanted, labels)
-        if _asks_for_escape(sample):
-            other = replace(self, escape="\\")
-            if (better := other.read(wanted, labels)).rejected <= sample.rejected:
-                return other, better
-        return self, sample
+    def _chunks(self, rules: Rules) -> Iterator[Chunk]:
+        """A folder's rows come evenly from its files, since partitions differ."""
+        for file in self.files:
+            yield from FileReader(Cursor(file), rules).sample(ROWS // len(self.files))
+
+    def layout(self, *roles: str) -> Layout | None:
+        """How the first file is written, whatever its columns will turn out to be."""
+        guessed, named = Wanted(sought=roles, proposing=True), Wanted({role: role for role in roles})
+        for rules in Rules(guessed), Rules(named), Rules(named, format="csv"):
+            with suppress(UserError):  # the guess may be refused only for want of what is yet to be found
+                layout = [*FileReader(Cursor(self.files[0]), rules).sample(1)][-1].layout
+                if layout and not any(cell.startswith("[") for cell in layout.header):  # else it is a row
+                    return layout
+        return None
 
 
 @dataclass(frozen=True)
@@ -114,7 +159,3 @@ class Logs:
             sample.rejected + truth.rejected,
             reasons=sample.reasons + truth.reasons,
         )
-
-
-def _asks_for_escape(sample: Sample) -> bool:
-    return any("input.escape" in text for text in sample.notices + sample.reasons)

@@ -109,10 +109,10 @@ class Judge:
         both = f"{quote(truth_name)} and {quote(decision_name)}"
         mend = f"name columns in the same terms with {self.wanted.key('y_true')} and columns.y_pred"
         if truth.has_lists or decision.has_lists:
-            if _are_batches(truth, decision):
+            if are_batches(truth, decision):
                 yield Objection(
                     f"the lists in {both} pair up as batches of events do, unlike label sets",
-                    "write one event on each line, or if they are label sets, set task: multilabel",
+                    "end the columns' names in [*], or if they are label sets, set task: multilabel",
                     certain=self.wanted.proposing,
                 )
         elif truth.terms.isdisjoint(decision.terms):
@@ -194,7 +194,7 @@ def _decides(score: Values, label: Values) -> bool:
     return bool(sides[0].max() < sides[1].min() or sides[1].max() < sides[0].min())
 
 
-def _are_batches(truth: Values, decision: Values) -> bool:
+def are_batches(truth: Values, decision: Values) -> bool:
     """Label sets differ in size now and then, and repeat no label. Vectors of 0 and 1 have one length."""
     rows = zip(truth.cells, decision.cells, strict=True)
     pairs = [(ours, theirs) for ours, theirs in rows if isinstance(ours, tuple) and isinstance(theirs, tuple)]
