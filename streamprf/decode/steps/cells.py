@@ -1,5 +1,6 @@
 """Cells that hold lists: how long each is, and all their elements as one column."""
 
+from contextlib import suppress
 from itertools import chain, compress
 from typing import Any
 
@@ -9,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamprf.counters.batch import Array, Coded
+from streamprf.decode.formats.printed import parse_printed
 from streamprf.decode.values import tensors
 from streamprf.decode.values.column import Bad, Column, Faults, describe, with_times_as_text
 from streamprf.decode.values.labels import MISSING
@@ -38,14 +40,11 @@ def _parsed(text: str) -> Any:
     text = text.strip()
     if not is_list(text):
         return None if not text or text in MISSING else text
-    try:
-        return msgspec.json.decode(text)
-    except (ValueError, RecursionError):
-        try:
-            value = parse_list(text)
-        except ValueError:
-            return Bad("the list in its text is cut short or malformed")
-        return list(value) if isinstance(value, list) else value
+    for parse in msgspec.json.decode, parse_list, parse_printed:
+        with suppress(ValueError, RecursionError):
+            value = parse(text)
+            return list(value) if isinstance(value, list) else value
+    return Bad("the list in its text is cut short or malformed")
 
 
 class Lists:
