@@ -5,7 +5,7 @@ import numpy as np
 from tests.benchmarks.measuring import Figure, best_times, last_line, streamprf
 from tests.support import cells
 
-EVENTS, BATCH = 1_000_000, 32
+EVENTS, BATCH = 2_000_000, 32
 CASES = {
     "labels": {"y_true": "y_true", "y_pred": "y_pred"},
     "probabilities": {"y_true": "y_true", "probabilities": "proba"},

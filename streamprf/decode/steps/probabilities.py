@@ -1,5 +1,6 @@
 """Probabilities by class, in any of their shapes, to a score or a prediction."""
 
+from contextlib import suppress
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -115,13 +116,13 @@ class Probabilities:
             flat = at_path(lists.elements(counts > 0, counts), (), "score")
         else:
             cells = opened(column)
-            if not _are_plain_lists(cells):
+            if (flat := _plain_numbers(cells)) is None:
                 pairs = [self._split(row, cell) for row, cell in enumerate(cells)]
                 named = np.array([keys is not None for keys, _ in pairs], bool)
                 names = list(chain.from_iterable(keys or () for keys, _ in pairs))
                 cells = [numbers for _, numbers in pairs]
+                flat = from_values(list(chain.from_iterable(cells)))
             counts = np.fromiter(map(len, cells), int, len(cells))
-            flat = from_values(list(chain.from_iterable(cells)))
         numbers, faults = read_numbers(flat, decimal_comma=False)
         self._note_entries(faults, np.arange(self._size).repeat(counts))
         return _Entries(counts, self._classes(counts, named, names), numbers)
@@ -174,5 +175,11 @@ class Probabilities:
             self.faults.setdefault(int(rows[entry]), reason)
 
 
-def _are_plain_lists(cells: list[Any]) -> bool:
-    return set(map(type, cells)) <= {list} and set(map(type, chain.from_iterable(cells))) <= {float, int}
+def _plain_numbers(cells: list[Any]) -> Column | None:
+    """All the numbers as one column, if each cell is a list of nothing else."""
+    if set(map(type, cells)) <= {list}:
+        numbers = list(chain.from_iterable(cells))
+        if set(map(type, numbers)) <= {float, int}:
+            with suppress(ValueError, OverflowError):  # an integer that no float equals
+                return pa.array(numbers, pa.float64())
+    return None
