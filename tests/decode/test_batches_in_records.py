@@ -149,6 +149,20 @@ def test_workers_equal_a_serial_run(folder):
     assert rejects(folder)[-len(bad) :] == bad
 
 
+@pytest.mark.parametrize("kind", ["jsonl", "csv", "logfmt", "parquet"])
+def test_where_selects_records_before_they_expand(folder, kind):
+    records = [GOOD | {"event": "warmup"}, {"y": [1, 1], "p": [0, 7], "event": "batch"}]
+    job = {"columns": LISTS, "input": REJECTS | {"where": {"event": "batch"}}}
+    line = folder.run(write(folder, kind, records), **job).last
+    assert (cells(line), line["ignored"]) == ((0, 0, 1, 0), 1)
+    assert [number for number, _ in rejects(folder)] == [2 + (kind == "csv")]
+
+
+def test_a_printed_dict_of_lists(folder):
+    log = "INFO:serve:{'y': [True, False], 'p': [np.int64(1), np.int64(1)]}\n"
+    assert cells(folder.read(log, columns=LISTS).last) == (1, 1, 0, 0)
+
+
 def test_the_manuals_examples(folder):
     page = (ROOT / "docs/batches.md").read_text()
     examples = re.findall(r"(?s)```json\n(.*?)```\s+```yml\n(.*?)```", page)
