@@ -67,6 +67,7 @@ class Evidence:
     scores: dict[str, Array] = field(default_factory=dict)  # histograms by y_pred, or else by y_true
     classes: set[str] = field(default_factory=set)  # those that have probabilities
     true_classes: set[str] = field(default_factory=set)  # noted only beside probabilities
+    numbered: int = 0  # the longest list of probabilities whose positions nothing names
     causes: Counter[str] = field(default_factory=Counter)  # rejected rows, by their reason less its values
     examples: dict[str, str] = field(default_factory=dict)  # the first whole reason of each cause
 
@@ -83,6 +84,7 @@ class Evidence:
         self.prediction.merge(later.prediction)
         self.classes = _shortest(self.classes | later.classes)
         self.true_classes = _shortest(self.true_classes | later.true_classes)
+        self.numbered = max(self.numbered, later.numbered)
         for role, histogram in later.scores.items():
             self.add_scores(role, histogram)
         self.add_rejects({later.examples[cause]: rows for cause, rows in later.causes.items()})
@@ -99,6 +101,11 @@ class Evidence:
             yield (
                 f"the probabilities are for classes such as {quote(min(self.classes))}, and the truth has "
                 f"only others, such as {quote(min(self.true_classes))}; name them, in order, in classes"
+            )
+        elif self.numbered and str(self.numbered) in self.true_classes and "0" not in self.true_classes:
+            yield (
+                f"the probabilities are taken to be for the classes 0 to {self.numbered - 1}, and the truth "
+                f"has {self.numbered} but no 0; name them, in order, in classes"
             )
         enough = min(self.truth.rows, self.prediction.rows) >= _FEWEST_EVENTS
         if enough and (mark := marks.mark_among(self.truth.labels, self.prediction.labels, rules.labels)):

@@ -188,6 +188,10 @@ class _Columns:
             self.evidence.classes = set(filter(None, found.classes.compact().values))
             truths = filter(None, events.truth.compact().values if events.truth else ())
             self.evidence.true_classes = set(truths if task == "multiclass" else chain.from_iterable(truths))
+        self.evidence.numbered = found.numbered
+        if task == "binary" and found.numbered and self.rules.labels.pos_label and events.truth is not None:
+            written = self._texts(distinct(self._column("y_true")), events.truth)
+            self.evidence.true_classes = set(filter(None, written.compact().values))
         self._note("probabilities", found.faults)
 
     def _thresholded(self, score: Array) -> Coded:

@@ -28,7 +28,10 @@ def in_batches(rows, seed=0):
 
 
 def write(folder, kind, records):
-    as_text = [{key: json.dumps(value) for key, value in record.items()} for record in records]
+    as_text = [
+        {key: value if isinstance(value, str) else json.dumps(value) for key, value in record.items()}
+        for record in records
+    ]
     if kind == "parquet":
         pq.write_table(pa.Table.from_pylist(records), folder / "log.parquet", row_group_size=7)
         return "log.parquet"

@@ -87,6 +87,17 @@ def test_unnamed_positions_beside_named_truth_get_a_warning(folder):
     assert "in classes" in folder.read(rows, task="multiclass", columns={"probabilities": "p"}).said
 
 
+@pytest.mark.parametrize("job", [{"task": "multiclass"}, {"pos_label": 1}])
+@pytest.mark.parametrize(
+    ("truths", "classes", "warns"), [("12", None, True), ("12", [1, 2], False), ("01", None, False)]
+)
+def test_classes_that_count_from_one_get_a_warning(folder, job, truths, classes, warns):
+    rows = [{"y_true": int(truth), "p": [0.9, 0.1]} for truth in truths]
+    assert (
+        "in classes" in folder.read(rows, columns={"probabilities": "p"}, classes=classes, **job).said
+    ) == warns
+
+
 def test_score_of_is_refused(folder):
     with pytest.raises(UserError, match="name their order in classes"):
         folder.read("", columns={"probabilities": "p"}, score_of="negative")

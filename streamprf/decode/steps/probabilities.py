@@ -39,6 +39,7 @@ class Probabilities:
     def __init__(self, table: Table, rules: Rules, *, decimal_comma: bool) -> None:
         self._rules, self._decimal_comma, self._size = rules, decimal_comma, table.size
         self.faults: Faults = {}
+        self.numbered = 0  # how many positions nothing names, which are then the classes 0, 1, ...
         if "probabilities" in rules.wanted.named:
             entries = self._of_cells(table.columns.get("probabilities", nulls(table.size)))
         else:
@@ -160,7 +161,8 @@ class Probabilities:
                 self.faults.setdefault(row, reason)
         elif rules.labels.task == "multiclass":
             self._note(np.flatnonzero(~named & (counts == 1)), "it has one number, not one for each class")
-        by_position = list(declared or range(counts[~named].max(initial=0)))
+        self.numbered = 0 if declared else int(counts[~named & ~lone].max(initial=0))
+        by_position = list(declared or range(self.numbered))
         codes = np.minimum(positions(counts), len(by_position) - 1)
         codes[lone.repeat(counts)] = len(by_position)
         coded = distinct(from_values(names)) if names else nulls(0)
