@@ -186,6 +186,10 @@ def _rules(settings: Settings, plan: Plan, top: dict[str, Setting]) -> Rules:
 def _side(name: str, section: Input | Truth, rules: Rules, wanted: Wanted) -> Side:
     """With the keys that `input` and `truth` each have."""
     where = {column: tuple(allowed) for column, allowed in (section.where or {}).items()}
+    if any("[*]" in column for column in where):
+        raise ConfigError(
+            f"{name}.where: it selects whole records, so it takes no [*]; use group_by for that"
+        )
     roles = {WHERE + column: column for column in where}
     wanted = replace(
         wanted, named=wanted.named | roles, keys=wanted.keys | dict.fromkeys(roles, f"{name}.where")

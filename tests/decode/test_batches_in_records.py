@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from streamprf.errors import ConfigError
 from streamprf.runner import parallel
 from tests.support import ROOT, as_csv, cells, jsonl, make_rows, recount
 
@@ -159,6 +160,11 @@ def test_where_selects_records_before_they_expand(folder, kind):
     line = folder.run(write(folder, kind, records), **job).last
     assert (cells(line), line["ignored"]) == ((0, 0, 1, 0), 1)
     assert [number for number, _ in rejects(folder)] == [2 + (kind == "csv")]
+
+
+def test_where_takes_no_elements(folder):
+    with pytest.raises(ConfigError, match="selects whole records"):
+        folder.read([GOOD], columns=LISTS, input={"where": {"y[*]": 1}})
 
 
 def test_a_printed_dict_of_lists(folder):
