@@ -177,6 +177,8 @@ def _delimiter(setting: Setting) -> str:
 
 
 def _allowed(setting: Setting) -> list[str]:
+    if "[*]" in setting.key:
+        setting.fail("where selects whole records, not elements; name the path in group_by instead")
     if not (found := [plain_text(each.text()) or "" for each in setting.items()]):
         setting.fail("it allows no value; give one, or a list of them")
     return found
