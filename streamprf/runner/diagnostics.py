@@ -11,7 +11,7 @@ from streamprf.decode.roles import GROUP, WHERE
 from streamprf.decode.rows import Reading
 from streamprf.decode.rules import Rules
 from streamprf.decode.steps.constants import constant_roles, partition_columns
-from streamprf.decode.steps.selection import MOST_OFFERED, SELECTED
+from streamprf.decode.steps.selection import MOST_OFFERED, OTHER_COLUMN, SELECTED
 from streamprf.errors import UserError
 from streamprf.sinks.terminal import Terminal
 from streamprf.state.format import Layout
@@ -140,9 +140,10 @@ class Diagnostics:
             return None
         causes = []
         for name, allowed in where.items():
-            values = sorted(value for column, value in self._offered if column == name)
+            values = self._offered_for(name)
             if WHERE + name not in self.seen:
-                mend = suggest(name, self._names) if self._names else "check its spelling"
+                columns = self._offered_for(OTHER_COLUMN) or list(self._names)
+                mend = suggest(name, columns) if columns else "check its spelling"
                 causes.append(f"no record has the column {quote(name)}; {mend}")
             elif values and set(values).isdisjoint(allowed):
                 causes.append(
@@ -152,6 +153,9 @@ class Diagnostics:
         cause = causes[0] if causes else "no record has an allowed value in each of its columns"
         key = self._wanted.key(WHERE + next(iter(where)))
         return f"{key} selects none of the {self.ignored:,} lines read: {cause}"
+
+    def _offered_for(self, name: str) -> list[str]:
+        return sorted(value for column, value in self._offered if column == name)
 
     def unreadable_file(self) -> str | None:
         """What to say of the first file that is not text. It may hold far more rows than were rejected."""

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
+from streamprf.errors import ConfigError
 from streamprf.runner import parallel
 from streamprf.sources.base import BLOCK
 from streamprf.sources.files import ranges
@@ -183,13 +184,23 @@ def test_a_header_that_changes_in_mid_file(folder):
 
 @pytest.mark.parametrize(
     ("where", "cause"),
-    [({"event": "predict"}, "its values include 'prediction'"), ({"evnt": "prediction"}, "column 'evnt'")],
+    [({"event": "predict"}, "its values include 'prediction'"), ({"evnt": "prediction"}, "mean 'event'?")],
 )
 def test_selecting_nothing_fails_with_the_cause(folder, where, cause):
     config = folder.configure(folder.write("log", HIT * 3), input={"where": where})
     said = folder.call("run", config, status=1).said
     assert "input.where selects none of the 3 lines" in said
     assert cause in said
+
+
+def test_in_dockers_log_the_path_is_suggested(folder):
+    config = folder.configure(folder.write("log", docker(HIT.strip())), input=WHERE)
+    assert "did you mean 'log.event'?" in folder.call("run", config, status=1).said
+
+
+def test_elements_cannot_be_selected(folder):
+    with pytest.raises(ConfigError, match="whole records"):
+        folder.read(HIT, input={"where": {"rows[*].split": "test"}})
 
 
 def test_without_where_there_is_no_such_total(folder):

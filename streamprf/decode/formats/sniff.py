@@ -112,6 +112,12 @@ def rebind(layout: Layout, block: Block, wanted: Wanted) -> tuple[Bound, list[st
     return bind(layout, block, open_roles, list(dict.fromkeys(known + names)), nested), names + nested
 
 
+def paths_in(kind: str, block: Block) -> list[str]:
+    """All that a config could name in these JSON or logfmt records."""
+    records = _records(kind, block)
+    return list(dict.fromkeys(path for each in records for path in (*each, *nested_paths(each))))
+
+
 def _leaves(paths: list[str]) -> list[str]:
     return [path.rpartition(".")[2] for path in paths]
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from streamprf.counters.batch import Array, Coded
 from streamprf.decode.formats.blocks import Block, as_bytes
+from streamprf.decode.formats.sniff import paths_in
 from streamprf.decode.formats.table import Table
 from streamprf.decode.roles import WHERE
 from streamprf.decode.rules import Rules
@@ -20,6 +21,7 @@ from streamprf.state.format import Layout
 
 SELECTED = "where"  # among the roles that were seen, once a record has been selected
 MOST_OFFERED = 100
+OTHER_COLUMN = ""  # in what is offered, it stands before the name of a column that the records do have
 # A line without any of these bytes is no record, nor part of one.
 _MARKS = {"jsonl": b"{}", "json": b"{}", "logfmt": b"="}
 
@@ -54,6 +56,9 @@ def select(block: Block, layout: Layout, rules: Rules, decode: Callable[[Block, 
     records = candidates if table.records is None else candidates[table.records]
     chosen, unreadable, met = _test(table, rules)
     kept[records[chosen]] = True
+    if len(met.seen) < len(rules.where) and layout.format != "csv":
+        paths = paths_in(layout.format, block.take(records[:10]))
+        met.offered.update((OTHER_COLUMN, path) for path in paths[: MOST_OFFERED // 3])
     faults = {int(candidates[record]): reason for record, reason in table.faults.items()}
     faults |= {int(records[row]): reason for row, reason in unreadable.items()} | block.faults
     if layout.format == "csv":  # what is neither a row nor a fault is a header or a ruled line
