@@ -50,7 +50,8 @@ def _check_side(config: Config, side: Side, terminal: Terminal) -> Iterator[str]
         source.scan()
         samples += [(source, sample) for sample in source.samples(_ROWS_READ)]
     counted = rejected = 0
-    needs_times = (side is config.truth) == config.label_time and config.plan.needs_time and not config.follow
+    keeps_time = (side is config.truth) == config.join.label_time
+    needs_times = keeps_time and config.plan.needs_time and not config.follow
     for source, sample in samples[:_FILES_SHOWN]:
         chunks = list(sample)
         for chunk in chunks:

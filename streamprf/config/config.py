@@ -20,6 +20,7 @@ from streamprf.decode.values.labels import LabelRules
 from streamprf.decode.values.times import TimeRules
 from streamprf.errors import ConfigError
 from streamprf.measures.table import SWEEP_KEYS
+from streamprf.monitor.join.pairing import JoinRules
 from streamprf.monitor.plan import Limits, Plan, WindowSpec
 from streamprf.sources.files.patterns import Pattern
 from streamprf.text import quote
@@ -46,10 +47,7 @@ class Config:
     predictions: Side
     truth: Side | None
     rules: Rules  # for values, wherever they come from; each side adds the columns that it wants
-    wait: int | None
-    label_time: bool  # whether a joined pair takes its label's time
-    default: Any  # the truth of a prediction that gets none, as events hold it; None if unset
-    for_each: tuple[str, ...]
+    join: JoinRules
     follow: bool
     fail_on_error: bool
     rejects: str | None
@@ -96,7 +94,7 @@ def from_keywords(keywords: Mapping[str, Any], file: str | None = None) -> Confi
     unset = [from_flag("", key, None) for key in READING if joined or not key.startswith("truth.")]
     config = _config(file, replace(root, overrides=root.overrides + unset), reads_logs=False)
     counting = {key: value for key, value in config.counting.items() if not _is_about_reading(key)}
-    return replace(config, counting=counting | {"truth.time": config.label_time or None})
+    return replace(config, counting=counting | {"truth.time": config.join.timed_labels or None})
 
 
 def _is_about_reading(key: str) -> bool:
@@ -138,10 +136,13 @@ def _config(file: str | None, root: Setting, *, reads_logs: bool) -> Config:
         if plan.joined
         else None,
         rules=rules,
-        wait=parse_duration(truth.wait) if truth.wait else None,
-        label_time=truth.time is not None,
-        default=_default(truth, rules, top["truth"]),
-        for_each=tuple(truth.for_each or ()),
+        join=JoinRules(
+            wait=parse_duration(truth.wait) if truth.wait else None,
+            timed_labels=truth.time is not None,
+            default=_default(truth, rules, top["truth"]),
+            corrects=plan.corrects,
+            for_each=tuple(truth.for_each or ()),
+        ),
         follow=source.follow,
         fail_on_error=source.on_error == "fail",
         rejects=source.rejects,
@@ -248,7 +249,7 @@ def _for_predictions(
 ) -> Wanted:
     roles = ["id" if plan.joined else "y_true", "y_pred"]
     roles += ["score"] if plan.task == "binary" else []
-    roles += ["time"] if truth.wait or (plan.needs_time and not truth.time) else []
+    roles += ["time"] if truth.wait or (plan.needs_time and (plan.defaults or not truth.time)) else []
     ours = {role: name for role, name in named.items() if role != ("y_true" if plan.joined else "id")}
     groups = {GROUP + name: name for name in plan.group_by} | {
         EACH + name: name for name in truth.for_each or ()

@@ -135,9 +135,9 @@ def remainder(whole: Tally, part: Tally) -> Tally:
     return rest
 
 
-def changes(held: Cells, old: Cells, new: Cells, *, rounded: bool = False) -> Cells:
-    """What to add to `held` to put `new` in the place of `old`. Sums that were `rounded` leave no residue."""
-    found = dict(new)
+def removal(held: Cells, old: Cells, *, rounded: bool) -> Cells:
+    """What to add to `held` to take `old` out of it. Sums that were `rounded` leave no residue."""
+    found = {}
     for cell, part in old.items():
         whole = held.get(cell, 0)
         rest = whole - part
@@ -146,7 +146,7 @@ def changes(held: Cells, old: Cells, new: Cells, *, rounded: bool = False) -> Ce
             total = total if total << 36 > its_total else 0
             squares = squares if total and squares << 36 > its_squares else total * total
             rest = from_sums(n, total, squares) if n << 36 > its_n else 0
-        found[cell] = found.get(cell, 0) + rest - whole
+        found[cell] = rest - whole
     return found
 
 

@@ -25,7 +25,7 @@ class Arguments:
 
     def __init__(self, config: Config, warn: Callable[[str], None]) -> None:
         self._rules, self._task, self._group_by = config.rules, config.plan.task, config.plan.group_by
-        self._warn = warn
+        self._warn, self._for_each = warn, config.join.for_each
         self._pos_label = config.rules.labels.pos_label
         self.has_decisions = False  # whether some score came with a predicted label
         # By type too, since True and 1 are one key to a dict and two labels here.
@@ -125,6 +125,15 @@ class Arguments:
             return None
         return tuple([self.group_value(value, name) for name, value in self.by_name(values)]) or None
 
+    def each(self, values: Any) -> Group:
+        """A prediction's values for `truth.for_each`, which come with those of its group."""
+        try:
+            found = [(name, values[name]) for name in self._for_each]
+        except Exception:  # each kind of frame has its own
+            keys = quote(list(self._for_each))
+            raise ValueError(f"group={quote(values)} does not fit truth.for_each; give it {keys}") from None
+        return tuple([self.group_value(value, name) for name, value in found])
+
     def by_name(self, values: Any) -> list[tuple[str, Any]]:
         """Each `group_by` name with its value. Other keys are passed over, unless they may be misspelt."""
         try:
@@ -133,7 +142,7 @@ class Arguments:
         except Exception:  # each kind of frame has its own
             pass
         values = {} if values is None else values
-        if not isinstance(values, Mapping) or not set(values) <= set(self._group_by):
+        if not isinstance(values, Mapping) or not set(values) <= {*self._group_by, *self._for_each}:
             mend = f"a mapping with the keys {quote(list(self._group_by))}"
             mend = mend if self._group_by else "the monitor a group_by"
             raise ValueError(f"group={quote(values)} does not fit group_by; give {mend}")

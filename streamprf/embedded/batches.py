@@ -14,8 +14,8 @@ from streamprf.embedded.arguments import Arguments
 from streamprf.events import NO_TIME, Changes, Events
 from streamprf.monitor.plan import Plan
 
-# Truth, prediction, group, score, time and weight; for the join, then the id, the side, and the time to
-# which the row moves the predictions' clock.
+# Truth, prediction, group, score, time and weight; for the join, then the id, the values for
+# `for_each`, the side, and the time to which the row moves the predictions' clock.
 Row = tuple[Any, ...]
 
 
@@ -30,7 +30,8 @@ def from_rows(rows: Sequence[Row], plan: Plan) -> Events:
         events.time = _times(time)
     if weight.count(1) < len(rows):
         events.weight = np.array(weight, float)
-    events.ids = pa.array(rest[0], pa.string()) if rest else None
+    if rest:
+        events.ids, events.each = pa.array(rest[0], pa.string()), Coded.of(rest[1])
     return events
 
 

@@ -25,6 +25,7 @@ _MOST_WAITING = 4096
 class Intake:
     _earliest: float  # of the times that wait
     _deadline: float
+    _matures: float  # the predictions' time from which maturity may make a snapshot due
 
     def __init__(self, core: MonitorCore, limits: Limits) -> None:
         self.snapshots: list[Snapshot] = []  # for the caller to take
@@ -57,8 +58,9 @@ class Intake:
             self.flush()
 
     def add_to_join(
-        self, name: str, side: int, label: Any, group: Any, score: Any, time: Any, weight: Any
+        self, name: str, each: Any, side: int, label: Any, group: Any, score: Any, time: Any, weight: Any
     ) -> None:
+        """`each` holds a prediction's values for `truth.for_each`."""
         core, join = self._core, self._core.join
         assert join is not None
         if label is None:
@@ -66,27 +68,29 @@ class Intake:
             return
         self._admit(group, label, label)
         keeps_time, now = side == core.timed_side, core.clock.wall.now()
-        if (keeps_time and self._plan.needs_time) or (side == PREDICTION and join.wait):
+        waits = side == PREDICTION and join.rules.wait
+        if waits or (keeps_time and self._plan.needs_time):
             time = self._dated(time)
-        if keeps_time and time is not None:
-            self._earliest_paired, self._latest = min(self._earliest_paired, time), max(self._latest, time)
-        reached = min(time, now) if side == PREDICTION and join.wait else now if core.clock.stamping else None
+        elif side != PREDICTION and not join.rules.timed_labels:
+            time = None
+        reached = min(time, now) if waits else now if core.clock.stamping else None
+        if core.lag:
+            self._latest = max(self._latest, reached or -math.inf, core.clock.advanced or -math.inf)
+            # A prediction may not mature while it waits here, or it would count out of turn.
+            deadline = self._matures = min(self._matures, time + core.lag if waits else math.inf)
+        else:
+            if keeps_time and time is not None:
+                self._earliest_paired = min(self._earliest_paired, time)
+                self._latest = max(self._latest, time)
+            # Only the join knows which pair a row completes, so any row may complete the latest.
+            deadline = core.deadline(self._earliest_paired)
         labels = (None, label) if side == PREDICTION else (label, None)
-        row = (
-            *labels,
-            group,
-            score,
-            time if keeps_time or side == PREDICTION else None,
-            weight,
-            name,
-            side,
-            reached,
-        )
-        # Only the join knows which pair a row completes, so any row may complete the latest.
-        may_be_due = len(self._rows) >= self._room or self._latest >= core.deadline(self._earliest_paired)
+        # With `for_each`, a label may complete the pairs of all the predictions that are pending.
+        beyond_rows = core.pending if join.rules.for_each and self._plan.every_events and not core.lag else 0
+        may_be_due = len(self._rows) + beyond_rows >= self._room or self._latest >= deadline
         if may_be_due or (self._rows and len(self._rows[0]) == 6):
             self.flush()
-        self._rows.append(row)
+        self._rows.append((*labels, group, score, time, weight, name, each, side, reached))
         if may_be_due:
             self.flush()
 
@@ -125,6 +129,7 @@ class Intake:
     def _look_ahead(self) -> None:
         self._room = min(self._core.room(), _MOST_WAITING)
         self._earliest = self._deadline = math.inf
+        self._matures = self._core.maturity_deadline() if self._core.lag else math.inf
 
     def _dated(self, time: int | None) -> int:
         clock = self._core.clock

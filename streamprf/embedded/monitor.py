@@ -17,6 +17,7 @@ from streamprf.embedded import batches, storing
 from streamprf.embedded.arguments import Arguments
 from streamprf.embedded.delivery import TICK, Delivery, OnAlert, OnSnapshot
 from streamprf.embedded.intake import Intake
+from streamprf.monitor.core import MonitorCore
 from streamprf.monitor.join.ledger import LABEL, PREDICTION
 from streamprf.monitor.lines import Line
 from streamprf.monitor.plan import ALL, WHOLE
@@ -125,12 +126,13 @@ class Monitor:
         group: Values | None = None,
     ) -> None:
         """Hold a prediction until the label with its id is added, or pair it with one that came first."""
-        self._join(id, PREDICTION, *self._prediction(y_pred, w, score, t, group))
+        self._join(id, self._read.each(group), PREDICTION, *self._prediction(y_pred, w, score, t, group))
 
     def add_truth(self, id: Any, y_true: Any, *, t: Instant | str | None = None) -> None:
         """The label for a prediction's id. Its time is used with `truth={"time": True}`."""
         read = self._read
-        self._join(id, LABEL, read.label(y_true, "y_true"), None, None, read.time(t, "t", timing.now()), 1)
+        label, instant = read.label(y_true, "y_true"), read.time(t, "t", timing.now())
+        self._join(id, (), LABEL, label, None, None, instant, 1)
 
     def advance(self, t: Instant | str) -> None:
         """Move time on without an event: boundaries pass, windows empty and predictions expire."""
@@ -146,8 +148,7 @@ class Monitor:
     def snapshot(self) -> list[Line]:
         """The lines that `close` would give now, with `final` false."""
         with self._counted():
-            self._core.expire()
-            return self._core.preview()
+            return self._as_if_ended().preview()
 
     def counter_of(self, window: str = "all", group: Values | None = None) -> Any:
         """A copy of one window's counts as a library counter, for the whole stream or for one group."""
@@ -156,7 +157,8 @@ class Monitor:
             plan = self._core.plan
             if window not in (names := dict.fromkeys(each.name for each in (ALL, *plan.windows))):
                 raise ValueError(f"window={quote(window)} is no window's name; {suggest(str(window), names)}")
-            return self._core.preview_counters()[window].get(values or WHOLE, plan.counter()).copy()
+            counters = self._as_if_ended().preview_counters()
+            return counters[window].get(values or WHOLE, plan.counter()).copy()
 
     # Ending
 
@@ -166,7 +168,7 @@ class Monitor:
             if self._closed:
                 return
             core, self._closed = self._core, True
-            core.expire()
+            self._expire(ended=True)
             if doubt := self._intake.scores.doubt(self._config.rules.score_of, self._read.has_decisions):
                 self._delivery.messages.warn_once(doubt)
             try:
@@ -221,7 +223,7 @@ class Monitor:
     def to_shard(self) -> Shard:
         """For `save`; not public."""
         with self._counted():
-            self._core.expire()
+            self._expire()
             return storing.to_shard(self._config, self._core)
 
     @classmethod
@@ -266,7 +268,7 @@ class Monitor:
             1 if type(w) is int and w == 1 else read.weight(w, "w"),
         )
 
-    def _join(self, id: Any, side: int, *row: Any) -> None:
+    def _join(self, id: Any, *row: Any) -> None:
         if not self._config.plan.joined:
             raise ValueError(
                 "the join needs the keyword truth, as in Monitor(truth={}) or truth={'wait': '7d'}"
@@ -274,7 +276,7 @@ class Monitor:
         name = self._read.id(id, "id")
         with self._lock:
             self._check_open()
-            self._intake.add_to_join(name, side, *row)
+            self._intake.add_to_join(name, *row)
             self._after_events()
 
     @contextmanager
@@ -283,6 +285,19 @@ class Monitor:
         with self._lock:
             self._intake.flush()
             yield
+
+    def _expire(self, *, ended: bool = False) -> None:
+        core, pending = self._core, self._core.pending
+        if core.join:
+            self._intake.count(core.expire(ended=ended))
+            self._delivery.changed |= core.pending != pending
+
+    def _as_if_ended(self) -> MonitorCore:
+        """A default without a wait counts only at the end, so a reading takes that from a copy."""
+        rules = self._config.join
+        monitor = self.copy() if rules.default is not None and rules.wait is None else self
+        monitor._expire(ended=monitor is not self)
+        return monitor._core
 
     def _check_open(self) -> None:
         if self._closed:
@@ -308,6 +323,6 @@ class Monitor:
     def _commit(self) -> None:
         with self._counted():
             if not self._closed:
-                self._delivery.changed |= self._core.expire()
+                self._expire()
                 self._stage_snapshots()
                 self._delivery.commit()

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from copy import copy
 from typing import Any
 
-from streamprf.counters.tally import Cells, bump, changes, events
+from streamprf.counters.tally import Cells, bump, events, removal
 from streamprf.monitor.boundaries import Boundaries, Mark, Step
 from streamprf.monitor.digest import Digest, Keyed, Resolution, later
 from streamprf.monitor.grouped_window import GroupedWindow
@@ -62,8 +62,9 @@ class Aggregates:
         """Whether any row was counted, or waits for its truth."""
         return bool(self.size or self.totals.get("pending"))
 
-    def add(self, digest: Digest) -> None:
-        self.size += digest.size
+    def add(self, digest: Digest, *, again: bool = False) -> None:
+        """Events that come `again`, corrected, are neither more events nor late."""
+        self.size += 0 if again else digest.size
         self.newest = later(self.newest, digest.newest)
         boundaries = self.boundaries
         for resolution, table in digest.tables.items():
@@ -77,29 +78,23 @@ class Aggregates:
                     for window in windows:
                         window.add(tick, group, cells)
                     if boundaries is not None and windows[0].definition is ALL:
-                        self.totals["late"] += int(events(sum(totals.values())))
+                        self.totals["late"] += 0 if again else int(events(sum(totals.values())))
                         boundaries.settled = later(boundaries.settled, tick)
                 else:
                     boundaries.hold(tick, resolution, group, cells)
 
-    def correct(self, old: Digest, new: Digest) -> None:
-        """Count events as `new` wherever they are still held as `old`. They differ only in their truth."""
-        for resolution, table in old.tables.items():
+    def remove(self, digest: Digest) -> None:
+        """Take events out of the windows that still hold them."""
+        for resolution, table in digest.tables.items():
             windows = self.by_resolution[resolution]
             for (tick, group), totals in table.items():
-                before, after = map(
-                    windows[0].counter.cells_of, (totals, new.tables[resolution][tick, group])
-                )
-                if windows[0].definition is ALL:
-                    self.note(group, after)
+                cells = windows[0].counter.cells_of(totals)
                 if self.boundaries is None or self.boundaries.is_late(tick):
                     for window in windows:
-                        window.replace(tick, group, before, after)
+                        window.remove(tick, group, cells)
                 else:
                     held = self.boundaries.ahead[tick][resolution, group]
-                    for cell, change in changes(
-                        held, before, after, rounded=bool(resolution.half_life)
-                    ).items():
+                    for cell, change in removal(held, cells, rounded=bool(resolution.half_life)).items():
                         bump(held, cell, change)
 
     def extend(self, keyed: Keyed) -> None:

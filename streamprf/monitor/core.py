@@ -25,7 +25,8 @@ class MonitorCore:
 
     def __init__(self, plan: Plan, limits: Limits, clock: StreamClock, join: Join | None) -> None:
         self.clock, self.join, self._limits = clock, join, limits
-        self.timed_side = LABEL if join and join.label_time else PREDICTION  # whose times the events take
+        self.timed_side = LABEL if join and join.rules.label_time else PREDICTION  # whose times events take
+        self.lag = join.rules.lag if join else 0
         self.carry_on(Aggregates(plan))
 
     def carry_on(self, counts: Aggregates, firing: Iterable[Firing] = (), lead: Lead | None = None) -> None:
@@ -42,10 +43,16 @@ class MonitorCore:
 
     @property
     def now(self) -> int | None:
-        return self.clock.now(self.counts.newest)
+        return self.join.horizon if self.join and self.lag else self.clock.now(self.counts.newest)
+
+    @property
+    def pending(self) -> int:
+        return self.counts.totals.get("pending", 0)
 
     def take_warnings(self) -> list[str]:
         warnings, self._engine.warnings = self._engine.warnings, []
+        if self.join:
+            warnings, self.join.warnings = warnings + self.join.warnings, []
         return warnings
 
     # Events
@@ -58,7 +65,12 @@ class MonitorCore:
         if rows.size and keeps_time:
             self._date(rows)
             clock.note_progress(partition, None if rows.time is None else int(rows.time.max()))
-        events = self.join.add(rows, side, clock.wall.now()) if self.join and rows.size else rows
+            if self.lag:
+                clock.note_events()
+        events = rows
+        if self.join and rows.size:
+            events, corrections = self.join.add(rows, side, clock.wall.now())
+            self._engine.correct(corrections)
         ceiling = clock.ceiling(partition if keeps_time else None) if self.plan.every_time else None
         # A backlog's pairs complete in no order of their labels' times, so those boundaries wait for a pause.
         yield from self.count(events, stream=stream and self.timed_side == PREDICTION, ceiling=ceiling)
@@ -75,10 +87,15 @@ class MonitorCore:
         assert self.join is not None
         if self.clock.advanced is not None:
             reached = np.maximum(reached, self.clock.advanced)
-        pairs = self.join.replay(rows, sides, reached, self.clock.wall.now())
-        if self._engine.would_take_snapshot(pairs) or self.join.is_cluttered:
-            self.expire()
+        pairs, corrections = self.join.replay(rows, sides, reached, self.clock.wall.now())
+        if not self.lag and (self._engine.would_take_snapshot(pairs) or self.join.is_cluttered):
+            yield from self.expire()
         yield from self.count(pairs)
+        self._engine.correct(corrections)
+        if self.lag:
+            self.clock.note_events()
+            yield from self.expire()
+            yield from self.pass_time()
 
     def absorb(self, digest: Digest, totals: dict[str, int], partition: Partition | None) -> None:
         """Count what a worker has reduced."""
@@ -100,29 +117,37 @@ class MonitorCore:
         own, due = boundaries.after(later(earliest, boundaries.emitted) or 0), boundaries.due()
         return (own if due is None else min(own, due)) + self.plan.lateness
 
+    def maturity_deadline(self) -> float:
+        """With a lag: until the predictions' time is here, those that wait cannot make a snapshot due."""
+        assert self.join is not None
+        times = self.join.times()
+        if every := self.plan.every_events:
+            spare = every - self.counts.size % every - 1
+            return int(np.partition(times, spare)[spare]) + self.lag if spare < len(times) else math.inf
+        return self.deadline(int(times.min(initial=1 << 62))) + self.lag
+
     # Time
 
     def pass_time(self) -> Iterator[Snapshot]:
         """There is nothing to read for now: emit the boundaries that time alone has passed."""
         clock = self.clock
-        if (now := self.now) is not None and (clock.follow or clock.stamping):
+        if (now := self.now) is not None and (clock.follow or clock.stamping or self.lag):
             yield from self._engine.until(self._held_back(now) - self.plan.lateness)
 
     def advance(self, time: int) -> Iterator[Snapshot]:
         self.clock.advanced = later(self.clock.advanced, time)
-        self.expire()
-        yield from self._engine.until(time - self.plan.lateness)
+        yield from self.expire()
+        yield from self._engine.until(time - self.lag - self.plan.lateness)
 
-    def expire(self) -> bool:
-        """Let go of the ids that have waited too long, and say whether a prediction was among them.
+    def expire(self, *, keep_labels: bool = False, ended: bool = False) -> Iterator[Snapshot]:
+        """Let go of the ids that have waited too long, and count the predictions that mature.
 
-        Call it only when both sides have been read to their ends: until then a partner may lie unread.
+        Call it only when both sides have been read to their ends: until then a partner may lie unread. Or
+        `keep_labels`, where only the truth has. The counts may be saved only after the last snapshot.
         """
-        expired = self.join.expire(self.clock) if self.join else 0
-        if expired:
-            self.counts.totals["pending"] -= expired
-            self.counts.totals["expired"] += expired
-        return bool(expired)
+        if self.join:
+            for run in self.join.expire(self.clock, keep_labels=keep_labels, ended=ended).without_gaps():
+                yield from self._engine.feed(run)
 
     # Looking and closing
 
@@ -141,7 +166,7 @@ class MonitorCore:
 
     def last_boundaries(self, *, resumable: bool, in_backlog: bool = False) -> Iterator[Snapshot]:
         """The snapshots before the closing one. A `resumable` run leaves those that may get more events."""
-        newest = self.counts.newest
+        newest = self.now if self.lag else self.counts.newest
         if newest is None or (resumable and in_backlog and self.timed_side == LABEL):
             return
         until = self._held_back(newest) - self.plan.lateness if resumable else self.clock.capped(newest)
@@ -160,7 +185,8 @@ class MonitorCore:
 
     def _at_close(self) -> tuple[CountersByWindow, int | None]:
         now = self.now
-        return self._engine.at_close(now, now - self.plan.lateness if now and self.clock.stamping else None)
+        passes = now is not None and (self.clock.stamping or self.lag)
+        return self._engine.at_close(now, (now or 0) - self.plan.lateness if passes else None)
 
     def _held_back(self, time: int) -> int:
         ceiling = self.clock.ceiling()

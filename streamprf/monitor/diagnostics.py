@@ -37,11 +37,36 @@ def about_classes(classes: Iterable[str]) -> str | None:
     return None
 
 
+def about_one_class(counts: Aggregates, counters: CountersByWindow, *, final: bool) -> Iterator[str]:
+    """Before the end, rare positives may just not have come yet, so only labels without a negative tell."""
+    plan, totals, whole = counts.plan, counts.totals, counters[ALL.name][WHOLE]
+    if not plan.joined or plan.defaults or not totals["pending"] + totals["expired"]:
+        return
+    if plan.task == "multilabel" or whole.n < (3 if final else 30):
+        return
+    if plan.task == "binary":
+        one_class = not whole.fp + whole.tn or (final and not whole.tp + whole.fn)
+    else:
+        one_class = len(whole.rows_and_columns()[0]) == 1
+    if one_class:
+        yield (
+            "all labels are of one class, and the predictions without one are left out, which bends the "
+            "scores; if only that class is ever reported, name the other in truth.default"
+        )
+
+
 def at_closing(counts: Aggregates, counters: CountersByWindow) -> Iterator[str]:
     if counts.scored and (warning := counters[SWEEP.name][WHOLE].coarseness_warning()):
         yield warning
-    if counts.totals.get("pending") and counts.totals.get("unmatched") and not counts.size:
-        yield "no label has met its prediction; ids compare as text, so 7 is not 7.0; see streamprf check"
+    totals, defaults = counts.totals, counts.plan.defaults
+    all_unlabelled = (
+        totals["defaulted"] == counts.size > 0 if defaults else totals.get("pending") and not counts.size
+    )
+    if all_unlabelled and totals["unmatched"]:
+        which = "no mature prediction has met a label" if defaults else "no label has met its prediction"
+        yield f"{which}; ids compare as text, so 7 is not 7.0; see streamprf check"
+    if defaults and totals["pending"] and not counts.size:
+        yield "no prediction is mature yet: each counts once the predictions' time is truth.wait past it"
     whole = counters[ALL.name][WHOLE]
     if counts.plan.task == "multilabel" and counts.classes == {"0", "1"} and whole.tp == 2 * whole.n > 0:
         yield "every set is {0, 1}; if these are vectors, name their two positions in labels"

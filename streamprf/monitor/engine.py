@@ -1,6 +1,6 @@
 """When to take a snapshot. The result never depends on how the events were cut into batches."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -64,12 +64,15 @@ class Engine:
             and boundaries.first_trigger(times, None) < events.size
         )
 
-    def correct(self, old: Events, new: Events) -> None:
-        """Count as `new`, with another truth, what was fed as `old`. Not in windows that count events."""
-        counts = self.counts
-        for pair in zip(old.without_gaps(), new.without_gaps(), strict=True) if old.size else ():
-            counts.correct(*(self._reducer.digest(self._reducer.keyed(each)) for each in pair))
-        self._limits.check(self.plan, len(counts.groups), len(counts.classes))
+    def correct(self, corrections: Iterable[tuple[Events, Events]]) -> None:
+        """Count anew what was fed with another truth. Not for windows that count events."""
+        counts, reducer = self.counts, self._reducer
+        for old, new in corrections:
+            for run in new.without_gaps():
+                counts.add(reducer.digest(reducer.keyed(run)), again=True)
+            for run in old.without_gaps():
+                counts.remove(reducer.digest(reducer.keyed(run)))
+            self._limits.check(self.plan, len(counts.groups), len(counts.classes))
 
     def absorb(self, digest: Digest, totals: dict[str, int]) -> None:
         """Count what a worker has reduced. Only for plans that do not follow the order of reading."""
@@ -141,6 +144,7 @@ class Engine:
         if self.counts.scored and not sweep_is_whole(counters):
             warning = diagnostics.about_missing_scores(self.plan)
             self.warnings += [] if warning in self.warnings else [warning]
+        self.warnings += diagnostics.about_one_class(self.counts, counters, final=final)
         return Snapshot(lines, changes)
 
     def _add(self, digest: Digest) -> None:

@@ -42,6 +42,8 @@ class GroupedWindow:
         return self.groups[group]
 
     def add(self, tick: int, group: Group, cells: Cells) -> None:
+        if self.definition.kind == "time" and self.groups[WHOLE].has_left(tick):
+            return  # a group's window that is made anew would not know that
         for target in (self.of(group), self.groups[WHOLE]) if group else (self.groups[WHOLE],):
             if self.definition.kind == "time":
                 target.add_cells(cells, tick)
@@ -50,15 +52,16 @@ class GroupedWindow:
             else:
                 target.add_cells(cells)
 
-    def replace(self, tick: int, group: Group, old: Cells, new: Cells) -> None:
+    def remove(self, tick: int, group: Group, cells: Cells) -> None:
+        if self.definition.kind == "time" and self.groups[WHOLE].has_left(tick):
+            return
         for target in (self.groups[each] for each in {group, WHOLE} if each in self.groups):
             if self.definition.kind == "time":
-                target.replace_cells(old, new, tick)
+                target.remove_cells(cells, tick)
             elif self.definition.kind == "decay":
-                target.replace_cells(old, new, self.resolution.position(tick))
+                target.remove_cells(cells, self.resolution.position(tick))
             else:
-                target.add_cells(new)
-                target.remove_cells(old)
+                target.remove_cells(cells)
 
     def extend(self, keyed: Keyed) -> None:
         """Count events in their order."""

@@ -43,9 +43,7 @@ class Committer:
             found.counting,
             found.checkpoint,
         )
-        join = (
-            Join(config.wait, config.limits.ids, label_time=config.label_time) if config.plan.joined else None
-        )
+        join = Join(config.join, config.limits.ids) if config.plan.joined else None
         self.monitor = MonitorCore(config.plan, config.limits, StreamClock(wall, follow=config.follow), join)
         resume.restore(self.monitor, found.counts, was or Progress())
         # What the sources last said. Whoever reads them updates these before each commit.
@@ -67,6 +65,12 @@ class Committer:
     def staged(self) -> int:
         """The bytes that wait for the next commit."""
         return sum(sink.staged for sink in self._sinks)
+
+    @property
+    def has_new_ids(self) -> bool:
+        """Whether the join differs from its file."""
+        join = self.monitor.join
+        return bool(join and (join.ledger.changed or join.ledger.forgotten))
 
     def stage(self, item: Item) -> None:
         for sink in self._sinks:

@@ -109,8 +109,12 @@ class Loop:
             self._committer.settle()
         self.checkpoint(force=self._commits.ready)
 
-    def expire(self) -> None:
-        self._changed |= self.monitor.expire()
+    def expire(self, *, keep_labels: bool = False, ended: bool = False) -> None:
+        pending = self.monitor.pending
+        self.stage(
+            self.monitor.expire(keep_labels=keep_labels, ended=ended), may_commit=not self.config.state
+        )
+        self._changed |= self.monitor.pending != pending or self._committer.has_new_ids
 
     def stage(self, items: Iterable[Item], *, may_commit: bool = True) -> None:
         for item in items:

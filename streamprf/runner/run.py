@@ -32,7 +32,7 @@ def run(config: Config, host: Host, workers: "Workers | None" = None) -> int:
         _read_everything(loop, workers)
         if not host.stop:
             loop.check_rows()
-            loop.expire()
+            loop.expire(ended=True)
             if loop.close():
                 return _ALERT_STATUS if loop.monitor.alerts.firing else 0
         loop.checkpoint(force=True)
@@ -68,5 +68,7 @@ def _read_everything(loop: Loop, workers: "Workers | None") -> None:
                 workers.read(loop, side, source)
             while not source.finished and not loop.stop:
                 if not loop.read(side, source, source.read) and source.caught_up and not source.finished:
+                    if loop.monitor.lag and side.side != LABEL:
+                        loop.expire(keep_labels=True)
                     loop.idle()
                     source.wait(POLL)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Self
 
 from streamprf.counters.accumulator import State
-from streamprf.counters.tally import Cells, changes, fade, weigh
+from streamprf.counters.tally import Cells, fade, removal, weigh
 from streamprf.timing import Duration, Instant, format_duration, parse_duration, parse_instant
 from streamprf.windows.base import C, Window, instants
 from streamprf.windows.count import as_size, is_count
@@ -99,10 +99,10 @@ class DecayWindow(Window[C]):
         self._counter.add_cells(self._moved(cells, self._base - position))
         self._faded = None
 
-    def replace_cells(self, old: Cells, new: Cells, position: int) -> None:
-        """Count events otherwise that were added at `position`."""
-        old, new = (self._moved(cells, self._base - position) for cells in (old, new))
-        self._counter.add_cells(changes(self._counter.to_cells(), old, new, rounded=True))
+    def remove_cells(self, cells: Cells, position: int) -> None:
+        """Take back what was added at `position`."""
+        moved = self._moved(cells, self._base - position)
+        self._counter.add_cells(removal(self._counter.to_cells(), moved, rounded=True))
         self._faded = None
 
     def _moved(self, cells: Cells, distance: int) -> Cells:

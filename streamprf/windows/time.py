@@ -6,7 +6,7 @@ from heapq import heappop, heappush
 from typing import TYPE_CHECKING, Any, Self
 
 from streamprf.counters.accumulator import State
-from streamprf.counters.tally import Cells, add_into, bump, changes, encode_cells, weigh
+from streamprf.counters.tally import Cells, add_into, bump, encode_cells, weigh
 from streamprf.timing import Duration, Instant, format_duration, parse_duration, parse_instant
 from streamprf.windows.base import C, Window, instants
 
@@ -90,7 +90,7 @@ class TimeWindow(Window[C]):
 
     def add_cells(self, cells: Cells, tick: int) -> None:
         """Count tallies by cell at a tick, unless that has left the window."""
-        if self._newest is not None and tick <= self._newest - self._span:
+        if self.has_left(tick):
             return
         self._reach(tick)
         if tick in self._ticks:
@@ -100,13 +100,15 @@ class TimeWindow(Window[C]):
             heappush(self._order, tick)
         self._counter.add_cells(cells)
 
-    def replace_cells(self, old: Cells, new: Cells, tick: int) -> None:
-        """Count events of a tick otherwise, if the window still holds that tick."""
+    def remove_cells(self, cells: Cells, tick: int) -> None:
+        """Take back what was added at a tick, if the window still holds that."""
         if (held := self._ticks.get(tick)) is not None:
-            found = changes(held, old, new)
-            for cell, change in found.items():
-                bump(held, cell, change)
-            self._counter.add_cells(found)
+            for cell, tally in cells.items():
+                bump(held, cell, -tally)
+            self._counter.remove_cells(cells)
+
+    def has_left(self, tick: int) -> bool:
+        return self._newest is not None and tick <= self._newest - self._span
 
     def _clear(self) -> None:
         self._counter = self._counter.empty()

@@ -7,11 +7,11 @@ import pyarrow as pa
 
 from streamprf.counters.batch import Array, Coded
 from streamprf.events import NO_TIME, Events
-from streamprf.monitor.digest import later
 from streamprf.monitor.join.ids import Ids, with_room
 from streamprf.state.codec import frozen
 
-FREE, PREDICTION, LABEL = 0, 1, 2  # a slot's status; a finished pair has both bits
+FREE, PREDICTION, LABEL, PAIR = 0, 1, 2, 3  # a slot's status, in bits
+USED = 4  # beside LABEL: the label has been copied to the slot of a prediction
 
 _BLANKS = {"score": np.nan, "time": NO_TIME, "weight": 1.0}  # for a prediction that lacks the column
 _CODED = ("truth", "prediction", "group")
@@ -21,6 +21,8 @@ _KINDS: dict[str, Any] = {
     **dict.fromkeys(_CODED, np.int32),
     **dict.fromkeys(("score", "weight"), np.float64),
     **dict.fromkeys(("time", "label_time"), np.int64),
+    "first_label_time": np.int64,  # a correction moves `label_time`, but cannot make a label late
+    "arrival": np.int64,  # a prediction's place in the order of reading
 }
 
 
@@ -29,7 +31,7 @@ class Ledger:
         self.newest: int | None = None  # the latest time of a prediction
         self.changed: list[Array] | None = None  # slots that the join's file has yet to take, if there is one
         self.forgotten: list[str] = []
-        self._ids, self._held = Ids(), 0
+        self._ids, self._held, self._arrived = Ids(), 0, 0
         self._columns = {name: np.zeros(1024, _KINDS[name]) for name in ("status", "since")}
         self._values: dict[str, dict[Any, int]] = {}  # the code of each label and group
 
@@ -41,7 +43,7 @@ class Ledger:
 
     def column(self, name: str) -> Array:
         if name not in self._columns:
-            blank = NO_TIME if name == "label_time" else _BLANKS.get(name, 0)
+            blank = NO_TIME if name.endswith("label_time") else _BLANKS.get(name, 0)
             self._columns[name] = np.full(len(self._columns["status"]), blank, _KINDS[name])
         return self._columns[name][: len(self._ids)]
 
@@ -51,28 +53,90 @@ class Ledger:
         self._columns = {name: with_room(column, len(self._ids)) for name, column in self._columns.items()}
         return slots, first
 
+    def slots_of(self, rows: Events, side: int) -> tuple[Array, Array]:
+        """As `slots_for`, for the rows of one side."""
+        return self.slots_for(rows.ids)
+
+    def label_slots(self, slots: Array) -> Array:
+        """Where the labels of these slots' ids lie. Here an id has one slot for both sides."""
+        return slots
+
+    def predictions_of(self, labels: Array) -> tuple[Array, Array]:
+        """The predictions that these labels' ids have: for each, an index into `labels`, and its slot."""
+        at = np.flatnonzero(self.column("status")[labels] & PREDICTION)
+        return at, labels[at]
+
+    def slots_of_ids(self, labels: Array) -> tuple[Array, Array]:
+        """As `predictions_of`, with the labels' own slots too."""
+        at, slots = self.predictions_of(labels)
+        apart = slots != labels[at]
+        return np.append(np.arange(len(labels)), at[apart]), np.append(labels, slots[apart])
+
+    def partners(self, slots: Array, side: int) -> tuple[Array, Array, Array]:
+        """The pairs that new rows complete: an index into `slots`, the prediction's slot and the label's."""
+        if side == LABEL:
+            at, predictions = self.predictions_of(slots)
+            return at, predictions, slots[at]
+        labels = self.label_slots(slots)
+        at = np.flatnonzero(self.column("status")[labels] & LABEL)
+        return at, slots[at], labels[at]
+
+    def first_uses(self, labels: Array) -> Array:
+        """Whether each pair that `partners` gave is the first with its label."""
+        return np.ones(len(labels), bool)
+
+    def share(self, labels: Array, predictions: Array) -> None:
+        """Give predictions their labels."""
+        self.column("status")[predictions] |= LABEL
+        self._touch(predictions)
+
+    def arrivals(self, size: int) -> Array:
+        """The places of the next rows in the order of reading."""
+        self._arrived += size
+        return np.arange(self._arrived - size, self._arrived) + 1
+
     def store(self, slots: Array, rows: Events, side: int, now: int) -> None:
-        for name in _CODED:
+        """Fill one side of some slots."""
+        empty = slots[self.column("status")[slots] == FREE]
+        self._held += len(empty)
+        self.column("status")[slots] |= side
+        if side == LABEL:
+            self.column("since")[empty] = NO_TIME
+            self.relabel(slots, rows)
+            return
+        for name in "prediction", "group":
             if (coded := getattr(rows, name)) is not None:
                 self.column(name)[slots] = self._encode(name, coded)
-        for name in "score", "weight":
-            if (values := getattr(rows, name)) is not None:
-                self.column(name)[slots] = values
         for name, blank in _BLANKS.items():
-            if side == PREDICTION and getattr(rows, name) is None and self.has(name):
-                self.column(name)[slots] = blank
-        if rows.time is not None and len(slots):
-            self.column("time" if side == PREDICTION else "label_time")[slots] = rows.time
-            if side == PREDICTION and (newest := int(rows.time.max())) != NO_TIME:
-                self.newest = later(self.newest, newest)
-        elif side == LABEL and self.has("label_time"):
-            self.column("label_time")[slots] = NO_TIME
-        status = self.column("status")
-        self._held += int(np.count_nonzero(status[slots] == FREE))
-        status[slots] |= side
-        waiting_since = now if rows.time is None else rows.time
-        self.column("since")[slots] = np.where(status[slots] == PREDICTION, waiting_since, NO_TIME)
+            if (values := getattr(rows, name)) is not None or self.has(name):
+                self.column(name)[slots] = blank if values is None else values
+        self.date(slots, now if rows.time is None else rows.time)
+
+    def relabel(self, slots: Array, rows: Events) -> None:
+        assert rows.truth is not None
+        self.column("truth")[slots] = self._encode("truth", rows.truth)
+        if rows.time is not None or self.has("label_time"):
+            self.column("label_time")[slots] = NO_TIME if rows.time is None else rows.time
         self._touch(slots)
+
+    def label_changes(self, slots: Array, rows: Events) -> tuple[Array, Array]:
+        """Whether each row's label differs from its id's before it; and each id's last row that does."""
+        assert rows.truth is not None
+        order = np.argsort(slots, kind="stable")
+        slots, codes = slots[order], self._encode("truth", rows.truth)[order]
+        before = np.where(np.diff(slots, prepend=-1) != 0, self.column("truth")[slots], np.roll(codes, 1))
+        changed = np.zeros(len(slots), bool)
+        changed[order] = differs = codes != before
+        return changed, order[differs][np.diff(slots[differs], append=-1) != 0]
+
+    def differs_in_group(self, slots: Array, rows: Events) -> bool:
+        """Whether one of these predictions has another group than the one that its slot holds."""
+        return rows.group is not None and bool(
+            (self._encode("group", rows.group) != self.column("group")[slots]).any()
+        )
+
+    def labels(self, slots: Array) -> Coded:
+        return self._decode("truth", slots)
 
     def events(self, slots: Array, *, label_time: bool) -> Events:
         if not len(slots):
@@ -82,7 +146,7 @@ class Ledger:
         found |= {name: self._columns[source][slots] for name, source in sources.items() if self.has(source)}
         return Events(len(slots), **found)
 
-    def date(self, slots: Array, since: Array) -> None:
+    def date(self, slots: Array, since: Array | int) -> None:
         self.column("since")[slots] = since
         self._touch(slots)
 
@@ -91,7 +155,7 @@ class Ledger:
         self.column("status")[slots] = FREE
         if self.changed is not None:
             self.forgotten += self._ids.take(slots).to_pylist()
-        if len(self._ids) > 2 * self._held + 1024:
+        if len(self._ids) > 3 * self._held + 1024:
             self._compact()
 
     def held(self) -> Array:
@@ -124,6 +188,7 @@ class Ledger:
                     name, Coded(list(map(frozen, saved["values"])), np.array(saved["codes"], np.intp))
                 )
             self.column(name)[slots] = saved
+        self._arrived = max([self._arrived, *part.get("arrival", ())])
 
     def _touch(self, slots: Array) -> None:
         if self.changed is not None and len(slots):
@@ -135,7 +200,7 @@ class Ledger:
         return recode.take(coded.codes)
 
     def _decode(self, name: str, slots: Array) -> Coded:
-        return Coded(list(self._values[name]) or [None], self._columns[name][slots]).compact()
+        return Coded(list(self._values.get(name, ())) or [None], self.column(name)[slots]).compact()
 
     def _compact(self) -> None:
         """Drop the free slots, and the labels and groups that only they had."""
