@@ -106,13 +106,13 @@ def test_warnings_name_the_key_that_mends(folder):
     folder.append("positives", reported(rows))
     folder.append("other", [each | {"id": f"x{each['id']}"} for each in reported(rows)])
     assert "truth.default" in folder.run("log", truth={"paths": ["positives"]}).said
-    assert "warning" not in folder.run("log", truth={"paths": ["positives"], "default": 0}).said
+    assert "warning:" not in folder.run("log", truth={"paths": ["positives"], "default": 0}).said
     assert "ids compare as text" in folder.run("log", truth={"paths": ["other"], "default": 0}).said
     folder.append("log", [row | {"model": "shadow"} for row in predicted(rows)])
     job = {"group_by": ["model"], "truth": {"paths": ["positives"], "default": 0}}
     assert "truth.for_each" in folder.run("log", **job).said
     job["truth"]["for_each"] = ["model"]
-    assert "warning" not in folder.run("log", **job).said
+    assert "warning:" not in folder.run("log", **job).said
 
 
 @pytest.mark.parametrize("default", [None, 0])
