@@ -80,6 +80,17 @@ def test_a_response_with_classes_and_probabilities(folder):
     assert (cells(line), "average_precision" in line) == (recount(EVENTS), True)
 
 
+def test_truths_in_a_tensor(folder):
+    rows = [SHAPES["lists"](batch) for batch in BATCHES]
+    rows = [row | {"y_true": {"shape": [len(row["y_true"])], "data": row["y_true"]}} for row in rows]
+    assert cells(run_guess(folder, rows)[0]) == recount(EVENTS)
+
+
+def test_a_list_without_its_star_is_told_of_it(folder):
+    log = folder.write("log", [{"y_true": [1, 0], "y_pred": [1, 1]}])
+    assert "[*]" in folder.call("run", log, status=1).said
+
+
 def test_a_row_is_not_taken_for_the_header_of_batches(folder):
     rows = [{"event": "prediction"} | SHAPES["matrix"](batch) for batch in BATCHES]
     assert cells(run_guess(folder, as_csv(rows))[0]) == recount(EVENTS)

@@ -112,7 +112,7 @@ def _is_batch(lead: Field, truth: Field | None, *, has_ids: bool) -> bool:
     if _values(elements).has_scores:
         return varies or truth is not None
     if truth:
-        truths, outputs = (Values(from_values(each.lists)) for each in (truth, lead))
+        truths, outputs = (Values(from_values(list(map(list, each.lists)))) for each in (truth, lead))
         return len(truth.lists) == len(lead.lists) and are_batches(truths, outputs)
     return varies and _mostly([len(set(map(repr, each))) < len(each) for each in lead.lists if len(each) > 3])
 

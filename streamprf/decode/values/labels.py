@@ -36,12 +36,16 @@ def written(value: Any) -> str:
     return "" if text in MISSING else text
 
 
+def _mend(value: list[Any] | dict[Any, Any]) -> str:
+    return "name a path into it" + (", ending in [*] for a batch" if isinstance(value, list) else "")
+
+
 def plain_text(value: Any) -> str | None:
     """A group value: as it was logged, less outer spaces. None where there is nothing."""
     if value is None or value != value:
         return None
     if isinstance(value, list | dict):
-        return Bad(f"{describe(value)} is not a single value; name a path into it")
+        return Bad(f"{describe(value)} is not a single value; {_mend(value)}")
     text = (decode_text(value) if isinstance(value, bytes) else str(value)).strip()
     if not text.isascii():
         text = unicodedata.normalize("NFC", encodable(text))
@@ -122,7 +126,7 @@ class LabelRules:
 
     def one(self, value: Any) -> str | None:
         if isinstance(value, list | dict):
-            return Bad(f"{describe(value)} is not one label; name a path into it, or set task: multilabel")
+            return Bad(f"{describe(value)} is not one label; {_mend(value)}, or set task: multilabel")
         if (text := plain_text(value)) is None:
             return None
         text = label_text(text)
