@@ -2,6 +2,7 @@
 
 import csv
 import json
+from datetime import datetime, timedelta
 
 import pytest
 from sklearn.metrics import f1_score
@@ -55,3 +56,16 @@ def test_kserve(folder):
     expected = f1_score([r["species"] for r in labels], [likeliest[r["id"]] for r in labels], average="macro")
     line = run(folder, "kserve.yaml").last
     assert (line["n"], line["f1"]) == (len(labels), pytest.approx(expected))
+
+
+def test_chargebacks(folder):
+    payments = [row | {"ts": datetime.fromisoformat(row["ts"])} for row in table("payments.csv")]
+    labels = {row["payment_id"]: int(row["is_fraud"]) for row in table("chargebacks.csv")}
+    mature = [row for row in payments if row["ts"] + timedelta(days=14) < payments[-1]["ts"]]
+    result = run(folder, "chargebacks.yaml")
+    lines = {line["group"].get("model"): line for line in result.lines if line["window"] == "all"}
+    for model in "live", "shadow":
+        rows = [row for row in mature if row["model"] == model]
+        both = [(labels.get(row["payment_id"], 0), float(row["score"]) >= 0.6) for row in rows]
+        assert cells(lines[model]) == recount(pairs(*both))
+    assert (result.last["pending"], 0 in labels.values()) == (len(payments) - len(mature), True)

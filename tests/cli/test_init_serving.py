@@ -221,6 +221,15 @@ def test_requests_of_one_row_are_joined_by_their_id(folder):
     assert (cells(folder.run(**config).last), "[0]" in warnings[0]) == (recount(EVENTS), True)
 
 
+def test_hints_for_a_fraud_feed_and_two_models(folder):
+    log = [{"id": e["id"], "model": model, "pred": e["y_pred"]} for e in NUMBERED for model in "ab"]
+    truth, warnings = folder.write("truth.csv", [row for row in LABELS if row["label"]]), []
+    text = guess_config(str(folder / folder.write("log", log)), str(folder / truth), warnings.append)
+    assert ["truth.default" in warnings[0], "truth.for_each" in warnings[1]] == [True, True]
+    config = yaml.safe_load(text.replace("# default", "default").replace("# for_each", "for_each"))
+    assert cells(folder.run(**config).last) == recount(EVENTS * 2)
+
+
 def test_check_shows_what_is_selected_and_expanded(folder):
     shown = folder.call("check", ROOT / "configs/fastapi.yaml").out
     for part in (
