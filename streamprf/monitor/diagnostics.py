@@ -63,10 +63,17 @@ def at_closing(counts: Aggregates, counters: CountersByWindow) -> Iterator[str]:
         totals["defaulted"] == counts.size > 0 if defaults else totals.get("pending") and not counts.size
     )
     if all_unlabelled and totals["unmatched"]:
-        which = "no mature prediction has met a label" if defaults else "no label has met its prediction"
+        which = (
+            "no mature prediction has met a label; labels may take longer than truth.wait"
+            if defaults
+            else "no label has met its prediction"
+        )
         yield f"{which}; ids compare as text, so 7 is not 7.0; see streamprf check"
     if defaults and totals["pending"] and not counts.size:
-        yield "no prediction is mature yet: each counts once the predictions' time is truth.wait past it"
+        yield (
+            "no prediction is mature yet: each counts once the predictions' time, or the clock if they have "
+            "none, is truth.wait past it; to count all of a finished log, leave truth.wait out"
+        )
     whole = counters[ALL.name][WHOLE]
     if counts.plan.task == "multilabel" and counts.classes == {"0", "1"} and whole.tp == 2 * whole.n > 0:
         yield "every set is {0, 1}; if these are vectors, name their two positions in labels"

@@ -83,6 +83,20 @@ def test_a_correction_moves_a_pair_that_counts_at_its_labels_time():
     assert [(line["tp"], line["fp"]) for line in monitor.snapshot()] == [(1, 1), (0, 1)]
 
 
+@pytest.mark.parametrize("duplicates", ["first", "last"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_prediction_that_waits_through_a_merge_takes_the_next_shared_label(duplicates, order):
+    live, shadow = (Monitor(truth={"for_each": ["model"], "duplicates": duplicates}) for _ in range(2))
+    live.add_prediction("A", 1, group={"model": "live"})
+    live.add_truth("A", 1)
+    shadow.add_prediction("A", 1, group={"model": "shadow"})
+    merged = sum([live, shadow][::order])
+    merged.add_truth("A", 0)
+    (line,) = merged.snapshot()
+    assert (line["tp"], line["fp"]) == ((0, 2) if duplicates == "last" else (1, 1))
+    assert (line["n"], line["pending"], line["unmatched"]) == (2, 0, 0)
+
+
 def test_a_follow_whose_predictions_stop_still_matures_them(folder):
     folder.append("log", [{"id": 1, "y_pred": 1, "ts": MARCH}])
     with folder.stepping("log", truth={"paths": ["truth"], "default": 0, "wait": "1h"}) as follow:
@@ -108,6 +122,8 @@ def test_warnings_name_the_key_that_mends(folder):
     assert "truth.default" in folder.run("log", truth={"paths": ["positives"]}).said
     assert "warning:" not in folder.run("log", truth={"paths": ["positives"], "default": 0}).said
     assert "ids compare as text" in folder.run("log", truth={"paths": ["other"], "default": 0}).said
+    immature = {"paths": ["positives"], "default": 0, "wait": "90d"}
+    assert "leave truth.wait out" in folder.run("log", truth=immature).said
     folder.append("log", [row | {"model": "shadow"} for row in predicted(rows)])
     job = {"group_by": ["model"], "truth": {"paths": ["positives"], "default": 0}}
     assert "truth.for_each" in folder.run("log", **job).said

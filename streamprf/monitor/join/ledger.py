@@ -76,7 +76,8 @@ class Ledger:
         """The pairs that new rows complete: an index into `slots`, the prediction's slot and the label's."""
         if side == LABEL:
             at, predictions = self.predictions_of(slots)
-            return at, predictions, slots[at]
+            waits = self.column("status")[predictions] == PREDICTION  # a merge may have brought pairs too
+            return at[waits], predictions[waits], slots[at[waits]]
         labels = self.label_slots(slots)
         at = np.flatnonzero(self.column("status")[labels] & LABEL)
         return at, slots[at], labels[at]

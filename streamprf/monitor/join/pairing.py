@@ -146,11 +146,14 @@ class Join:
         return times
 
     def merge(self, other: "Join") -> None:
-        """Remember another shard's ids too. Of an id that both have, a waiting prediction is kept."""
+        """Remember another shard's ids too. A waiting prediction is kept, and takes the next label for it."""
         ledger, theirs, held = self.ledger, other.ledger, other.ledger.held()
         slots = ledger.slots_for(theirs.ids(held))[0]
         taken = _WORTH[theirs.column("status")[held]] > _WORTH[ledger.column("status")[slots]]
         ledger.restore(theirs.export(held[taken]), [])
+        # With `for_each`, the other shard's label has a slot of its own, and would turn that next label away.
+        labels = ledger.label_slots(np.flatnonzero(ledger.column("status") == PREDICTION))
+        ledger.forget(np.unique(labels[ledger.column("status")[labels] & LABEL != 0]))
         ledger.newest, self._undated = later(ledger.newest, theirs.newest), True
 
     def _clock(self, stream: StreamClock) -> int:
@@ -217,12 +220,14 @@ class Join:
         if rows.time is not None:
             ledger.column("first_label_time")[slots[new]] = rows.time[new]
         changed, last = ledger.label_changes(slots, rows)
-        at, predictions = ledger.predictions_of(slots[last])
+        # With `for_each`, a merge may have left pairs whose label is gone, so even a new label may correct.
+        labels = np.union1d(slots[last], slots[new]) if self.rules.for_each else slots[last]
+        at, predictions = ledger.predictions_of(labels)
         counted = predictions[~np.isin(predictions, uncounted) & (self._matured is None)]
         counted = counted[~self._waited_too_long(counted)]
         old = ledger.events(counted, label_time=label_time)
         ledger.relabel(slots[last], rows[last])
-        ledger.share(slots[last][at], predictions)
+        ledger.share(labels[at], predictions)
         return changed, [(old, ledger.events(counted, label_time=label_time))] if old.size else []
 
     def _remember(self, labels: Array, predictions: Array, first_use: Array) -> None:
