@@ -16,7 +16,7 @@ from streamprf.decode.formats.table import Table
 from streamprf.decode.roles import EACH, GROUP
 from streamprf.decode.rules import Rules
 from streamprf.decode.steps import probabilities
-from streamprf.decode.steps.batches import expand
+from streamprf.decode.steps.batches import doubt_about_scores, expand
 from streamprf.decode.values import labels, scores
 from streamprf.decode.values.column import Faults, as_text, distinct, nulls, read_each
 from streamprf.decode.values.numbers import mixes_marks, read_numbers
@@ -60,6 +60,8 @@ def interpret(
     events, unlabelled = columns.read()
     reading = Reading(events, table.size, seen=columns.seen, notices=table.notices + columns.notices)
     reading.evidence = columns.evidence
+    if table.positions is not None and events.score is not None:
+        reading.notices += doubt_about_scores(events.score, table.positions)
     records = np.arange(table.size) if table.records is None else table.records
     if table.faults or table.row_faults or columns.faults or unlabelled.any():
         accepted = ~np.isin(records, np.array(list(table.faults), np.int64), kind="table")

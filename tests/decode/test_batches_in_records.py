@@ -180,3 +180,12 @@ def test_the_manuals_examples(folder):
         for log, job in examples
     ]
     assert [(line["n"], line["tp"]) for line in lines] == [(3, 1), (3, 2)]
+
+
+def test_two_probabilities_for_each_event_do_not_pass_for_scores(folder):
+    shares = [0.1, 0.35, 0.6, 0.92]
+    tensor = {"shape": [4, 2], "data": [each for share in shares for each in (1 - share, share)]}
+    record = {"y_true": 1, "out": tensor, "scores": shares}
+    assert "add up to 1" in folder.read([record], columns={"score": "out.data[*]"}).said
+    assert "add up to 1" not in folder.run("log", columns={"score": "scores[*]"}).said
+    assert "add up to 1" not in folder.run("log", columns={"probabilities": "out[*]"}).said

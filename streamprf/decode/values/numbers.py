@@ -67,5 +67,6 @@ def read_number(value: Any, *, decimal_comma: bool = False) -> float | Bad:
     if digits.lower().lstrip("+-") in ("inf", "infinity"):
         return -math.inf if digits.startswith("-") else math.inf
     if not re.fullmatch(_PLAIN, digits, re.ASCII) or (text.endswith("%") and "e" in digits.lower()):
-        return Bad(f"{describe(value)} is not a number")
+        mend = "; for a batch, end the path in [*]" if isinstance(value, list) else ""
+        return Bad(f"{describe(value)} is not a number{mend}")
     return float(digits + "e-2" if text.endswith("%") else digits)
