@@ -114,6 +114,13 @@ def test_what_cannot_hold_with_a_state_is_refused(folder, settings, named):
         folder.run("log", truth={"paths": ["truth"], **settings}, windows=[5], state="state")
 
 
+def test_labels_that_never_came_are_not_said_to_be_gone(folder):
+    folder.append("log", predicted(make_rows(5)))
+    for _ in range(2):
+        said = folder.run("log", truth={"paths": ["truth"]}, state="state").said
+        assert ("no labels in" in said, "are gone" in said) == (True, False)
+
+
 def test_warnings_name_the_key_that_mends(folder):
     rows = make_rows(60)
     folder.append("log", predicted(rows))

@@ -59,6 +59,12 @@ class RotatingLog(Partition):
         for number, reader in zip(at, unread, strict=True):
             self.earlier[number] = reader
 
+    @property
+    def has_existed(self) -> bool:
+        """False for a path that is only waited for."""
+        cursor = self.current.cursor
+        return bool(self.places or self.earlier or cursor.inode or cursor.offset)
+
     def is_recent(self, reader: FileReader) -> bool:
         return reader is self.current or reader in self.earlier[-_STILL_WRITTEN:]
 

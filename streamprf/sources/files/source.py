@@ -94,7 +94,8 @@ class FileSource(Source):
         unfound = self._patterns
         for _ in range(2):  # a file that is renamed during a listing may be missing from it
             unfound = [each for each in unfound if not any(map(os.path.isfile, each.expand()))]
-        return [each.path for each in unfound if not any(map(each.matches, self._logs))]
+        existed = [path for path, log in self._logs.items() if log.has_existed] if unfound else []
+        return [each.path for each in unfound if not any(map(each.matches, existed))]
 
     def scan(self) -> None:
         """Find new files and follow rotations."""
