@@ -13,9 +13,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from streamprf.counters.binary import BinaryCounter
+from streamprf.counters.gains import Gain
 from streamprf.counters.labels import Label
 from streamprf.counters.multiclass import MulticlassCounter
 from streamprf.counters.multilabel import MultilabelCounter
+from streamprf.counters.paired import PairedCounter
 from streamprf.counters.scores import Average
 from streamprf.counters.threshold import Point, ThresholdCounter
 from streamprf.windows.count import CountWindow
@@ -29,10 +31,12 @@ __all__ = [
     "BinaryCounter",
     "CountWindow",
     "DecayWindow",
+    "Gain",
     "Label",
     "Monitor",
     "MulticlassCounter",
     "MultilabelCounter",
+    "PairedCounter",
     "Point",
     "ThresholdCounter",
     "TimeWindow",

@@ -85,24 +85,30 @@ class Counter(Accumulator):
 
     def batch_of(self, y_true: Any, y_pred: Any, w: Any, ignore: Label | None) -> tuple[Batch, Layout]:
         """Check columns of events, and count nothing. The layout finds the same events in other columns."""
-        from streamprf.counters import arrays, batch, columns, layout
+        from streamprf.counters import batch, columns, layout
 
         ignored = () if ignore is None else (as_label(ignore, "ignore"),)
         events = layout.Layout(y_true, ignored, multilabel=self.TASK == "multilabel")
-        truth, guess = events.truth, events.labels(y_pred, "y_pred", by_class=self.TASK == "multiclass")
-        w = events.column(w, "w")
         try:
-            if self.TASK != "multilabel":
-                if isinstance(guess, arrays.Matrix):
-                    guess = layout.predicted_classes(guess, truth, self.get_settings()["labels"])
-                truth, guess = columns.as_column(truth, "y_true"), columns.as_column(guess, "y_pred")
+            truth, guess = self._columns(events, y_pred)
             keys = self._keys(truth, guess)
-            checked = batch.Batch(keys, columns.weights(w, len(keys)))
+            checked = batch.Batch(keys, columns.weights(events.column(w, "w"), len(keys)))
         except ValueError as error:
             raise events.located(error) from None
         if (compared := self._compared(truth, guess)) and (doubt := unlike_kinds(compared)):
             warn(doubt)
         return checked, events
+
+    def _columns(self, events: Layout, y_pred: Any) -> tuple[Any, Any]:
+        """The truths and the predictions, with a row for each event, as `_keys` takes them."""
+        from streamprf.counters import arrays, columns, layout
+
+        truth, guess = events.truth, events.labels(y_pred, "y_pred", by_class=self.TASK == "multiclass")
+        if self.TASK == "multilabel":
+            return truth, guess
+        if isinstance(guess, arrays.Matrix):
+            guess = layout.predicted_classes(guess, truth, self.get_settings()["labels"])
+        return columns.as_column(truth, "y_true"), columns.as_column(guess, "y_pred")
 
     def _compared(self, truth: Any, guess: Any) -> dict[str, Any]:
         """The columns and settings whose labels must be of one kind to match, by name."""

@@ -5,11 +5,13 @@ from streamprf.counters.base import Counter
 from streamprf.counters.binary import BinaryCounter
 from streamprf.counters.multiclass import MulticlassCounter
 from streamprf.counters.multilabel import MultilabelCounter
+from streamprf.counters.paired import PairedCounter
 from streamprf.counters.threshold import ThresholdCounter
 from streamprf.text import quote
 
 COUNTERS: dict[str, type[Counter]] = {
-    cls.TASK: cls for cls in (BinaryCounter, MulticlassCounter, MultilabelCounter, ThresholdCounter)
+    cls.TASK: cls
+    for cls in (BinaryCounter, MulticlassCounter, MultilabelCounter, PairedCounter, ThresholdCounter)
 }
 
 

@@ -13,8 +13,10 @@ from streamprf.counters.agreement import SingleLabelCounter
 from streamprf.counters.averaged import AveragedCounter
 from streamprf.counters.base import Counter
 from streamprf.counters.binary import BinaryCounter
+from streamprf.counters.gains import Gain, GainMetric
 from streamprf.counters.labels import Label
 from streamprf.counters.multiclass import MulticlassCounter
+from streamprf.counters.paired import PairedCounter
 from streamprf.counters.scores import Average, IntervalMetric
 from streamprf.counters.threshold import Point, ThresholdCounter
 
@@ -32,6 +34,7 @@ class WindowOf(Protocol[C_co]):
 
 Binary = WindowOf[BinaryCounter]
 Averaged = WindowOf[AveragedCounter]
+Paired = WindowOf[PairedCounter]
 SingleLabel = WindowOf[SingleLabelCounter]
 Swept = WindowOf[ThresholdCounter]
 
@@ -147,6 +150,27 @@ class Readings(ABC, Generic[C_co]):
 
     def interval(self: Binary, metric: IntervalMetric, level: float = 0.95) -> tuple[float, float]:
         return self.current_counter().interval(metric, level)
+
+    @property
+    def champion(self: Paired) -> BinaryCounter:
+        return self.current_counter().champion
+
+    @property
+    def challenger(self: Paired) -> BinaryCounter:
+        return self.current_counter().challenger
+
+    def gain(
+        self: Paired,
+        metric: GainMetric,
+        *,
+        beta: float = 1,
+        level: float = 0.95,
+        anytime: bool = True,
+        zero_division: float = 0.0,
+    ) -> Gain:
+        return self.current_counter().gain(
+            metric, beta=beta, level=level, anytime=anytime, zero_division=zero_division
+        )
 
     def per_class(self: Averaged) -> dict[Label, BinaryCounter]:
         return self.current_counter().per_class()

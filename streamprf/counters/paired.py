@@ -1,0 +1,168 @@
+"""Two binary models on the same events."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Set
+from itertools import product
+from typing import TYPE_CHECKING, Any, get_args
+
+from streamprf.counters import scores
+from streamprf.counters.base import Counter
+from streamprf.counters.binary import BinaryCounter
+from streamprf.counters.gains import CHALLENGER, CHAMPION, Cell, Gain, GainMetric, gain_interval
+from streamprf.counters.intervals import as_level
+from streamprf.counters.labels import Label, as_pos_label, is_positive
+from streamprf.counters.report import Report, share
+from streamprf.counters.tally import Tally, masses
+from streamprf.text import quote
+
+if TYPE_CHECKING:
+    from streamprf.counters.batch import Coded
+    from streamprf.counters.layout import Layout
+
+# Each cell is one object, so a count window holds only a pointer for each event.
+_CELLS: dict[Any, Any] = {cell: cell for cell in product((False, True), repeat=3)}
+
+
+class PairedCounter(Counter):
+    """Counts the predictions of a champion and a challenger, as pairs. Labels are as in `BinaryCounter`.
+
+    >>> race = PairedCounter()
+    >>> race.update(1, (0, 1))
+    >>> race.update_many([1, 1, 1], ([1, 1, 0], [1, 1, 0]))
+    >>> race.champion.recall(), race.challenger.recall(), race.gain("recall").value
+    (0.5, 0.75, 0.25)
+    """
+
+    TASK = "paired"
+    _pos_label: Label | None
+
+    def __init__(self, *, pos_label: Label | None = None) -> None:
+        self._pos_label = as_pos_label(pos_label)
+        self._clear()
+
+    @property
+    def champion(self) -> BinaryCounter:
+        """The first model's counts, as a counter of their own that later updates leave alone."""
+        return self._counts_of(CHAMPION)
+
+    @property
+    def challenger(self) -> BinaryCounter:
+        """The second model's counts, likewise."""
+        return self._counts_of(CHALLENGER)
+
+    def gain(
+        self,
+        metric: GainMetric,
+        *,
+        beta: float = 1,
+        level: float = 0.95,
+        anytime: bool = True,
+        zero_division: float = 0.0,
+    ) -> Gain:
+        """The challenger's score less the champion's, with its confidence interval.
+
+        With `anytime` the interval holds however often one looks at a growing counter; without, it is
+        narrower and holds for one look. A score of 0/0 counts as `zero_division`, and rules out nothing.
+        """
+        costs, level = _costs_of(metric, beta), as_level(level)
+        undefined = scores.check_zero_division(zero_division)
+        old, new = (_score(counts, costs) for counts in (self.champion, self.challenger))
+        if old is None or new is None:
+            return Gain((undefined if new is None else new) - (undefined if old is None else old), -1.0, 1.0)
+        low, high = gain_interval(self._cells, costs, level, anytime)
+        return Gain(new - old, min(low, new - old), max(high, new - old))
+
+    def _counts_of(self, model: int) -> BinaryCounter:
+        cells: list[Tally] = [0, 0, 0, 0]  # TP, FP, FN, TN
+        for cell, tally in self._cells.items():
+            cells[2 * (not cell[model]) + (not cell[0])] += tally
+        return BinaryCounter.from_tallies(cells[0], cells[1], cells[2], cells[3], self._pos_label)
+
+    def key_of(self, y_true: Any, y_pred: Any) -> Cell:
+        truth = is_positive(y_true, self._pos_label, "y_true")
+        if not _is_pair(y_pred):
+            raise ValueError(f"y_pred={quote(y_pred)} is not a pair; give (champion, challenger)")
+        old, new = y_pred
+        key: Cell = _CELLS[
+            truth,
+            is_positive(old, self._pos_label, "champion"),
+            is_positive(new, self._pos_label, "challenger"),
+        ]
+        return key
+
+    def _columns(self, events: Layout, y_pred: Any) -> tuple[Any, Any]:
+        from streamprf.counters import columns
+
+        # A matrix or a list of pairs is refused at any length: with two events it would pass for two columns.
+        is_columns = isinstance(y_pred, tuple) or (
+            isinstance(y_pred, list) and not any(isinstance(each, tuple) for each in y_pred[:2])
+        )
+        if not is_columns or len(y_pred) != 2:
+            raise ValueError(
+                "y_pred is not a pair of columns; give a tuple (champion, challenger) "
+                "with each model's predictions"
+            )
+        guesses = {
+            name: columns.as_column(events.labels(column, name, by_class=False), name)
+            for name, column in zip(("champion", "challenger"), y_pred, strict=True)
+        }
+        return columns.as_column(events.truth, "y_true"), guesses
+
+    def _keys(self, y_true: Any, y_pred: dict[str, Any]) -> Coded:
+        from streamprf.counters import columns
+
+        for name, column in y_pred.items():
+            columns.check_length(len(column), len(y_true), name)
+        truth = columns.positives(y_true, "y_true", self._pos_label)
+        old, new = (columns.positives(column, name, self._pos_label) for name, column in y_pred.items())
+        return truth.pair(old.pair(new)).map(lambda event: _CELLS[event[0], *event[1]])
+
+    def _compared(self, truth: Any, guess: Any) -> dict[str, Any]:
+        return {} if self._pos_label is None else {"y_true": truth, **guess, "pos_label": [self._pos_label]}
+
+    def _is_cell(self, cell: Any) -> bool:
+        return isinstance(cell, tuple) and list(map(type, cell)) == [bool] * 3
+
+    def get_settings(self) -> dict[str, Any]:
+        return {"pos_label": self._pos_label}
+
+    def to_report(self) -> Report:
+        rows = [("", "champion", "challenger", "gain", "95% interval, at any time")]
+        for metric in get_args(scores.IntervalMetric):
+            both = (
+                getattr(each, metric)(zero_division=math.nan) for each in (self.champion, self.challenger)
+            )
+            value, low, high = self.gain(metric, zero_division=math.nan)
+            gain, span = ("-", "-") if math.isnan(value) else (f"{value:+.4f}", f"{low:+.4f} to {high:+.4f}")
+            old, new = map(share, both)
+            rows.append((metric, old, new, gain, span))
+        return Report(self._heading(), rows)
+
+
+def _costs_of(metric: Any, beta: Any) -> scores.Costs | None:
+    """The costs that make the metric an F-score; None for accuracy."""
+    if metric not in (known := get_args(GainMetric)):
+        raise ValueError(f"metric={quote(metric)} has no gain; choose from {', '.join(known)}")
+    costs = scores.costs_of(beta)
+    if metric != "fbeta" and costs != scores.F1:
+        raise ValueError(f"beta={quote(beta)} does not apply to {metric}; ask for 'fbeta', or leave out beta")
+    return {"precision": scores.PRECISION, "recall": scores.RECALL, "accuracy": None}.get(metric, costs)
+
+
+def _score(counts: BinaryCounter, costs: scores.Costs | None) -> float | None:
+    """None for 0/0."""
+    if costs is None:
+        score = counts.accuracy(zero_division=math.nan)
+    else:
+        tp, fp, fn, _ = masses(counts.tallies())
+        score = scores.f_score(tp, fp, fn, costs, math.nan)
+    return None if math.isnan(score) else score
+
+
+def _is_pair(value: Any) -> bool:
+    if isinstance(value, tuple):
+        return len(value) == 2
+    is_ordered = hasattr(value, "__len__") and not isinstance(value, str | bytes | Mapping | Set)
+    return is_ordered and getattr(value, "ndim", 1) == 1 and len(value) == 2
