@@ -1,15 +1,14 @@
 """The keys that say what to count and report, checked against each other and made into a plan."""
 
 import re
-from collections.abc import Iterable
 
-from msgspec import UNSET, structs
+from msgspec import structs
 
+from streamprf.config.alerts import make_rules
 from streamprf.config.nodes import Setting
-from streamprf.config.schema import Alert, Settings, Truth
-from streamprf.measures.table import FBETA, INTERVAL_METRICS, MEASURES, Measure
+from streamprf.config.schema import Settings, Truth
+from streamprf.measures.table import FBETA, MEASURES
 from streamprf.monitor.plan import ALL, Plan, WindowSpec
-from streamprf.state.format import SavedRule
 from streamprf.text import quote, suggest
 from streamprf.timing import parse_duration
 
@@ -50,12 +49,7 @@ def make_plan(settings: Settings, top: dict[str, Setting], *, has_probabilities:
     may_have_scores = bool(
         plan.rolls_scores or settings.columns.score or has_probabilities or not settings.columns.y_pred
     )
-    rules: dict[str, SavedRule] = {}
-    for alert, place in zip(settings.alerts, top["alerts"].items(), strict=True):
-        rule = _rule(alert, place, plan, may_have_scores)
-        if rules.setdefault(rule.name, rule) is not rule:
-            place.fail(f"two rules are called {quote(rule.name)}; give each its own name")
-    return structs.replace(plan, alerts=tuple(rules.values()))
+    return structs.replace(plan, alerts=make_rules(settings, top["alerts"], plan, may_have_scores))
 
 
 def _window(name: str) -> WindowSpec:
@@ -67,50 +61,11 @@ def _window(name: str) -> WindowSpec:
     return WindowSpec(name, "decay" if prefix == "decay" else "time", parse_duration(size))
 
 
-def _by_key(measures: Iterable[Measure], plan: Plan) -> dict[str, Measure]:
-    return {key: each for each in measures for key in plan.keys_of(each)}
-
-
 def _check_metric(name: str, place: Setting, plan: Plan) -> None:
-    known = _by_key(MEASURES, plan)
+    known = plan.by_key(MEASURES)
     if name not in known:
         is_f_score = name == FBETA.name or re.fullmatch(r"f[\d_]+", name)
         mend = "an F score is chosen with betas" if is_f_score else suggest(name, known)
         place.fail(f"{quote(name)} is not a measure; {mend}")
     if plan.task not in (tasks := known[name].tasks):
         place.fail(f"{name} is for task: {' or '.join(tasks)}, not {plan.task}; leave it out")
-
-
-def _rule(alert: Alert, place: Setting, plan: Plan, may_have_scores: bool) -> SavedRule:
-    keys, names = place.section(Alert.__struct_encode_fields__), [each.name for each in plan.windows]
-    if not alert.window and len(names) > 1:
-        place.fail(f"a rule needs a window; choose from {', '.join(names)}")
-    if (window := alert.window or names[0]) not in names:
-        mend = f"add it to windows, or {suggest(window, names)}"
-        keys["window"].fail(f"{quote(window)} is not among the windows; {mend}")
-    measures = plan.measures_of(plan.windows[names.index(window)])
-    reported = _by_key((each for each in measures if may_have_scores or each.scope != "sweep"), plan)
-    if (metric := alert.metric) not in reported:
-        can_be_added = any(
-            each.name == metric and plan.task in each.tasks for each in MEASURES if each is not FBETA
-        )
-        mend = "add it to metrics" if can_be_added else f"choose from {', '.join(reported)}"
-        keys["metric"].fail(f"{quote(metric)} is not reported for window {window}; {mend}")
-    _check_bound(alert, reported[metric], place, keys)
-    if alert.confidence and (plan.task != "binary" or metric not in INTERVAL_METRICS):
-        having = ", ".join(INTERVAL_METRICS)
-        keys["confidence"].fail(f"only a binary task's {having} have intervals; leave it out")
-    name = alert.name or f"{metric}_{window}"
-    above = UNSET if alert.above is None else alert.above
-    return SavedRule(name, metric, window, alert.below, alert.min_events, alert.confidence, above)
-
-
-def _check_bound(alert: Alert, measure: Measure, place: Setting, keys: dict[str, Setting]) -> None:
-    if alert.below is not None and alert.above is not None:
-        place.fail("it has both below and above; write a rule for each, with a name of its own")
-    key, bound = ("below", alert.below) if alert.above is None else ("above", alert.above)
-    if bound is None:
-        place.fail("it needs below or above; give a value")
-    low, high = measure.range
-    if not low <= bound <= high:
-        keys[key].fail(f"{keys[key].text()} is out of range; give a number from {low:g} to {high:g}")

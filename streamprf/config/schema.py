@@ -64,6 +64,12 @@ class Alert(Section, frozen=True):
     min_events: v.CountOrZero = 1
     confidence: v.Level | None = None
     name: str | None = None
+    patience: int = field(default=1, name="for")
+    clear_at: float | None = None
+    group: dict[str, v.GroupValue] | None = None
+    label: v.Label | None = field(default=None, name="class")
+    false_alarm_every: v.Budget | None = None
+    drop: v.Drop | None = None
 
 
 class Settings(Section, frozen=True):

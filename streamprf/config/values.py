@@ -218,6 +218,9 @@ CountOrZero = Annotated[int, _whole, Meta(ge=0, lt=2**62, description="a whole n
 NotNegative = Annotated[float, _number, Meta(ge=0, description="a number from 0 up")]
 Share = Annotated[float, _number, Meta(ge=0, le=1, description="a number from 0 to 1")]
 Level = Annotated[float, _number, Meta(gt=0, lt=1, description="a level between 0 and 1, such as 0.95")]
+Drop = Annotated[float, _number, Meta(ge=0, lt=1, description="a number from 0 to below 1, such as 0.01")]
+Budget = Annotated[int, _whole, Meta(ge=1000, lt=2**62, description="a number of events from 1000 up")]
+GroupValue = Annotated[str | None, lambda it: plain_text(it.text()) if it.is_set else None]
 Grid = Annotated[list[float], lambda it: as_grid(read(it, list[float]))]
 Beta = Annotated[str, lambda it: repr(abs(read(it, NotNegative))).removesuffix(".0")]
 Label = Annotated[str, lambda it: label_text(plain_text(it.text()) or "")]  # as a log's would be read

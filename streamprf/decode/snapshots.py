@@ -31,6 +31,11 @@ _MEND = "give a JSON Lines or CSV output of `streamprf run`, or a state"
 _MOST_CUT = 10  # lines of a half-written CSV row; more means that a stray quote has swallowed whole rows
 
 
+class _Onset(msgspec.Struct):
+    events: Count
+    time: datetime | None = None
+
+
 class _Schema(msgspec.Struct):
     events: Count
     window: str
@@ -39,6 +44,7 @@ class _Schema(msgspec.Struct):
     n: Count = 0
     group: dict[Any, Any] | None = None
     alerts: list[str] | None = None
+    onsets: dict[str, _Onset] | None = None
     precision_ci: tuple[Score, Score] | None = None
     recall_ci: tuple[Score, Score] | None = None
 
@@ -163,6 +169,8 @@ def _unflatten(cells: dict[str, str]) -> Line:
             line["group"] |= {name.removeprefix("group."): text} if scope == "group" else {}
         elif name == "alerts":
             line[name] = text.split("|") if text else []
+        elif name == "onsets":
+            line[name] = next(_from_json(iter([text or "{}"])))
         else:
             line[name] = text
             if text and name not in ("time", "window", "average"):

@@ -26,6 +26,7 @@ class Arguments:
     def __init__(self, config: Config, warn: Callable[[str], None]) -> None:
         self._rules, self._task, self._group_by = config.rules, config.plan.task, config.plan.group_by
         self._warn, self._for_each = warn, config.join.for_each
+        self._is_sequential = any(rule.false_alarm_every for rule in config.plan.alerts)
         self._pos_label = config.rules.labels.pos_label
         self.has_decisions = False  # whether some score came with a predicted label
         # By type too, since True and 1 are one key to a dict and two labels here.
@@ -96,7 +97,9 @@ class Arguments:
                     yield text
 
     def weight(self, value: Any, name: str) -> float:
-        return float(as_weight(value, name))
+        if (weight := float(as_weight(value, name))) != 1 and self._is_sequential:
+            raise ValueError(f"{name}={quote(value)}: a sequential rule counts events; leave out the weight")
+        return weight
 
     def time(self, value: Any, name: str, now: int) -> int | None:
         if value is None or type(value).__name__ == "NaTType":

@@ -11,7 +11,7 @@ from streamprf.monitor.aggregates import Aggregates
 from streamprf.monitor.core import MonitorCore
 from streamprf.runner import resume
 from streamprf.state import document
-from streamprf.state.format import Document, SavedMonitor, SavedRun, Shard
+from streamprf.state.format import Document, Progress, SavedMonitor, SavedRun, Shard
 from streamprf.text import quote
 
 
@@ -69,7 +69,7 @@ def merge(
         config = _without_windows(config, left_out)
         counts = Aggregates(config.plan)
         counts.merge(core.counts)
-        core.carry_on(counts, core.alerts.firing, core.alerts.lead)
+        core.carry_on(counts, Progress(**resume.progress_of(core)))
     core.merge(other)
     return config, left_out
 

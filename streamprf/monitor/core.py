@@ -1,14 +1,14 @@
 """One clock, one join and one set of closing rules, for `streamprf run` and for the public `Monitor`."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
 from streamprf.counters.batch import Array
 from streamprf.events import Events, Partition
 from streamprf.monitor.aggregates import Aggregates, CountersByWindow
-from streamprf.monitor.alerts import Alerts
+from streamprf.monitor.alerts.tracker import Alerts
 from streamprf.monitor.clock import StreamClock
 from streamprf.monitor.digest import Digest, later
 from streamprf.monitor.engine import Engine
@@ -17,7 +17,7 @@ from streamprf.monitor.join.pairing import Join
 from streamprf.monitor.lines import Line
 from streamprf.monitor.outputs import AlertEvent, Snapshot, Status
 from streamprf.monitor.plan import Limits, Plan
-from streamprf.state.format import Firing, Lead
+from streamprf.state.format import Progress
 
 
 class MonitorCore:
@@ -29,9 +29,9 @@ class MonitorCore:
         self.lag = join.rules.lag if join else 0
         self.carry_on(Aggregates(plan))
 
-    def carry_on(self, counts: Aggregates, firing: Iterable[Firing] = (), lead: Lead | None = None) -> None:
+    def carry_on(self, counts: Aggregates, was: Progress | None = None) -> None:
         """Go on from these counts and alerts."""
-        self.plan, self.counts, self.alerts = counts.plan, counts, Alerts(counts.plan, firing, lead)
+        self.plan, self.counts, self.alerts = counts.plan, counts, Alerts(counts, was)
         self._engine = Engine(counts, self._limits, self.alerts)
 
     def merge(self, other: "MonitorCore") -> None:
@@ -159,7 +159,7 @@ class MonitorCore:
     @property
     def judges_between_snapshots(self) -> bool:
         """Without periodic snapshots, a stream's alerts would otherwise be judged only as it ends."""
-        return bool(self.plan.alerts) and not (self.plan.every_events or self.plan.every_time)
+        return bool(self.plan.alerts) and not self.plan.is_periodic
 
     def judge(self, status: Status) -> list[AlertEvent]:
         return self.alerts.changes(status.lines) if self.judges_between_snapshots else []

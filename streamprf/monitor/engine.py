@@ -8,7 +8,7 @@ from streamprf.errors import UserError
 from streamprf.events import Events
 from streamprf.monitor import diagnostics
 from streamprf.monitor.aggregates import Aggregates, CountersByWindow, sweep_is_whole
-from streamprf.monitor.alerts import Alerts
+from streamprf.monitor.alerts.tracker import Alerts
 from streamprf.monitor.digest import Digest, Keyed, Reducer, later
 from streamprf.monitor.lines import Line, Scorer
 from streamprf.monitor.outputs import Snapshot
@@ -18,7 +18,7 @@ from streamprf.monitor.plan import Limits
 class Engine:
     def __init__(self, counts: Aggregates, limits: Limits, alerts: Alerts | None = None) -> None:
         self.counts, self.plan, self._limits = counts, counts.plan, limits
-        self.alerts = alerts or Alerts(self.plan)
+        self.alerts = alerts or Alerts(counts)
         self.warnings: list[str] = []  # for the caller to take and tell
         self._reducer, self._scorer = Reducer(self.plan), Scorer(self.plan)
         self._classes_checked = 0
@@ -90,7 +90,7 @@ class Engine:
     def closing(self, now: int | None = None) -> Snapshot:
         """The snapshot that ends a run. The counts can carry on after it. `now` is the stream's time."""
         counters, time = self.at_close(now, None)
-        self.warnings += diagnostics.at_closing(self.counts, counters)
+        self.warnings += [*diagnostics.at_closing(self.counts, counters), *self.alerts.unmet(self.counts)]
         return self._take(counters, time, final=True)
 
     def glance(self, now: int | None) -> tuple[list[Line], CountersByWindow]:
@@ -134,12 +134,20 @@ class Engine:
         for name, changes in events.totals.items():
             self.counts.totals[name] += changes.between(start, stop)
 
-    def lines(self, counters: CountersByWindow, time: int | None, *, final: bool = False) -> list[Line]:
+    def lines(self, counters: CountersByWindow, time: int | None) -> list[Line]:
+        lines = self._unmarked(counters, time, final=False)
+        self.alerts.mark(lines, counters)
+        return lines
+
+    def _unmarked(self, counters: CountersByWindow, time: int | None, *, final: bool) -> list[Line]:
         counts = self.counts
         return self._scorer.snapshot(counters, time, counts.totals, final=final, scored=counts.scored)
 
     def _take(self, counters: CountersByWindow, time: int | None, *, final: bool = False) -> Snapshot:
-        lines = self.lines(counters, time, final=final)
+        lines = self._unmarked(counters, time, final=final)
+        if not final:
+            self.alerts.advance(lines, counters, time)
+        self.alerts.mark(lines, counters)
         changes = self.alerts.changes(lines, time if self.counts.boundaries else None)
         if self.counts.scored and not sweep_is_whole(counters):
             warning = diagnostics.about_missing_scores(self.plan)

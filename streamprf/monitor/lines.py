@@ -4,15 +4,12 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from msgspec import UNSET
-
 from streamprf.counters import scores
 from streamprf.counters.binary import BinaryCounter
 from streamprf.counters.tally import masses
 from streamprf.measures.table import FScore, Measure, Sweep
 from streamprf.monitor.aggregates import CountersByWindow, whole_sweep
 from streamprf.monitor.plan import ALL, WHOLE, Group, Plan
-from streamprf.state.format import SavedRule
 from streamprf.timing import format_instant
 
 Line = dict[str, Any]
@@ -57,7 +54,6 @@ class Scorer:
         lines = []
         for window in plan.windows:
             groups = counters[window.name]
-            rules = [rule for rule in plan.alerts if rule.window == window.name]
             for group in sorted(groups, key=_in_order) if len(groups) > 1 else groups:
                 counter = groups[group]
                 line = {
@@ -69,8 +65,6 @@ class Scorer:
                 if scored and (measures := self._of_sweep[window.name]):
                     line |= self._sweep(whole_sweep(counters, window, group), measures)
                 line |= totals
-                if plan.alerts:
-                    line["alerts"] = [rule.name for rule in rules if _fires(rule, line, counter)]
                 lines.append(line)
         return lines
 
@@ -131,11 +125,3 @@ def _defined(score: float) -> float | None:
 
 def _in_order(group: Group) -> list[tuple[bool, str]]:
     return [(value is None, value or "") for value in group]
-
-
-def _fires(rule: SavedRule, line: Line, counter: Any) -> bool:
-    value = line.get(rule.metric)
-    if value is None or line["n"] < rule.min_events:
-        return False
-    low, high = (value, value) if rule.confidence is None else counter.interval(rule.metric, rule.confidence)
-    return bool(high < rule.below if rule.above is UNSET else low > rule.above)

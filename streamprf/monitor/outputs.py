@@ -1,10 +1,11 @@
 """What a monitor gives out. Sinks turn these into words and bytes."""
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from streamprf.monitor.aggregates import CountersByWindow
 from streamprf.monitor.lines import Line
-from streamprf.state.format import SavedRule
+from streamprf.state.format import Moment, SavedRule
+from streamprf.timing import format_instant
 
 
 class AlertEvent(NamedTuple):
@@ -17,6 +18,13 @@ class AlertEvent(NamedTuple):
     n: float | None  # None if the group's window is empty
     time: str | None
     events: int
+    onset: Moment | None = None  # for a sequential rule; `value` is then the score since
+    unsure: bool = False  # it has cleared without being back within its bound
+
+
+def moment_record(moment: Moment) -> dict[str, Any]:
+    """The public form of an onset."""
+    return {"time": None if moment.time is None else format_instant(moment.time), "events": moment.events}
 
 
 class Snapshot(NamedTuple):

@@ -1,6 +1,7 @@
 """What to count and what to report."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 from msgspec import Struct, convert, to_builtins
@@ -72,6 +73,10 @@ class Plan(SavedPlan, frozen=True):
         return convert(to_builtins(saved), cls)
 
     @property
+    def is_periodic(self) -> bool:
+        return bool(self.every_events or self.every_time)
+
+    @property
     def needs_time(self) -> bool:
         return self.every_time is not None or any(window.follows_time for window in self.windows)
 
@@ -124,6 +129,9 @@ class Plan(SavedPlan, frozen=True):
     def keys_of(self, measure: Measure) -> dict[str, float]:
         """A measure's keys in a line, each with its beta."""
         return self.f_keys if measure is FBETA else {measure.name: float(self.betas[0])}
+
+    def by_key(self, measures: Iterable[Measure]) -> dict[str, Measure]:
+        return {key: each for each in measures for key in self.keys_of(each)}
 
     def counter(self, window: WindowSpec = ALL) -> Any:
         if window.is_sweep:

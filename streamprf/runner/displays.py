@@ -27,7 +27,7 @@ class Displays:
     ) -> None:
         plan = config.plan
         self._monitor, self._terminal, self._unread = monitor, terminal, unread
-        self._follow, self._periodic = config.follow, bool(plan.every_events or plan.every_time)
+        self._follow, self._periodic = config.follow, plan.is_periodic
         self._endpoint: Endpoint | None = None
         self._live_view: LiveView | None = None
         if config.prometheus:

@@ -68,7 +68,7 @@ def resume(config: Config) -> Resumed:
 
 
 def restore(monitor: MonitorCore, counts: Aggregates, was: Progress) -> None:
-    monitor.carry_on(counts, was.firing, was.lead)
+    monitor.carry_on(counts, was)
     clock = monitor.clock
     clock.ran_on, clock.advanced, clock.stamping = was.ran_on, was.advanced, was.stamping
 
@@ -80,6 +80,7 @@ def progress_of(monitor: MonitorCore) -> dict[str, Any]:
         Progress(
             firing=list(alerts.firing),
             lead=alerts.lead,
+            watches=alerts.saved_watches(),
             ran_on=clock.ran_on,
             advanced=clock.advanced,
             stamping=clock.stamping,

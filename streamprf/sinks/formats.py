@@ -9,7 +9,8 @@ from typing import Any
 import msgspec
 
 from streamprf.monitor.lines import Line
-from streamprf.monitor.outputs import AlertEvent
+from streamprf.monitor.outputs import AlertEvent, moment_record
+from streamprf.state.format import SavedRule
 from streamprf.text import quote
 
 _ENCODER = msgspec.json.Encoder()
@@ -37,6 +38,8 @@ def flatten(line: Line, group_by: Sequence[str]) -> dict[str, Any]:
             cells[f"{key}_low"], cells[f"{key}_high"] = value or (None, None)
         elif key == "alerts":
             cells[key] = _as_text("|".join(value))
+        elif key == "onsets":
+            cells[key] = _ENCODER.encode(value).decode() if value else None
         elif key != "classes":
             cells[key] = str(value).lower() if isinstance(value, bool) else value
     return cells
@@ -51,12 +54,28 @@ def as_csv(rows: Iterable[Iterable[Any]]) -> bytes:
 def alert_text(event: AlertEvent) -> str:
     rule, firing = event.rule, event.status == "firing"
     whose = "".join(f" for {column}={quote(value)}" for column, value in event.group.items())
-    state = f"{rule.metric} is " + ("undefined" if event.value is None else f"{event.value:.4g}")
-    if firing:
-        state += f", above {rule.above:g}" if rule.below is None else f", below {rule.below:g}"
+    metric = rule.metric + ("" if rule.label is None else f" of class {quote(rule.label)}")
+    value = "undefined" if event.value is None else f"{event.value:.4g}"
     when = event.time or f"event {event.events:,}"
-    moment = "its window is empty" if event.n is None else f"n {event.n:,.0f}, at {when}"
-    return f"alert {rule.name} {'is firing' if firing else 'has cleared'}{whose}: {state} ({moment})"
+    if event.onset is None:
+        state = f"{metric} is {value}"
+        moment = "its window is empty" if event.n is None else f"n {event.n:,.0f}, at {when}"
+    else:
+        onset = moment_record(event.onset)["time"] or f"event {event.onset.events:,}"
+        state, moment = (
+            f"{metric} {'has been' if firing else 'averaged'} {value} since about {onset}",
+            f"at {when}",
+        )
+    if firing or (event.unsure and event.value is not None):
+        state += f", {'' if firing else 'still '}{_bound(rule)}"
+    reason = ", but only for want of evidence" if event.unsure else ""
+    return f"alert {rule.name} {'is firing' if firing else 'has cleared'}{whose}{reason}: {state} ({moment})"
+
+
+def _bound(rule: SavedRule) -> str:
+    if rule.drop is not None:
+        return f"{f'more than {rule.drop:g} ' if rule.drop else ''}below its earlier level"
+    return f"above {rule.above:g}" if rule.below is None else f"below {rule.below:g}"
 
 
 def alert_record(event: AlertEvent, shard: str) -> dict[str, Any]:
@@ -65,7 +84,8 @@ def alert_record(event: AlertEvent, shard: str) -> dict[str, Any]:
     record = {"alert": rule.name, "status": event.status, "metric": rule.metric, "value": event.value}
     rest = {"window": rule.window, "group": event.group, "time": event.time, "events": event.events}
     name = hashlib.sha256(ascii((shard, record, rest)).encode()).hexdigest()[:12]
-    return {"id": name, **record, **rest, "onset": None, "text": alert_text(event)}
+    onset = event.onset and moment_record(event.onset)
+    return {"id": name, **record, **rest, "onset": onset, "text": alert_text(event)}
 
 
 def _as_text(value: str | None) -> str | None:

@@ -99,6 +99,12 @@ class SavedRule(Struct, frozen=True):
     min_events: int = 1
     confidence: float | None = None
     above: float | UnsetType = UNSET
+    patience: int = 1  # the key `for`
+    clear_at: float | None = None
+    group: tuple[tuple[str, str | None], ...] = ()  # columns and their values
+    label: str | None = None  # the key `class`
+    false_alarm_every: int | None = None  # set in every sequential rule
+    drop: float | None = None
 
 
 class SavedPlan(Struct, frozen=True, omit_defaults=True):
@@ -265,11 +271,50 @@ class Lead(Struct, frozen=True):
     behind: list[Firing]  # what fired at the last boundary
 
 
+class Moment(Struct, frozen=True, array_like=True):
+    """A snapshot's place in the stream."""
+
+    time: int | None
+    events: int
+
+
+class Onset(Struct, frozen=True, array_like=True):
+    """Where a change may have begun, and the trials before it."""
+
+    moment: Moment
+    successes: int
+    failures: int
+
+
+class SavedDetector(Struct, array_like=True):
+    """One group's sequential test. The lists have an item for each odds ratio."""
+
+    successes: int
+    failures: int
+    level: float | None
+    firing: bool
+    onset: Onset | None
+    log_sums: list[float]
+    cusums: list[float]
+    starts: list[Onset | None]
+
+
+class SavedWatch(Struct, omit_defaults=True):
+    """What a rule remembers of the periodic snapshots."""
+
+    rule: SavedRule
+    streaks: list[tuple[Group, int]] = []
+    moment: Moment | None = None  # of the last snapshot
+    judged: list[tuple[Group, tuple[int, int]]] = []  # the lifetime successes and failures by then
+    detectors: list[tuple[Group, SavedDetector]] = []
+
+
 class Progress(Struct, kw_only=True, omit_defaults=True):
     """What a monitor remembers beside its counts and its waiting ids."""
 
     firing: list[Firing] = []
     lead: Lead | None = None
+    watches: list[SavedWatch] = []
     ran_on: int = 0  # how far time has run on past the newest event
     advanced: int | None = None  # how far `Monitor.advance` has moved it
     stamping: bool = False  # the events take the clock's time

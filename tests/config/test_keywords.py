@@ -24,7 +24,7 @@ state: s.json
 
 
 def meaning(it):
-    return it.plan, it.limits, it.rules.labels, it.wait, it.label_time, it.counting
+    return it.plan, it.limits, it.rules.labels, it.join, it.counting
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ def test_keywords_override_a_file_key_by_key_and_reading_is_passed_over(folder, 
     assert set(loaded.keywords) == {"truth", "limits"}
     dotted = {key: value for key, value in loaded.counting.items() if "." in key}
     assert dotted == {"truth.time": True, "truth.wait": "1d"}
-    assert config.from_keywords({"truth": {}}, file).label_time
+    assert config.from_keywords({"truth": {}}, file).join.label_time
     assert not config.from_keywords({"truth": None}, file).plan.joined
 
 

@@ -1,0 +1,158 @@
+"""The rules under `alerts`, checked against the plan."""
+
+from msgspec import UNSET
+
+from streamprf.config.nodes import Setting
+from streamprf.config.schema import Alert, Settings
+from streamprf.measures.table import FBETA, INTERVAL_METRICS, MEASURES, Measure
+from streamprf.monitor.alerts.sequential import TRIALS
+from streamprf.monitor.plan import Plan
+from streamprf.state.format import SavedRule
+from streamprf.text import quote, suggest
+
+_FALSE_ALARM_EVERY = 1_000_000
+
+
+def make_rules(settings: Settings, top: Setting, plan: Plan, may_have_scores: bool) -> tuple[SavedRule, ...]:
+    rules: dict[str, SavedRule] = {}
+    for alert, place in zip(settings.alerts, top.items(), strict=True):
+        rule = _Rule(alert, place, plan, settings).checked(may_have_scores)
+        if rules.setdefault(rule.name, rule) is not rule:
+            place.fail(f"two rules are called {quote(rule.name)}; give each its own name")
+    return tuple(rules.values())
+
+
+class _Rule:
+    def __init__(self, alert: Alert, place: Setting, plan: Plan, settings: Settings) -> None:
+        self.alert, self.place, self.plan, self.settings = alert, place, plan, settings
+        self.keys = place.section(Alert.__struct_encode_fields__)
+        self.is_sequential = alert.drop is not None or alert.false_alarm_every is not None
+
+    def checked(self, may_have_scores: bool) -> SavedRule:
+        alert, window, label, group = self.alert, self._window(), self._label(), self._group()
+        measure = self._measure(window, may_have_scores)
+        if self.is_sequential:
+            self._check_sequential()
+        else:
+            self._check_bound(measure)
+        parts = [alert.metric, window, *filter(None, [label]), *(value or "" for _, value in group)]
+        return SavedRule(
+            name=alert.name or "_".join(parts),
+            metric=alert.metric,
+            window=window,
+            below=alert.below,
+            min_events=alert.min_events,
+            confidence=alert.confidence,
+            above=UNSET if alert.above is None else alert.above,
+            patience=alert.patience,
+            clear_at=alert.clear_at,
+            group=group,
+            label=label,
+            false_alarm_every=alert.false_alarm_every or _FALSE_ALARM_EVERY if self.is_sequential else None,
+            drop=alert.drop,
+        )
+
+    def _window(self) -> str:
+        names = [each.name for each in self.plan.windows]
+        if not self.alert.window and len(names) > 1 and not self.is_sequential:
+            self.place.fail(f"a rule needs a window; choose from {', '.join(names)}")
+        if (window := self.alert.window or names[0]) not in names:
+            mend = f"add it to windows, or {suggest(window, names)}"
+            self.keys["window"].fail(f"{quote(window)} is not among the windows; {mend}")
+        return window
+
+    def _label(self) -> str | None:
+        """The class, as events spell it."""
+        plan, label = self.plan, self.alert.label
+        if label is None:
+            return None
+        if plan.task == "binary":
+            self.keys["class"].fail("a binary task's scores are those of pos_label; leave it out")
+        folded = str.casefold if self.settings.ignore_case else str
+        named = {folded(each): each for each in plan.labels or ()}
+        if named and folded(label) not in named:
+            self.keys["class"].fail(
+                f"{quote(label)} is not among the labels; {suggest(label, named.values())}"
+            )
+        return named.get(folded(label), folded(label))
+
+    def _group(self) -> tuple[tuple[str, str | None], ...]:
+        group_by, wanted = self.plan.group_by, self.alert.group or {}
+        for column in wanted.keys() - set(group_by):
+            mend = suggest(column, group_by) if group_by else "add it there"
+            self.keys["group"].fail(f"{quote(column)} is not in group_by; {mend}")
+        return tuple((column, wanted[column]) for column in group_by if column in wanted)
+
+    def _measure(self, window: str, may_have_scores: bool) -> Measure:
+        plan, metric, of_class = self.plan, self.alert.metric, self.alert.label is not None
+        reported = plan.by_key(
+            each
+            for each in plan.measures_of(next(each for each in plan.windows if each.name == window))
+            if (each.scope == "class" if of_class else may_have_scores or each.scope != "sweep")
+        )
+        if metric not in reported:
+            can_be_added = any(
+                each.name == metric and plan.task in each.tasks and (each.scope == "class" or not of_class)
+                for each in MEASURES
+                if each is not FBETA
+            )
+            mend = "add it to metrics" if can_be_added else f"choose from {', '.join(reported)}"
+            whose = "a class" if of_class else f"window {window}"
+            self.keys["metric"].fail(f"{quote(metric)} is not reported for {whose}; {mend}")
+        return reported[metric]
+
+    def _check_bound(self, measure: Measure) -> None:
+        alert, keys = self.alert, self.keys
+        if alert.below is not None and alert.above is not None:
+            self.place.fail("it has both below and above; write a rule for each, with a name of its own")
+        key, bound = ("below", alert.below) if alert.above is None else ("above", alert.above)
+        if bound is None:
+            self.place.fail("it needs below or above; give a value, or drop for a fall from its own level")
+        low, high = measure.range
+        for name, value in (key, bound), ("clear_at", alert.clear_at):
+            if value is not None and not low <= value <= high:
+                keys[name].fail(
+                    f"{keys[name].text()} is out of range; give a number from {low:g} to {high:g}"
+                )
+        if alert.clear_at is not None and (
+            alert.clear_at < bound if key == "below" else alert.clear_at > bound
+        ):
+            keys["clear_at"].fail(
+                f"the rule would still fire there; give a value that is not {key} {bound:g}"
+            )
+        if alert.patience > 1 and not self.plan.is_periodic:
+            keys["for"].fail("it counts snapshots in a row; set every")
+        of_two_classes = self.plan.task == "binary" or alert.label is not None
+        if alert.confidence and (not of_two_classes or alert.metric not in INTERVAL_METRICS):
+            having = ", ".join(INTERVAL_METRICS)
+            keys["confidence"].fail(
+                f"only a binary task's {having} have intervals, and a class's; leave it out"
+            )
+
+    def _check_sequential(self) -> None:
+        alert, keys, plan = self.alert, self.keys, self.plan
+        for key in "above", "min_events", "confidence", "for", "clear_at":
+            if keys[key].is_set:
+                keys[key].fail("a sequential rule weighs the evidence for a fall itself; leave it out")
+        if (alert.below is None) == (alert.drop is None):
+            self.place.fail("give either below, for a floor, or drop, for a fall from the score's own level")
+        if alert.below is not None and not 0 < alert.below <= 1:
+            keys["below"].fail(f"{keys['below'].text()} is out of range; give a number above 0, up to 1")
+        if alert.metric not in TRIALS:
+            keys["metric"].fail(f"a sequential rule needs a share of events; choose from {', '.join(TRIALS)}")
+        is_accuracy = alert.metric == "accuracy" or (
+            (plan.task, plan.average, plan.labels) == ("multiclass", "micro", None)
+            and alert.metric != "specificity"
+        )
+        if plan.task != "binary" and alert.label is None and not is_accuracy:
+            keys["metric"].fail(
+                "an average over classes is no share of events; name a class, or use accuracy"
+            )
+        if not plan.is_periodic:
+            self.place.fail(
+                "a sequential rule judges each snapshot's new events; set every, as in every: 100"
+            )
+        if self.settings.columns.weight:
+            self.place.fail(
+                "a sequential rule counts events, not weights; leave out columns.weight, or use below"
+            )

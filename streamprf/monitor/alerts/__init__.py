@@ -1,0 +1,1 @@
+"""Judge the rules under `alerts`. docs/alerts.md gives the rules and the method."""

@@ -1,0 +1,121 @@
+"""Which alerts are firing, and when that changes."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from streamprf.monitor.aggregates import Aggregates, CountersByWindow
+from streamprf.monitor.alerts.bounds import BoundWatch
+from streamprf.monitor.alerts.sequential import SequentialWatch
+from streamprf.monitor.alerts.watch import Lines, Watch
+from streamprf.monitor.lines import Line
+from streamprf.monitor.outputs import AlertEvent, moment_record
+from streamprf.monitor.plan import Group
+from streamprf.state.format import Firing, Lead, Moment, Progress, SavedRule, SavedWatch
+from streamprf.text import quote
+
+
+class Alerts:
+    def __init__(self, counts: Aggregates, was: Progress | None = None) -> None:
+        self._plan, was = counts.plan, was or Progress()
+        saved = {_subject(each.rule): each for each in was.watches}
+        self._watches: dict[str, Watch] = {
+            rule.name: BoundWatch(rule, counts.plan, saved.get(_subject(rule)))
+            if rule.false_alarm_every is None
+            else SequentialWatch(rule, counts, saved.get(_subject(rule)))
+            for rule in counts.plan.alerts
+        }
+        self.firing = dict.fromkeys(each for each in was.firing if each[0] in self._watches)  # as last told
+        self.lead = was.lead
+
+    def saved_watches(self) -> list[SavedWatch]:
+        return [
+            saved for each in self._watches.values() if (saved := each.to_saved()) != SavedWatch(each.rule)
+        ]
+
+    def advance(self, snapshot: list[Line], counters: CountersByWindow, time: int | None) -> None:
+        """Let the rules that remember take a periodic snapshot into account."""
+        for watch, lines in self._with_lines(snapshot):
+            watch.advance(lines, counters, Moment(time, snapshot[0]["events"]))
+
+    def mark(self, snapshot: list[Line], counters: CountersByWindow) -> None:
+        """List on each line the rules that fire for it, and the sequential ones' onsets."""
+        has_onsets = any(isinstance(each, SequentialWatch) for each in self._watches.values())
+        for line in snapshot if self._watches else ():
+            line |= {"alerts": [], "onsets": {}} if has_onsets else {"alerts": []}
+        for watch, lines in self._with_lines(snapshot):
+            for group in filter(lines.__contains__, watch.firing(lines, counters)):
+                lines[group]["alerts"].append(watch.rule.name)
+                if onset := watch.finding(group, lines[group], firing=True).onset:
+                    lines[group]["onsets"][watch.rule.name] = moment_record(onset)
+
+    def changes(self, snapshot: list[Line], boundary: int | None = None) -> list[AlertEvent]:
+        """Take marked lines as told, and give what they change."""
+        if not self._watches:
+            return []
+        lines = {(line["window"], _group_of(line)): line for line in snapshot}
+        now = dict.fromkeys((name, group) for (_, group), line in lines.items() for name in line["alerts"])
+        if boundary is not None:
+            now = self._in_turn(now, boundary, final=snapshot[0]["final"])
+        for name, watch in self._watches.items():
+            if watch.is_steady:  # it needs no turns, and goes on for a group that has left the window
+                steady = dict.fromkeys((name, group) for group in watch.firing({}, {}))
+                now = {each: None for each in now if each[0] != name or each in steady} | steady
+            elif isinstance(watch, BoundWatch) and not self._plan.is_periodic:
+                watch.hold([group for rule, group in now if rule == name])
+        changed = [
+            *(each for each in self.firing if each not in now),
+            *(each for each in now if each not in self.firing),
+        ]
+        self.firing = now
+        return [
+            self._event(name, group, lines.get((self._watches[name].rule.window, group)), snapshot[0])
+            for name, group in changed
+        ]
+
+    def unmet(self, counts: Aggregates) -> Iterator[str]:
+        """Warnings about rules that name a group or a class which no event has had."""
+        for watch in self._watches.values() if counts.size else ():
+            rule = watch.rule
+            if rule.group and not any(map(watch.covers, counts.groups)):
+                yield f"alert {rule.name} has judged nothing: no event is in {quote(dict(rule.group))}"
+            if rule.label is not None and rule.label not in counts.classes:
+                yield f"alert {rule.name} has judged nothing: no event has the class {quote(rule.label)}"
+
+    def _with_lines(self, snapshot: list[Line]) -> Iterator[tuple[Watch, Lines]]:
+        for watch in self._watches.values():
+            yield watch, {_group_of(line): line for line in snapshot if line["window"] == watch.rule.window}
+
+    def _in_turn(self, now: dict[Firing, None], boundary: int, *, final: bool) -> dict[Firing, None]:
+        """What counts as firing, given that snapshots can come out of order.
+
+        A closing snapshot stands ahead of the boundaries that `lateness` holds back, which the next run
+        then emits. Those may raise a new alert, but neither clear one nor raise an ended one again.
+        """
+        lead = self.lead
+        if final:
+            self.lead = Lead(boundary, lead.behind if lead else list(self.firing))
+        elif lead and boundary < lead.time:
+            self.lead = Lead(lead.time, list(now))
+            return self.firing | {each: None for each in now if each not in lead.behind}
+        else:
+            self.lead = None
+        return now
+
+    def _event(self, name: str, group: Group, line: Line | None, first: Line) -> AlertEvent:
+        """There is no `line` where the group has left the window."""
+        watch, firing = self._watches[name], (name, group) in self.firing
+        status: Literal["firing", "cleared"] = "firing" if firing else "cleared"
+        values = dict(zip(self._plan.group_by, group, strict=False))
+        value, onset, unsure = watch.finding(group, line, firing=firing)
+        n = line["n"] if line else None
+        return AlertEvent(watch.rule, status, values, value, n, first["time"], first["events"], onset, unsure)
+
+
+def _subject(rule: SavedRule) -> tuple[Any, ...]:
+    """A rule keeps what it remembers for as long as these stay. Its bounds and its budget may change."""
+    watched = rule.name, rule.metric, rule.label, rule.group
+    return *watched, rule.window if rule.false_alarm_every is None else rule.drop is None
+
+
+def _group_of(line: Line) -> Group:
+    return tuple(line["group"].values())
