@@ -50,7 +50,9 @@ def _padded(cells: Cells, halves: int) -> dict[Cell, tuple[int, int]]:
         typical = _typical_weight(alike) or _typical_weight(sum(cells.values()))
         total, squares = found.get(cell := (truth, guess, not guess), (0, 0))
         found[cell] = total + halves * typical // 2, squares + halves * typical**2 // 2
-    return found
+    # Only ratios matter, and short integers are quicker: the smallest sum keeps 64 bits.
+    cut = max(0, min(total.bit_length() for total, _ in found.values() if total) - 64)
+    return {cell: (total >> cut, squares >> 2 * cut) for cell, (total, squares) in found.items()}
 
 
 def _typical_weight(tally: Tally) -> int:
