@@ -22,6 +22,7 @@ Series = tuple[str, Group, str]  # window, group and name
 
 _MOST_COLUMNS = 300  # of a heat map
 _MOST_BANDS = 3  # confidence bands in one panel; more would hide each other
+_ONSET_MARK: dict[str, Any] = {"marker": "o", "linestyle": "", "mec": RED, "mfc": "white", "label": "onset"}
 _ALERT_FILL, _ALERT_EDGE = to_rgba(RED, 0.1), to_rgba(RED, 0.55)
 
 
@@ -41,6 +42,7 @@ def draw_lines(axes: Sequence[Axes], timeline: Timeline, series: Sequence[Series
                 entries += _mark_alerts(ax, timeline, window, group, metric)
             else:
                 entries += _shade_alerts(ax, timeline, window, metric)
+            entries += _mark_onsets(ax, timeline, window, group, metric)
     return entries
 
 
@@ -69,7 +71,13 @@ def draw_heat(
         return mesh, []
     outline = [withStroke(linewidth=4.2, foreground="white")]
     ax.hlines(*np.array(periods).T, color=RED, linewidth=2.2, path_effects=outline, label="alert")
-    return mesh, [(Line2D([], [], color=RED, linewidth=2.2), "alert")]
+    entries: list[Entry] = [(Line2D([], [], color=RED, linewidth=2.2), "alert")]
+    onsets = [
+        (at, row) for row, each in enumerate(timeline.groups) for at in timeline.onsets(window, each, metric)
+    ]
+    if onsets:
+        entries.append((ax.plot(*np.array(onsets).T, **_ONSET_MARK)[0], "onset"))
+    return mesh, entries
 
 
 def set_x(ax: Axes, timeline: Timeline, ticks: int) -> None:
@@ -130,6 +138,18 @@ def _mark_alerts(ax: Axes, timeline: Timeline, window: str, group: Group, metric
         return []
     values = timeline.scores(window, group, metric)[firing]
     return [(ax.plot(timeline.x[firing], values, "v", color=RED, markersize=5, label="alert")[0], "alert")]
+
+
+def _mark_onsets(ax: Axes, timeline: Timeline, window: str, group: Group, metric: str) -> list[Entry]:
+    """A dashed line for the whole stream, and a ring on a group's own line."""
+    if not len(onsets := timeline.onsets(window, group, metric)):
+        return []
+    if group:
+        scores = np.interp(onsets, timeline.x, timeline.scores(window, group, metric))
+        return [(ax.plot(onsets, scores, **_ONSET_MARK)[0], "onset")]
+    style: dict[str, Any] = {"color": RED, "linestyle": "--", "linewidth": 1}
+    ax.vlines(onsets, 0, 1, transform=ax.get_xaxis_transform(), label="onset", **style)
+    return [(Line2D([], [], **style), "onset")]
 
 
 def _shade_alerts(ax: Axes, timeline: Timeline, window: str, metric: str) -> list[Entry]:

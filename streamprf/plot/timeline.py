@@ -105,6 +105,20 @@ class Timeline:
         rules = self.alerts(window, group, metric).values()
         return np.array(np.any([np.zeros(len(self.x), dtype=bool), *rules], axis=0))
 
+    def onsets(self, window: str, group: Group, metric: str) -> Floats:
+        """Where on the axis the sequential rules say that each fall began."""
+        names = self.alerts(window, group, metric)
+        onsets = (line.get("onsets") or {} for line in self.lines(window, group))
+        found = {each["events"]: each for some in onsets for name, each in some.items() if name in names}
+        events = [each.events for each in self.snapshots]
+        places = [
+            date2num(time)  # type: ignore[no-untyped-call]
+            if self.axis == "time" and (time := time_of(onset))
+            else np.interp(count, events, self.x)
+            for count, onset in found.items()
+        ]
+        return np.array(np.clip(places, self.x[0], self.x[-1]), float)
+
     def group_names(self) -> list[str]:
         values = (["(missing)" if value is None else value for _, value in group] for group in self.groups)
         return lettering.distinct(map(", ".join, values))

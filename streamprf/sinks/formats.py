@@ -61,7 +61,7 @@ def alert_text(event: AlertEvent) -> str:
         state = f"{metric} is {value}"
         moment = "its window is empty" if event.n is None else f"n {event.n:,.0f}, at {when}"
     else:
-        onset = moment_record(event.onset)["time"] or f"event {event.onset.events:,}"
+        onset = onset_text(moment_record(event.onset))
         state, moment = (
             f"{metric} {'has been' if firing else 'averaged'} {value} since about {onset}",
             f"at {when}",
@@ -70,6 +70,10 @@ def alert_text(event: AlertEvent) -> str:
         state += f", {'' if firing else 'still '}{_bound(rule)}"
     reason = ", but only for want of evidence" if event.unsure else ""
     return f"alert {rule.name} {'is firing' if firing else 'has cleared'}{whose}{reason}: {state} ({moment})"
+
+
+def onset_text(onset: dict[str, Any]) -> str:
+    return str(onset["time"] or f"event {onset['events']:,}")
 
 
 def _bound(rule: SavedRule) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from rich.text import Text
 
 from streamprf.monitor.lines import Line
+from streamprf.sinks.formats import onset_text
 from streamprf.sinks.table import (
     WIDTH,
     accounting,
@@ -108,7 +109,7 @@ class LiveView:
 
     def _alerts(self, now: list[Line]) -> list[Text]:
         firing = [
-            f"{name} ({group_name(line)})" if line["group"] else name
+            (f"{name} ({group_name(line)})" if line["group"] else name) + _since(line, name)
             for line in now
             for name in line.get("alerts", ())
         ]
@@ -116,6 +117,11 @@ class LiveView:
         if len(firing) > _MOST_ALERTS:
             rows.append(Text(f"and {len(firing) - _MOST_ALERTS:,} more", "red"))
         return [Text(), *rows] if rows else []
+
+
+def _since(line: Line, alert: str) -> str:
+    onset = line.get("onsets", {}).get(alert)
+    return f" since about {onset_text(onset)}" if onset else ""
 
 
 def _key(line: Line) -> Key:
