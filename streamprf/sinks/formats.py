@@ -10,6 +10,7 @@ import msgspec
 
 from streamprf.monitor.lines import Line
 from streamprf.monitor.outputs import AlertEvent, moment_record
+from streamprf.sinks.chat import for_chat
 from streamprf.state.format import SavedRule
 from streamprf.text import quote
 
@@ -89,7 +90,7 @@ def alert_record(event: AlertEvent, shard: str) -> dict[str, Any]:
     rest = {"window": rule.window, "group": event.group, "time": event.time, "events": event.events}
     name = hashlib.sha256(ascii((shard, record, rest)).encode()).hexdigest()[:12]
     onset = event.onset and moment_record(event.onset)
-    return {"id": name, **record, **rest, "onset": onset, "text": alert_text(event)}
+    return {"id": name, **record, **rest, "onset": onset, "text": for_chat(alert_text(event))}
 
 
 def _as_text(value: str | None) -> str | None:
