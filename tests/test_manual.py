@@ -46,7 +46,8 @@ def test_python_snippets_run_and_print_what_is_shown(page, tmp_path, monkeypatch
 @pytest.mark.parametrize(
     "text", [code for page in PAGES for _, code in blocks(page, "yaml")], ids=lambda text: text[:20]
 )
-def test_config_snippets_run(folder, text):
+def test_config_snippets_run(folder, text, monkeypatch):
+    monkeypatch.setenv("SLACK_URL", f"http://127.0.0.1:{free_port()}")
     rows = [
         {"ts": row["ts"], "labelled_at": row["ts"], "request_id": row["id"], "model": "m"}
         | dict.fromkeys(["label", "pred"], "spam" if "spam" in text else 1)

@@ -6,12 +6,13 @@ from typing import Any
 
 from msgspec import structs, to_builtins
 
-from streamprf.config import nodes, values
+from streamprf.config import nodes, notify, values
 from streamprf.config.nodes import Setting
 from streamprf.config.planning import make_plan
 from streamprf.config.schema import KEYS as KEYS
-from streamprf.config.schema import READING, Input, Settings, Truth
+from streamprf.config.schema import READING, SECRET, Input, Settings, Truth
 from streamprf.config.schema import SECTIONS as SECTIONS
+from streamprf.config.secrets import require_variables
 from streamprf.decode.roles import EACH, GROUP, PROBABILITY, WHERE, Wanted
 from streamprf.decode.rules import Rules
 from streamprf.decode.values.column import Bad
@@ -56,6 +57,7 @@ class Config:
     state: str | None
     shard: str | None
     prometheus: tuple[str, int] | None
+    webhooks: tuple[notify.Webhook, ...]
     counting: dict[str, Any]  # the settings that change what a count means; part of the state's format
     keywords: dict[str, Any]  # what `from_keywords` needs to count and report alike, as JSON's types
 
@@ -70,9 +72,16 @@ def from_flag(flag: str, key: str, node: Any) -> Override:
 
 def from_assignment(text: str) -> Override:
     key, equals, value = text.partition("=")
+    secret = _secret_key(text)
+    flag = f"--set {secret}=…" if secret else f"--set {text}"
     if not equals or not key.strip():
-        raise ConfigError(f"--set {text}: give KEY=VALUE, as in --set columns.y_true=label")
-    return from_flag(f"--set {text}", key, nodes.typed(value, f"--set {text}"))
+        raise ConfigError(f"{flag}: give KEY=VALUE, as in --set columns.y_true=label")
+    return from_flag(flag, key, nodes.typed(value, flag))
+
+
+def _secret_key(text: str) -> str | None:
+    """The key that holds secrets, if the text begins with one."""
+    return next((key for key in SECRET if text.strip().lower().startswith(key)), None)
 
 
 def load(file: str | None, overrides: Sequence[Override] = ()) -> Config:
@@ -107,11 +116,13 @@ def _from_keyword(key: str, value: Any) -> Override:
     try:  # In a config truth.time names a column; here it is true or false.
         return from_flag("", key, nodes.from_python(value or None if key == "truth.time" else value))
     except ValueError as error:
-        raise ConfigError(f"{key}: {error}") from None
+        problem = "give its values as text" if _secret_key(key) else error
+        raise ConfigError(f"{key}: {problem}") from None
 
 
 def _config(file: str | None, root: Setting, *, reads_logs: bool) -> Config:
     settings: Settings = values.read(root, Settings, _DOTTED)
+    require_variables(settings.notify)
     top, source, truth = root.section(KEYS), settings.input, settings.truth or Truth()
     plan = make_plan(settings, top, has_probabilities=bool(settings.columns.probabilities) or not reads_logs)
     if plan.task != "binary" and settings.columns.score:
@@ -151,6 +162,7 @@ def _config(file: str | None, root: Setting, *, reads_logs: bool) -> Config:
         state=settings.state,
         shard=settings.shard,
         prometheus=settings.prometheus,
+        webhooks=notify.webhooks(settings.notify),
         counting=_counting(settings, plan, rules, truth),
         keywords=_keywords(settings),
     )
@@ -282,8 +294,8 @@ def _for_truth(named: dict[str, str], truth: Truth) -> Wanted:
 
 
 def _keywords(settings: Settings) -> dict[str, Any]:
-    left_out = (*READING, "outputs", "state", "shard", "prometheus")
-    found = {key: value for key, value in to_builtins(settings).items() if key not in left_out}
+    left_out = (*READING, *SECRET, "outputs", "state", "shard", "prometheus")
+    found = {key: value for key, value in to_builtins(settings, enc_hook=repr).items() if key not in left_out}
     if settings.truth:
         truth = {key: value for key, value in found["truth"].items() if f"truth.{key}" not in READING}
         found["truth"] = truth | ({"time": True} if settings.truth.time else {})

@@ -189,6 +189,8 @@ def _compose(text: str, origin: str, *, lines: bool) -> yaml.Node | None:
         if path := _UNQUOTED_PATH.search(written):
             place = "" if path[1][0] in "@[" else "inside braces or brackets, "
             mend = f'{place}put a path in quotes, as "{path[1]}"'
+        elif "${" in written:
+            mend = 'inside braces or brackets, put a variable in quotes, as "${NAME}"'
         raise ConfigError(f"{origin}{line}: this is not valid YAML ({error.problem}); {mend}") from None
     except (yaml.YAMLError, RecursionError) as error:
         raise ConfigError(f"{origin}: this is not valid YAML ({str(error).splitlines()[0]})") from None

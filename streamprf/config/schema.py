@@ -98,6 +98,7 @@ class Settings(Section, frozen=True):
     shard: str | None = None
     alerts: list[Alert] = field(default_factory=list)
     prometheus: v.Address | None = None
+    notify: list[v.Notify] = field(default_factory=list)
 
 
 KEYS = Settings.__struct_encode_fields__
@@ -106,6 +107,8 @@ SECTIONS = {
     for key in structs.fields(Settings)
     if isinstance(kind := v.without_none(key.type), type) and issubclass(kind, Struct)
 }
+# No message cites what these keys hold, and nothing saves it.
+SECRET = ("notify",)
 # A monitor is fed, and has no use for these.
 READING = (
     "input",

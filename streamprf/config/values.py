@@ -14,6 +14,7 @@ from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 import yaml
 from msgspec import Meta, Struct, ValidationError, convert, structs
 
+from streamprf.config import notify, secrets
 from streamprf.config.nodes import Setting
 from streamprf.counters.threshold import as_grid
 from streamprf.decode.values.dates import parse_zone
@@ -242,4 +243,6 @@ Where = dict[str, Annotated[list[str], _allowed]]
 LabelOrLabels = Annotated[str | list[str], _label_or_labels]
 NameOrNames = Annotated[str | list[str], _name_or_names]
 Escape = Annotated[str, _escape]
+Secret = Annotated[secrets.Secret, lambda it: secrets.Secret(it)]
+Notify = Annotated[secrets.Secret, notify.read_entry]
 Address = Annotated[tuple[str, int], _address]

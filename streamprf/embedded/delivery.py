@@ -1,4 +1,4 @@
-"""Take a `Monitor`'s snapshots to its state, outputs, port and callbacks."""
+"""Take a `Monitor`'s snapshots to its state, outputs, webhooks, port and callbacks."""
 
 import atexit
 import logging
@@ -43,6 +43,11 @@ class _Messages(Terminal):
     def warn(self, message: str) -> None:
         self.warnings.append(message)  # for later: a filter may turn it into an exception
 
+    def log_warnings(self) -> None:
+        """For when no later call will come to raise them."""
+        while self.warnings:
+            self.say(self.warnings.popleft())
+
     def write(self, data: bytes) -> None:
         print(data.decode(), end="", flush=True)
 
@@ -56,12 +61,12 @@ class Delivery:
             self._displays = stack.enter_context(closing(Displays(config, self.core, self.messages, int)))
             self._displays.publish()
             self._stack = stack.pop_all()
-        self._release = weakref.finalize(self, self._stack.close)
+        self._release = weakref.finalize(self, _discard, self._stack, self.messages)
         self._release.atexit = False  # the last commit comes first; see `keep_ticking`
         self._has_state, self._calls = bool(config.state), deque[Callable[[], object]]()
         self.attempt = partial(_attempt, os.getpid())
         self.changed = False  # since the last commit
-        self.is_live = bool(config.state or config.prometheus)
+        self.is_live = bool(config.state or config.prometheus or config.webhooks)
         self.next_tick = (
             time.monotonic() + TICK if self.is_live or self.core.judges_between_snapshots else None
         )
@@ -98,6 +103,7 @@ class Delivery:
     def keep_ticking(self, tick: Callable[[], None]) -> None:
         """Call a bound method each second and at exit, so that the events before a pause are committed."""
         method, stop, attempt = weakref.WeakMethod(tick), threading.Event(), self.attempt
+        committer, messages = self._committer, self.messages
 
         def once() -> None:
             if alive := method():
@@ -107,17 +113,31 @@ class Delivery:
             while not stop.wait(TICK):
                 once()
 
+        def at_exit() -> None:
+            once()
+            committer.drain()
+            once()  # saves what the webhooks have accepted
+            messages.log_warnings()
+
         threading.Thread(target=repeat, name="streamprf", daemon=True).start()
-        atexit.register(once)
-        self._stack.callback(atexit.unregister, once)
+        atexit.register(at_exit)
+        self._stack.callback(atexit.unregister, at_exit)
         self._stack.callback(stop.set)
 
     def close(self) -> None:
         try:
             self._committer.commit()
+            self._committer.drain()
             self._committer.settle()
         finally:
-            self._release()
+            self._release.detach()
+            self._stack.close()
+
+
+def _discard(stack: ExitStack, messages: _Messages) -> None:
+    """Release a monitor that was never closed."""
+    stack.close()
+    messages.log_warnings()
 
 
 def _attempt(process: int, commit: Callable[[], None]) -> None:

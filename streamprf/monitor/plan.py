@@ -49,6 +49,7 @@ class Limits(Struct, frozen=True):
     classes: int = 100_000
     steps: int = 5_000_000
     ids: int = 10_000_000
+    undelivered: int = 10_000
 
     def check(self, plan: "Plan", groups: int, classes: int) -> None:
         if groups > self.groups:

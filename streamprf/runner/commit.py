@@ -8,6 +8,8 @@ A crash before 2 loses nothing, since the positions have not moved. After 2, res
 """
 
 import os
+import time
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
@@ -26,13 +28,16 @@ from streamprf.sinks.terminal import Terminal
 from streamprf.state import document, shards
 from streamprf.state.atomic import replace_file
 from streamprf.state.format import Checkpoint, Document, FileMark, JoinSpan, Progress
-from streamprf.timing import Clock
+from streamprf.timing import SECOND, Clock
+
+# How long a run that has ended waits for its sinks: as a rule, and once it has been told to stop.
+_PATIENCE, _PATIENCE_WHEN_STOPPED = 25 * SECOND, 5 * SECOND
 
 
 class Committer:
     def __init__(self, config: Config, terminal: Terminal, wall: Clock, stack: ExitStack) -> None:
         """Opens or resumes the state and the sinks. `stack` closes them."""
-        self._config = config
+        self._config, self._wall = config, wall
         guards.check_outputs(config)
         if config.state:
             stack.enter_context(guards.locked(config.state))
@@ -57,7 +62,7 @@ class Committer:
                 closing(JoinFile(path, self.shard, span, join.ledger, terminal.warn_once))
             )
         with document.blaming(config.state or ""):
-            sinks = open_sinks(config, was.outlets if was else None, terminal)
+            sinks = open_sinks(config, self.shard, was.outlets if was else None, terminal)
         self._sinks = [stack.enter_context(closing(sink)) for sink in sinks]
         self._deliver(recovering=True)
 
@@ -86,8 +91,20 @@ class Committer:
 
     def settle(self) -> None:
         """Save that the outputs are complete, so that moving one away cannot repeat its last lines."""
-        if self._unsettled:
+        if sum(sink.poll() for sink in self._sinks) or self._unsettled:
             self.commit()
+
+    def drain(self, is_stopped: Callable[[], bool] = bool) -> None:
+        """At the end, wait a while for the sinks that send in the background. `settle` saves the result."""
+        started = self._wall.monotonic()
+        while any(sink.is_sending for sink in self._sinks):
+            if self._wall.monotonic() - started > (_PATIENCE_WHEN_STOPPED if is_stopped() else _PATIENCE):
+                break
+            for sink in self._sinks:
+                sink.poll()
+            time.sleep(0.01)
+        for sink in self._sinks:
+            sink.give_up()
 
     def abandon(self, *, with_rejects: bool = False) -> None:
         for sink in self._sinks:

@@ -153,6 +153,12 @@ class Loop:
             each.diagnostics.finish()
         return True
 
+    def drain(self, stop: Stop) -> None:
+        """Wait for the webhooks, and save what they have accepted."""
+        self._committer.drain(lambda: bool(stop))
+        if not self._changed:
+            self._committer.settle()
+
     def check_rows(self) -> None:
         """At the end of the logs: fail, and commit no more, if too little of them could be counted."""
         if problem := self._problem():

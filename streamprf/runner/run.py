@@ -14,6 +14,7 @@ from streamprf.runner import guards
 from streamprf.runner.diagnostics import shown
 from streamprf.runner.follow import Follower
 from streamprf.runner.loop import POLL, Host, Loop
+from streamprf.runner.signals import Stop
 
 if TYPE_CHECKING:
     from streamprf.runner.parallel import Workers
@@ -24,19 +25,9 @@ _ALERT_STATUS = 3
 def run(config: Config, host: Host, workers: "Workers | None" = None) -> int:
     """Returns the exit status."""
     with started(config, host) as loop:
-        if config.follow:
-            Follower(loop).follow()
-            loop.close()
-            return 0
-        _find_inputs(loop)
-        _read_everything(loop, workers)
-        if not host.stop:
-            loop.check_rows()
-            loop.expire(ended=True)
-            if loop.close():
-                return _ALERT_STATUS if loop.monitor.alerts.firing else 0
-        loop.checkpoint(force=True)
-        return 128 + host.stop.signal
+        status = _count(loop, host.stop, workers)
+        loop.drain(host.stop)
+        return status
 
 
 @contextmanager
@@ -44,6 +35,22 @@ def started(config: Config, host: Host) -> Iterator[Loop]:
     guards.check_inputs(config)
     with ExitStack() as stack:
         yield Loop(config, host, stack)
+
+
+def _count(loop: Loop, stop: Stop, workers: "Workers | None") -> int:
+    if loop.config.follow:
+        Follower(loop).follow()
+        loop.close()
+        return 0
+    _find_inputs(loop)
+    _read_everything(loop, workers)
+    if not stop:
+        loop.check_rows()
+        loop.expire(ended=True)
+        if loop.close():
+            return _ALERT_STATUS if loop.monitor.alerts.firing else 0
+    loop.checkpoint(force=True)
+    return 128 + stop.signal
 
 
 def _find_inputs(loop: Loop) -> None:

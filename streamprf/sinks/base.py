@@ -36,6 +36,20 @@ class Sink(ABC):
         True if the saved state still names something as due that is now sent.
         """
 
+    # A sink may go on sending in the background after `deliver`. The next three are for such a one.
+
+    @property
+    def is_sending(self) -> bool:
+        return False
+
+    def poll(self) -> bool:
+        """Give the warnings that have come up since. The result is as for `deliver`."""
+        return False
+
+    def give_up(self) -> None:
+        """The run waits no longer: stop sending, and say what is left."""
+        return
+
     def abandon(self, *, with_rejects: bool = False) -> None:
         """The run has failed, and will not commit again. `with_rejects` wants them even if they repeat."""
         return

@@ -6,17 +6,18 @@ from typing import Any, TypeVar
 import msgspec
 
 from streamprf.config.config import Config
+from streamprf.sinks import webhook
 from streamprf.sinks.appender import Appender
 from streamprf.sinks.base import Sink
 from streamprf.sinks.file import CsvFile, JsonLinesFile, RejectsFile
 from streamprf.sinks.printing import PrintedAlerts, PrintedSnapshots
 from streamprf.sinks.terminal import Terminal
-from streamprf.state.format import SavedOutput
+from streamprf.state.format import SavedOutbox, SavedOutput
 
 A = TypeVar("A", bound=Appender)
 
 
-def open_sinks(config: Config, saved: dict[str, Any] | None, terminal: Terminal) -> list[Sink]:
+def open_sinks(config: Config, shard: str, saved: dict[str, Any] | None, terminal: Terminal) -> list[Sink]:
     """In the order of delivery. `saved` is None for a new run, whose files replace any old ones."""
 
     def file(kind: type[A], path: str) -> A:
@@ -33,6 +34,9 @@ def open_sinks(config: Config, saved: dict[str, Any] | None, terminal: Terminal)
             sinks.append(file(JsonLinesFile, path))
     if config.rejects:
         sinks.append(file(RejectsFile, config.rejects))
+    outboxes = msgspec.convert((saved or {}).get(webhook.KEY, []), list[SavedOutbox])
+    if config.webhooks or outboxes:  # before standard output, whose reader may stall
+        sinks.append(webhook.Webhooks(config, shard, outboxes, terminal.warn))
     if "-" in config.outputs:
         sinks.append(PrintedSnapshots(terminal, config.plan, live_view=config.follow))
     return [*sinks, PrintedAlerts(terminal)]

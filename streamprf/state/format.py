@@ -255,6 +255,14 @@ class SavedOutput(Struct, omit_defaults=True):
     due: Due | None = None
 
 
+class SavedOutbox(Struct, omit_defaults=True):
+    """The alert events that one webhook has yet to accept. `outlets` lists these under "/webhooks"."""
+
+    webhook: str  # a short checksum of how the config writes it; never the URL
+    events: list[str] = []  # the requests' bodies, oldest first
+    dropped: int = 0  # past `limits.undelivered`
+
+
 class JoinSpan(Struct, frozen=True):
     """The entries of the join's file from `first` up to, but not including, `next`."""
 

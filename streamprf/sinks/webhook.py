@@ -1,0 +1,126 @@
+"""Alert events to webhooks: in order, at least once, and never in the way of counting.
+
+An event is saved in the state before its first request, and leaves the state only after a 2xx.
+"""
+
+import hashlib
+import os
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+
+from streamprf.config.config import Config
+from streamprf.config.notify import Webhook
+from streamprf.monitor.outputs import AlertEvent
+from streamprf.sinks.base import Item, Sink
+from streamprf.sinks.formats import alert_record, as_json_lines
+from streamprf.sinks.outbox import Outbox
+from streamprf.state.format import SavedOutbox
+
+KEY = "/webhooks"  # no output file has it, since their keys are relative paths
+_GRACE = 2.0  # seconds for what is on its way when a run fails
+
+
+class Webhooks(Sink):
+    key = KEY
+
+    def __init__(
+        self, config: Config, shard: str, saved: list[SavedOutbox], warn: Callable[[str], None]
+    ) -> None:
+        self._config, self._shard, self._warn = config, shard, warn
+        self._start_empty()
+        self._resumed, orphans = _match([self._checksum(each) for each in config.webhooks], saved)
+        if lost := sum(len(each.events) for each in orphans):
+            warn(f"dropped {_events(lost)} that waited for a webhook which is no longer under notify")
+
+    def _start_empty(self) -> None:
+        self._process, self._has_given_up = os.getpid(), False
+        self._events: list[str] = []
+        self._warnings: deque[str] = deque()  # from the senders' threads, which must not touch the terminal
+        limit = self._config.limits.undelivered
+        self._outboxes = [Outbox(each, limit, self._warnings.append) for each in self._config.webhooks]
+        self._saved_at = 0  # how many events had been delivered at the last commit
+
+    def stage(self, item: Item) -> None:
+        if isinstance(item, AlertEvent):
+            self._leave_parent()
+            self._events.append(as_json_lines([alert_record(item, self._shard)]).decode().rstrip())
+            self.staged += len(self._events[-1])
+
+    def prepare(self) -> list[SavedOutbox]:
+        self._leave_parent()
+        if not self._config.state:
+            return []
+        self._saved_at = self._delivered()
+        return [
+            SavedOutbox(self._checksum(each.webhook), *each.with_more(self._events))
+            for each in self._outboxes
+        ]
+
+    def deliver(self, *, recovering: bool = False) -> bool:
+        for outbox, resumed in zip(self._outboxes, self._resumed, strict=True):
+            if recovering and resumed:
+                outbox.dropped = resumed.dropped
+                outbox.add(resumed.events)
+            outbox.add(self._events)
+        self._events, self.staged, self._resumed = [], 0, [None] * len(self._outboxes)
+        return self.poll()
+
+    def poll(self) -> bool:
+        self._leave_parent()
+        while self._warnings:
+            self._warn(self._warnings.popleft())
+        return bool(self._config.state) and self._delivered() != self._saved_at
+
+    @property
+    def is_sending(self) -> bool:
+        self._leave_parent()
+        return not self._has_given_up and any(map(len, self._outboxes))
+
+    def give_up(self) -> None:
+        if self._has_given_up:
+            return
+        self._has_given_up = True
+        self.poll()
+        state = self._config.state
+        fate = f"{state} keeps what is left for the next run" if state else "only a state would keep them"
+        for outbox in self._outboxes:
+            outbox.close()
+            if left := len(outbox):
+                cause = outbox.failure or "it is slow to answer"
+                dropped = f", and {outbox.dropped:,} more dropped" if outbox.dropped else ""
+                self._warn(f"{outbox.webhook.name} has {_events(left)} undelivered{dropped}: {cause}; {fate}")
+
+    def close(self) -> None:
+        deadline = time.monotonic() + _GRACE
+        while self.is_sending and time.monotonic() < deadline:
+            time.sleep(0.01)
+        self.give_up()
+
+    def _leave_parent(self) -> None:
+        """A forked child has none of the senders' threads, and what waits is the parent's to send."""
+        if os.getpid() != self._process:
+            self._start_empty()
+
+    def _delivered(self) -> int:
+        return sum(each.delivered for each in self._outboxes)
+
+    def _checksum(self, webhook: Webhook) -> str:
+        """Enough to tell a few webhooks apart, and too little to give a URL away."""
+        return hashlib.sha256(ascii((self._shard, webhook.written)).encode()).hexdigest()[:6]
+
+
+def _match(
+    checksums: Sequence[str], saved: Sequence[SavedOutbox]
+) -> tuple[list[SavedOutbox | None], list[SavedOutbox]]:
+    """Each webhook's saved outbox, and those left over. A new URL inherits from one that has gone."""
+    rest, found = list(saved), []
+    for checksum in checksums:
+        found.append(own := next((each for each in rest if each.webhook == checksum), None))
+        if own:
+            rest.remove(own)
+    return [own or (rest.pop(0) if rest else None) for own in found], rest
+
+
+def _events(count: int) -> str:
+    return f"{count:,} alert event{'s' * (count != 1)}"
