@@ -16,6 +16,7 @@ from streamprf import (
     DecayWindow,
     MulticlassCounter,
     MultilabelCounter,
+    PairedCounter,
     ThresholdCounter,
     TimeWindow,
 )
@@ -74,6 +75,10 @@ KINDS = {
     "multiclass-declared": Kind(partial(MulticlassCounter, labels=[3, 0, 9]), [0, 1, 3], [0, 3, -500]),
     "multilabel": Kind(MultilabelCounter, _TAGS, _TAGS),
     "multilabel-declared": Kind(partial(MultilabelCounter, labels=["b", "a", "z"]), _TAGS, _TAGS),
+    "paired": Kind(PairedCounter, [1, 0, -1], list(product([1, 0], repeat=2))),
+    "paired-named": Kind(
+        partial(PairedCounter, pos_label="cat"), _WORDS, list(product(_WORDS[:3], repeat=2))
+    ),
     "threshold": Kind(ThresholdCounter, [True, False], [0.0, 0.1, 0.25, 0.2505, 0.7, 1.0]),
     "threshold-logits": Kind(
         partial(ThresholdCounter, pos_label="cat", thresholds=[-2, 0, 2]), _WORDS, [-9.0, -2.0, 0.0, 2.0, 9.0]
@@ -94,7 +99,9 @@ def _windowed(window, kind):
 
 WINDOW_KINDS = {
     f"{window}-{name}": _windowed(window, KINDS[name])
-    for window, name in product(WINDOWS, ["binary", "multiclass", "multilabel-declared", "threshold-logits"])
+    for window, name in product(
+        WINDOWS, ["binary", "multiclass", "multilabel-declared", "paired", "threshold-logits"]
+    )
 }
 
 
@@ -124,8 +131,20 @@ def feed(target, events):
     return target
 
 
+def is_paired(target):
+    return isinstance(getattr(target, "counter", target), PairedCounter)
+
+
+def predictions(target, guesses, column=list):
+    """The `y_pred` of `update_many`: a column, or one for each model of a pair."""
+    if is_paired(target):
+        return tuple(column([pair[model] for pair in guesses]) for model in (0, 1))
+    return column(guesses)
+
+
 def feed_many(target, events, column=list):
-    y_true, y_pred, w, t = (column([event[field] for event in events]) for field in range(4))
+    y_true, w, t = (column([event[field] for event in events]) for field in (0, 2, 3))
+    y_pred = predictions(target, [event.y_pred for event in events], column)
     weighted = any(event.w != 1 for event in events)
     target.update_many(y_true, y_pred, w if weighted else None, **when(target, t))
     return target
@@ -139,6 +158,9 @@ def readings(target):
     counter = getattr(target, "counter", target)
     if isinstance(counter, ThresholdCounter):
         return [*readings(target.at(0.0)), target.average_precision(), target.roc_auc(), *target.best(2)[1:]]
+    if isinstance(counter, PairedCounter):
+        gains = *target.gain("fbeta", beta=0.3), *target.gain("accuracy", anytime=False)
+        return [*readings(target.champion), *readings(target.challenger)[1:], *map(abs, gains)]
     found = [target.n, target.tp, target.fp, target.fn, target.tn, target.accuracy()]
     if not isinstance(counter, MultilabelCounter):
         found += [target.mcc(), target.kappa(), target.balanced_accuracy(), target.geometric_mean()]

@@ -132,6 +132,7 @@ def test_the_quickstarts_log_is_what_its_script_makes(folder):
     [
         ("online_loop.py", "recall"),
         ("choose_threshold.py", "threshold"),
+        ("race_models.py", "the challenger is surely better"),
         ("merge_workers.py", "one pass in another order: True"),
         ("dask_run.py", "equal to a serial run: True"),
     ],

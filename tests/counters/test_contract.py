@@ -26,7 +26,9 @@ from tests.library_support import (
     everything,
     feed,
     feed_many,
+    is_paired,
     plain_weight,
+    predictions,
     readings,
     seeded,
     when,
@@ -139,8 +141,9 @@ def test_long_batches_of_any_floats_are_exact(kind, weights):
 def test_an_empty_batch_changes_nothing(kind):
     target = kind.count(kind.sample(5))
     for empty in [], np.array([]), np.array([], int), pd.Series([]), pl.Series([]), pa.array([]):
-        target.update_many(empty, empty, **when(target, empty))
-        target.update_many(empty, empty, empty, **when(target, empty))
+        y_pred = (empty, empty) if is_paired(target) else empty
+        target.update_many(empty, y_pred, **when(target, empty))
+        target.update_many(empty, y_pred, empty, **when(target, empty))
     assert target == kind.count(kind.sample(5))
 
 
@@ -216,11 +219,15 @@ def test_bad_events_are_refused_and_change_nothing(kind):
     bad += [("w", value) for value in (-1, -5e-324, math.nan, math.inf, 10**400, None, "2", 1j, [1])]
     for name, value in bad:
         event = {"y_true": y_true, "y_pred": y_pred, "w": 1}
-        with pytest.raises(ValueError, match=f"^{name}=.*; "):
+        cited = name
+        if name == "y_pred" and is_paired(target):
+            cited, value = "challenger", (y_pred[0], value)
+        with pytest.raises(ValueError, match=f"^{cited}=.*; "):
             target.update(**event | {name: value}, **when(target, 1e6))
         for rows in 3, 60:
             columns = {key: [good] * rows + [value if key == name else good] for key, good in event.items()}
-            with pytest.raises(ValueError, match=rf"^{name}\[{rows}\]=.*; "):
+            columns["y_pred"] = predictions(target, columns["y_pred"])
+            with pytest.raises(ValueError, match=rf"^{cited}\[{rows}\]=.*; "):
                 target.update_many(**columns, **when(target, 1e6))
     assert target == kind.count(kind.sample(9))
 
@@ -228,10 +235,10 @@ def test_bad_events_are_refused_and_change_nothing(kind):
 @everything
 def test_columns_of_unequal_length_are_refused(kind):
     target, (y_true, y_pred, *_) = kind.make(), kind.sample(1)[0]
-    with pytest.raises(ValueError, match="y_pred has 1 rows and y_true has 2"):
-        target.update_many([y_true] * 2, [y_pred], **when(target, 0))
+    with pytest.raises(ValueError, match=r"(y_pred|champion) has 1 rows and y_true has 2"):
+        target.update_many([y_true] * 2, predictions(target, [y_pred]), **when(target, 0))
     with pytest.raises(ValueError, match="w has 1 rows and y_true has 2"):
-        target.update_many([y_true] * 2, [y_pred] * 2, [1], **when(target, 0))
+        target.update_many([y_true] * 2, predictions(target, [y_pred] * 2), [1], **when(target, 0))
     assert target == kind.make()
 
 

@@ -27,7 +27,13 @@ def test_a_dict_has_a_snapshots_keys_and_values(task):
     }
 
 
-@each({name: kind for name, kind in (KINDS | WINDOW_KINDS).items() if "threshold" not in name})
+@each(
+    {
+        name: kind
+        for name, kind in (KINDS | WINDOW_KINDS).items()
+        if "threshold" not in name and "paired" not in name
+    }
+)
 def test_a_dict_holds_plain_numbers_and_passes_its_keywords_on(kind):
     target, names = kind.count(kind.sample(30, [1, 0.5])), ["precision", "f1", "jaccard", "specificity"]
     several = {} if isinstance(getattr(target, "counter", target), BinaryCounter) else {"average": "weighted"}

@@ -37,7 +37,7 @@ def _workers():
 with_workers = pytest.mark.usefixtures("_workers")
 
 
-@each(KINDS | WINDOW_KINDS, *KINDS, "time", "steps", "decay-b", "decay-m", "decay-t")
+@each(KINDS | WINDOW_KINDS, *KINDS, "time", "steps", "decay-b", "decay-m", "decay-p", "decay-t")
 def test_merged_files_equal_one_pass_also_when_saved_and_merged_again(kind):
     events = kind.sample(18, [1, 0.1, 1e9])
     for index, name in enumerate("abc"):

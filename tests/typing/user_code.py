@@ -15,9 +15,11 @@ from streamprf import (
     BinaryCounter,
     CountWindow,
     DecayWindow,
+    Gain,
     Label,
     MulticlassCounter,
     MultilabelCounter,
+    PairedCounter,
     Point,
     ThresholdCounter,
     TimeWindow,
@@ -33,6 +35,7 @@ binary_window = TimeWindow(binary, "1m")
 class_window = CountWindow(classes, 100)
 tag_window = DecayWindow(tags, "1m")
 sweep_window = CountWindow(sweep, 100)
+pair_window = CountWindow(PairedCounter(), 100)
 
 
 def right(average: Average, confusions: Mapping[tuple[str, str], int]) -> None:
@@ -56,6 +59,8 @@ def right(average: Average, confusions: Mapping[tuple[str, str], int]) -> None:
     assert_type(tag_window.specificity(average="samples"), float)
     assert_type(tag_window.to_dict(average="micro"), dict[str, float])
     assert_type(sweep_window.best(min_recall=0.9), Point | None)
+    assert_type(pair_window.gain("fbeta", beta=2, anytime=False), Gain)
+    assert_type(pair_window.challenger, BinaryCounter)
     assert_type(CountWindow(Alarms(), 100).f1(), float)
 
 
@@ -69,6 +74,9 @@ def wrong() -> None:
 
     binary_window.curve()  # type: ignore[misc]
     binary_window.per_class()  # type: ignore[misc]
+    binary_window.gain("f1")  # type: ignore[misc]
+    pair_window.f1()  # type: ignore[misc]
+    pair_window.gain("mcc")  # type: ignore[arg-type]
     sweep_window.f1()  # type: ignore[misc]
     tag_window.mcc()  # type: ignore[misc]
     tag_window.confusion_matrix()  # type: ignore[misc]
