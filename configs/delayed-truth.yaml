@@ -15,5 +15,6 @@ truth:
 windows: [all, 7d]
 every: 1d
 betas: [2]
+# alerts: [{name: decay, metric: recall, drop: 0.01}]  # exit 3 once it has fallen from its own level
 state: fraud.state.json
 outputs: [daily.csv]

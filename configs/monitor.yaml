@@ -11,5 +11,6 @@ state: monitor.state.json  # a restart carries on from here, counting each line 
 outputs: [snapshots.jsonl]
 prometheus: 9464
 alerts:
-  # With confidence, a small or unlucky window does not page anyone.
-  - {metric: recall, window: last_500, below: 0.8, min_events: 200, confidence: 0.95}
+  # Sequential rules: each tells when the fall began, and seldom pages for bad luck however often it looks.
+  - {name: floor, metric: recall, below: 0.8, false_alarm_every: 1000000}
+  - {name: decay, metric: f1, drop: 0.01}  # from its own earlier level; rename it to accept a new one

@@ -54,7 +54,7 @@ def guess_config(log: str, truth: str | None, warn: Callable[[str], None]) -> st
         lines.append(f"# group_by: [{_yaml(found.group)}]  # scores for each of its values")
     if partitions := found.logs.predictions.partitions():
         lines.append(f"# The folders' names give columns too, as for group_by: {_list(partitions)}")
-    return "\n".join(lines) + "\n"
+    return "\n".join([*lines, _alert(proposal)]) + "\n"
 
 
 def _input(proposal: Proposal) -> Iterator[str]:
@@ -140,6 +140,13 @@ def _cadence(sample: Sample) -> list[str]:
         f"windows: [all, {size}]  # everything, and the last {size} events",
         f"every: {size}  # a snapshot after so many events",
     ]
+
+
+def _alert(proposal: Proposal) -> str:
+    """Real scores wobble, hence the tolerance. An average over classes is no share of events."""
+    metric = "f1" if proposal.labels.task == "binary" else "accuracy"
+    rule = f"{{name: decay, metric: {metric}, drop: 0.01}}"
+    return f"# alerts: [{rule}]  # fires on a fall of more than 0.01 from its own level"
 
 
 def _list(texts: Iterable[str]) -> str:
