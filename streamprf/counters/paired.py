@@ -95,11 +95,7 @@ class PairedCounter(Counter):
     def _columns(self, events: Layout, y_pred: Any) -> tuple[Any, Any]:
         from streamprf.counters import columns
 
-        # A matrix or a list of pairs is refused at any length: with two events it would pass for two columns.
-        is_columns = isinstance(y_pred, tuple) or (
-            isinstance(y_pred, list) and not any(isinstance(each, tuple) for each in y_pred[:2])
-        )
-        if not is_columns or len(y_pred) != 2:
+        if not _is_two_columns(y_pred):
             raise ValueError(
                 "y_pred is not a pair of columns; give a tuple (champion, challenger) "
                 "with each model's predictions"
@@ -159,6 +155,13 @@ def _score(counts: BinaryCounter, costs: scores.Costs | None) -> float | None:
         tp, fp, fn, _ = masses(counts.tallies())
         score = scores.f_score(tp, fp, fn, costs, math.nan)
     return None if math.isnan(score) else score
+
+
+def _is_two_columns(value: Any) -> bool:
+    """A list of two pairs is not, since it may as well hold two events."""
+    if isinstance(value, list):
+        return len(value) == 2 and not all(map(_is_pair, value))
+    return isinstance(value, tuple) and len(value) == 2
 
 
 def _is_pair(value: Any) -> bool:

@@ -124,7 +124,9 @@ def test_a_prediction_must_be_a_pair(y_pred):
         PairedCounter().update(1, y_pred)
 
 
-@pytest.mark.parametrize("y_pred", [[(1, 0), (1, 0)], np.array([[1, 0], [1, 0]]), ([1, 0],) * 3, None])
+@pytest.mark.parametrize(
+    "y_pred", [[(1, 0), (1, 0)], [[1, 0], [1, 0]], np.array([[1, 0], [1, 0]]), ([1, 0],) * 3, None]
+)
 def test_rows_of_pairs_never_pass_for_two_columns(y_pred):
     with pytest.raises(ValueError, match="not a pair of columns; give"):
         PairedCounter().update_many([1, 1], y_pred)

@@ -62,6 +62,13 @@ def test_threshold_counter_on_the_default_grid():
     assert sweep.best() == (0.3, 3 / 4, 1, 6 / 7)
 
 
+def test_paired_counter():
+    race = sample("paired")
+    assert (cells(race.champion), cells(race.challenger)) == ((1, 0.5, 1, 0), (2, 0, 0, 0.5))
+    race.update("spam", ("spam", "ham"))
+    assert race.gain("recall").value == 0
+
+
 def test_count_window():
     window = sample("count_window")
     assert (window.n, cells(window)) == (3, (1.5, 0, 3, 2.5))
