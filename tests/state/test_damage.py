@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from streamprf import BinaryCounter, dumps, load, loads, merge_files
-from tests.library_support import when
+from tests.library_support import is_paired, when
 
 pytestmark = pytest.mark.filterwarnings("ignore:the threshold grid is too coarse")
 
@@ -66,7 +66,7 @@ def opens(text):
     str(loaded)
     assert loads(dumps(loaded)) == loaded
     value = [1] if "Multilabel" in repr(loaded) else 1
-    loaded.update(value, value, **when(loaded, 1_800_000_000))
+    loaded.update(value, (value, value) if is_paired(loaded) else value, **when(loaded, 1_800_000_000))
     assert loaded.n >= 0
     return True
 
