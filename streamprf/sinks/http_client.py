@@ -1,5 +1,6 @@
 """POST JSON to a URL that must stay out of every message and log record."""
 
+import encodings.idna  # noqa: F401  (else a sender imports it, and a fork at that moment blocks the child's)
 import logging
 import threading
 from urllib.parse import unquote, urlsplit

@@ -276,15 +276,22 @@ def test_a_discarded_monitor_logs_what_is_undelivered(receiver, caplog):
 
 
 def test_a_monitor_delivers_at_exit_also_in_a_forked_child(receiver):
-    receiver.answers = [500, 500]
+    receiver.answer = 500
     script = f"""
 import os, streamprf
 monitor = streamprf.Monitor(**{FLAPPING | NOTIFY})
 monitor.update(1, 0)
+input()
 if os.fork():
     os.wait()
 else:
     monitor.update(1, 1)
 """
-    subprocess.run([sys.executable, "-c", script], check=True, capture_output=True, timeout=120)
+    with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE) as process:
+        until(lambda: receiver.posts)
+        process.stdin.write(b"\n")
+        process.stdin.close()
+        until(lambda: any(post["events"] == 2 for post in receiver.posts))
+        receiver.answer = 200
+    assert process.returncode == 0
     assert sorted(receiver.numbers) == [1, 2]
