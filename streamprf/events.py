@@ -59,7 +59,10 @@ class Changes(NamedTuple):
 
 @dataclass(slots=True)
 class Events:
-    """Checked rows. Labels are booleans in a binary task, else text or tuples of text."""
+    """Checked rows. Labels are booleans in a binary task, else text or tuples of text.
+
+    With a challenger, a prediction is a pair of booleans: the champion's, then the challenger's.
+    """
 
     size: int = 0
     truth: Coded | None = None

@@ -6,7 +6,7 @@ from typing import Any
 from streamprf.config.config import Config, Side
 from streamprf.counters.report import Report
 from streamprf.decode.parser import Ending
-from streamprf.decode.roles import GROUP, WHERE, Wanted
+from streamprf.decode.roles import CHALLENGER_PREDICTION, CHALLENGER_SCORE, GROUP, WHERE, Wanted
 from streamprf.decode.rows import Reading
 from streamprf.decode.rules import Rules
 from streamprf.decode.steps.constants import partition_columns
@@ -112,6 +112,8 @@ def _cells(events: Events, wanted: Wanted) -> dict[str, list[Any]]:
     for name in "truth", "prediction", "score", "weight":
         if (column := getattr(some, name)) is not None:
             columns[name] = column.tolist()
+    if CHALLENGER_PREDICTION in wanted or CHALLENGER_SCORE in wanted:
+        columns["prediction"], columns["challenger"] = map(list, zip(*columns["prediction"], strict=True))
     if some.time is not None:
         columns["time"] = list(map(format_instant, some.time.tolist()))
     if some.group is not None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from streamprf.counters.labels import Label
+from streamprf.counters.paired import PairedCounter
 from streamprf.counters.threshold import ThresholdCounter
 from streamprf.errors import ConfigError, UserError
 from streamprf.monitor import saved as saved_counts
@@ -142,7 +143,8 @@ def _of_counters(saves: Sequence[Found], terminal: Terminal) -> Aggregates:
         terminal.say(f"the counts of the scores are those at threshold {threshold:g}")
     # A saved window is shown under its own name, but as a lifetime count: it holds no older events.
     window = WindowSpec(total.window_name(), "all") if isinstance(total, Window) else ALL
-    counts = Aggregates(Plan(task=counter.TASK, windows=(window,)))
+    paired = isinstance(counter, PairedCounter)
+    counts = Aggregates(Plan(task="binary" if paired else counter.TASK, windows=(window,), paired=paired))
     for each in ALL, window:
         counts.windows[each.name].groups[WHOLE] = counter
     if sweep:

@@ -43,4 +43,5 @@ def _draw_state(file: str, terminal: Terminal) -> Any:
         sweep = counters[SWEEP.name][WHOLE]
     elif counts.scored:
         terminal.warn(diagnostics.SOME_SCORES)
-    return overview(counters[ALL.name][WHOLE], sweep, beta=float(plan.betas[0]), threshold=plan.threshold)
+    whole, beta = counters[ALL.name][WHOLE], float(plan.betas[0])
+    return overview(whole, sweep, beta=beta, threshold=plan.threshold, anytime=plan.anytime)

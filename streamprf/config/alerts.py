@@ -4,6 +4,7 @@ from msgspec import UNSET
 
 from streamprf.config.nodes import Setting
 from streamprf.config.schema import Alert, Settings
+from streamprf.measures import comparison
 from streamprf.measures.table import FBETA, INTERVAL_METRICS, MEASURES, Measure
 from streamprf.monitor.alerts.sequential import TRIALS
 from streamprf.monitor.plan import Plan
@@ -90,6 +91,11 @@ class _Rule:
             for each in plan.measures_of(next(each for each in plan.windows if each.name == window))
             if (each.scope == "class" if of_class else may_have_scores or each.scope != "sweep")
         )
+        of_challenger = comparison.added_to(reported)
+        if plan.paired:
+            reported |= of_challenger
+        elif metric in of_challenger:
+            self.keys["metric"].fail(f"{metric} needs a second model; set challenger")
         if metric not in reported:
             can_be_added = any(
                 each.name == metric and plan.task in each.tasks and (each.scope == "class" or not of_class)
@@ -123,7 +129,9 @@ class _Rule:
         if alert.patience > 1 and not self.plan.is_periodic:
             keys["for"].fail("it counts snapshots in a row; set every")
         of_two_classes = self.plan.task == "binary" or alert.label is not None
-        if alert.confidence and (not of_two_classes or alert.metric not in INTERVAL_METRICS):
+        own_key = alert.metric.removeprefix(comparison.challenger_key(""))
+        has_interval = own_key in INTERVAL_METRICS or comparison.is_gain(alert.metric)
+        if alert.confidence and not (of_two_classes and has_interval):
             having = ", ".join(INTERVAL_METRICS)
             keys["confidence"].fail(
                 f"only a binary task's {having} have intervals, and a class's; leave it out"

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import structs, to_builtins
 
-from streamprf.config import nodes, notify, values
+from streamprf.config import challenger, nodes, notify, values
 from streamprf.config.nodes import Setting
 from streamprf.config.planning import make_plan
 from streamprf.config.schema import KEYS as KEYS
@@ -99,8 +99,12 @@ def from_keywords(keywords: Mapping[str, Any], file: str | None = None) -> Confi
         else:
             dotted[key] = value
     root = replace(root, overrides=[_from_keyword(key, value) for key, value in dotted.items()])
-    joined = isinstance(keywords.get("truth"), Mapping) or root.section(KEYS, _DOTTED)["truth"].is_set
-    unset = [from_flag("", key, None) for key in READING if joined or not key.startswith("truth.")]
+    top = root.section(KEYS, _DOTTED)
+    # Unsetting a key below `truth` or `challenger` would switch that section on.
+    absent = tuple(
+        f"{key}." for key in SECTIONS if not top[key].is_set and not isinstance(keywords.get(key), Mapping)
+    )
+    unset = [from_flag("", key, None) for key in READING if not key.startswith(absent)]
     config = _config(file, replace(root, overrides=root.overrides + unset), reads_logs=False)
     counting = {key: value for key, value in config.counting.items() if not _is_about_reading(key)}
     return replace(config, counting=counting | {"truth.time": config.join.timed_labels or None})
@@ -124,6 +128,7 @@ def _config(file: str | None, root: Setting, *, reads_logs: bool) -> Config:
     settings: Settings = values.read(root, Settings, _DOTTED)
     require_variables(settings.notify)
     top, source, truth = root.section(KEYS), settings.input, settings.truth or Truth()
+    challenger.check(settings, top["challenger"], reads_logs=reads_logs)
     plan = make_plan(settings, top, has_probabilities=bool(settings.columns.probabilities) or not reads_logs)
     if plan.task != "binary" and settings.columns.score:
         score = top["columns"].section(SECTIONS["columns"])["score"]
@@ -138,11 +143,12 @@ def _config(file: str | None, root: Setting, *, reads_logs: bool) -> Config:
         named |= {PROBABILITY + name: name for name in columns}
     _check_probabilities(settings, top)
     has_clock = source.follow or any(pattern.is_pipe for pattern in source.paths)
+    wanted = challenger.with_columns(_for_predictions(named, plan, truth, rules, has_clock), settings)
     return Config(
         file=file,
         plan=plan,
         limits=settings.limits,
-        predictions=_side("input", source, rules, _for_predictions(named, plan, truth, rules, has_clock)),
+        predictions=_side("input", source, rules, wanted),
         truth=_side("truth", truth, replace(rules, format="auto"), _for_truth(named, truth))
         if plan.joined
         else None,
@@ -188,6 +194,7 @@ def _rules(settings: Settings, plan: Plan, top: dict[str, Setting]) -> Rules:
         times=TimeRules(parse_zone(source.timezone), source.time_format),
         format=source.format,
         threshold=plan.threshold,
+        challenger_threshold=settings.challenger.threshold if settings.challenger else None,
         bounded_scores=plan.thresholds is None or settings.score_of != "positive",
         line_bytes=settings.limits.line_bytes,
         score_of=settings.score_of,
@@ -299,6 +306,9 @@ def _keywords(settings: Settings) -> dict[str, Any]:
     if settings.truth:
         truth = {key: value for key, value in found["truth"].items() if f"truth.{key}" not in READING}
         found["truth"] = truth | ({"time": True} if settings.truth.time else {})
+    if settings.challenger:
+        own = found["challenger"].items()
+        found["challenger"] = {key: value for key, value in own if f"challenger.{key}" not in READING}
     return found
 
 
@@ -347,5 +357,6 @@ def _counting(settings: Settings, plan: Plan, rules: Rules, truth: Truth) -> dic
         "truth.id": truth.id,
         "truth.time": truth.time,
         "truth.wait": truth.wait,
+        **challenger.counting(settings, rules),
         **{key: value for key, value in unless_default.items() if value},
     }

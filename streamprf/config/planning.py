@@ -43,6 +43,8 @@ def make_plan(settings: Settings, top: dict[str, Setting], *, has_probabilities:
         ignores=bool(settings.input.where or truth.where),
         defaults=truth.default is not None,
         corrects=truth.duplicates == "last",
+        paired=settings.challenger is not None,
+        anytime=settings.challenger is None or settings.challenger.anytime,
     )
     for name, place in zip(plan.metrics, top["metrics"].items(), strict=True):
         _check_metric(name, place, plan)

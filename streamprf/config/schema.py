@@ -56,6 +56,13 @@ class Truth(Section, frozen=True):
     delimiter: v.Delimiter | None = None
 
 
+class Challenger(Section, frozen=True):
+    y_pred: str | None = None
+    score: str | None = None
+    threshold: float | None = None
+    anytime: bool = True
+
+
 class Alert(Section, frozen=True):
     metric: v.Metric
     below: float | None = None
@@ -76,6 +83,7 @@ class Settings(Section, frozen=True):
     input: Input = Input()
     columns: Columns = Columns()
     truth: Truth | None = None
+    challenger: Challenger | None = None
     limits: Limits = Limits()
     task: Literal["binary", "multiclass", "multilabel"] = "binary"
     pos_label: v.Label | None = None
@@ -114,5 +122,7 @@ READING = (
     "input",
     "columns",
     "classes",
+    "challenger.y_pred",
+    "challenger.score",
     *(f"truth.{key}" for key in ("paths", "id", "escape", "where", "header", "delimiter")),
 )

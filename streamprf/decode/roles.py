@@ -35,6 +35,7 @@ GROUP = "group_by."  # a group column's role is this prefix and the column's nam
 WHERE = "where."  # likewise, a column that selects the rows
 EACH = "for_each."  # one for whose every value an id may have a prediction
 PROBABILITY = "probabilities."  # one class's, where each has a column
+CHALLENGER_PREDICTION, CHALLENGER_SCORE = "challenger.y_pred", "challenger.score"  # a second model's
 
 Steps = tuple[str | int, ...]
 
@@ -68,7 +69,7 @@ def is_like_a_value(text: str) -> bool:
 
 
 def has_few_values(role: str) -> bool:
-    return role.startswith(("y_", GROUP, WHERE, EACH))
+    return role.startswith(("y_", GROUP, WHERE, EACH, CHALLENGER_PREDICTION))
 
 
 def holds_lists(role: str, name: str) -> bool:

@@ -13,7 +13,7 @@ import pyarrow as pa
 from streamprf.counters.batch import Array, Coded
 from streamprf.decode.evidence import Evidence, Spelling
 from streamprf.decode.formats.table import Table
-from streamprf.decode.roles import EACH, GROUP
+from streamprf.decode.roles import CHALLENGER_PREDICTION, CHALLENGER_SCORE, EACH, GROUP
 from streamprf.decode.rules import Rules
 from streamprf.decode.steps import probabilities
 from streamprf.decode.steps.batches import doubt_about_scores, expand
@@ -58,6 +58,7 @@ def interpret(
     table = expand(table, layout, rules)
     columns = _Columns(table, layout, rules)
     events, unlabelled = columns.read()
+    challenger = columns.challenger()
     reading = Reading(events, table.size, seen=columns.seen, notices=table.notices + columns.notices)
     reading.evidence = columns.evidence
     if table.positions is not None and events.score is not None:
@@ -71,6 +72,7 @@ def interpret(
         kept, without_truth = np.flatnonzero(accepted & ~unlabelled), np.flatnonzero(accepted & unlabelled)
         rejected = _rejected(table, records, faults)
         reading.events, records = events[kept], records[kept]
+        challenger = None if challenger is None else challenger[kept]
         reading.events.ids = None if events.ids is None else events.ids.take(kept)
         reading.events.totals = {
             "rejected": Changes.each(kept.searchsorted([each.row for each in rejected])),
@@ -87,6 +89,8 @@ def interpret(
     if reading.events.score is not None:
         role = "y_pred" if "y_pred" in layout.columns else "y_true"
         _read_scores(reading.events, role, rules, reading.evidence)
+    if challenger is not None and reading.events.prediction is not None:
+        reading.events.prediction = reading.events.prediction.pair(Coded.of_flags(challenger))
     if table.ignored is not None and len(table.ignored):
         reading.ignored = len(table.ignored)
         reading.events.totals["ignored"] = Changes.each(records.searchsorted(table.ignored))
@@ -151,18 +155,13 @@ class _Columns:
             unlabelled = events.truth.where(lambda label: label is None)
             unlabelled[list(self.faults)] = False
         if "score" in bound:
-            low, high = (0, 1) if rules.bounded_scores else (-np.inf, np.inf)
-            events.score = self._numbers(
-                "score", low, high, "is outside [0, 1]; set thresholds and threshold"
-            )
+            events.score = self._scores("score")
         if probabilities.are_wanted(rules) and (rules.labels.task == "binary" or "y_pred" not in bound):
             self._from_probabilities(events)
         if events.score is not None and "y_pred" not in bound:
             events.prediction = self._thresholded(events.score)
         elif "y_pred" in rules.wanted:
-            events.prediction = self._labels("y_pred")
-            missing = np.flatnonzero(events.prediction.where(lambda label: label is None))
-            self._note("y_pred", dict.fromkeys(missing.tolist(), "the prediction is missing"))
+            events.prediction = self._predictions("y_pred")
         if "weight" in bound:
             events.weight = self._numbers(
                 "weight", 0, sys.float_info.max, "is not a finite weight of 0 or more"
@@ -176,6 +175,25 @@ class _Columns:
             events.ids = self._ids()
         events.group, events.each = self._tuples(GROUP), self._tuples(EACH)
         return events, unlabelled
+
+    def challenger(self) -> Array | None:
+        """Whether the second model, if there is one, calls each row positive."""
+        if CHALLENGER_PREDICTION in self.rules.wanted:
+            return self._predictions(CHALLENGER_PREDICTION).where(bool)
+        if CHALLENGER_SCORE in self.rules.wanted:
+            score = scores.of_positive(self._scores(CHALLENGER_SCORE), self.rules.score_of)
+            return np.asarray(score >= self.rules.for_challenger.threshold)
+        return None
+
+    def _predictions(self, role: str) -> Coded:
+        predictions = self._labels(role)
+        missing = np.flatnonzero(predictions.where(lambda label: label is None))
+        self._note(role, dict.fromkeys(missing.tolist(), "the prediction is missing"))
+        return predictions
+
+    def _scores(self, role: str) -> Array:
+        low, high = (0, 1) if self.rules.bounded_scores else (-np.inf, np.inf)
+        return self._numbers(role, low, high, "is outside [0, 1]; set thresholds and threshold")
 
     def _from_probabilities(self, events: Events) -> None:
         """Give the events their score in a binary task, and else their prediction."""
@@ -219,6 +237,8 @@ class _Columns:
     def _note(self, role: str, faults: Faults) -> None:
         name = printable(self.layout.columns.get(role, role))
         for row, reason in faults.items():
+            if role == CHALLENGER_PREDICTION:
+                reason = reason.replace("columns.score", CHALLENGER_SCORE)
             self.faults.setdefault(row, f"{name}: {reason}")
 
     def _each(self, role: str, read: Callable[[Any], Any], column: Any = None) -> Coded:

@@ -1,6 +1,6 @@
 """How to read one kind of log. Plain data, so that it can travel to a worker."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from streamprf.decode.roles import Wanted
 from streamprf.decode.values.labels import LabelRules
@@ -23,3 +23,9 @@ class Rules:
     delimiter: str | None = None  # a space stands for any run of blanks
     classes: tuple[str, ...] | None = None  # of the positions in a list of probabilities
     record_events: int = 1_000_000
+    challenger_threshold: float | None = None  # None if it is `threshold`
+
+    @property
+    def for_challenger(self) -> "Rules":
+        own = self.challenger_threshold
+        return self if own is None else replace(self, threshold=own)

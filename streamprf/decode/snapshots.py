@@ -16,6 +16,7 @@ import numpy as np
 from streamprf.decode.encoding import to_utf8
 from streamprf.decode.formats.cells import next_row
 from streamprf.errors import UserError
+from streamprf.measures.comparison import GAIN_RANGE, compared_keys, gain_key
 from streamprf.measures.table import AVERAGE_PRECISION, MEASURES
 from streamprf.text import printable, quote
 
@@ -23,6 +24,7 @@ Line = Mapping[str, Any]
 Count = Annotated[float, msgspec.Meta(ge=0, lt=1e300)]
 _ROUNDING = 1e-9  # how far a score may lie outside its range
 Score = Annotated[float, msgspec.Meta(ge=-_ROUNDING, le=1 + _ROUNDING)] | None
+Gain = Annotated[float, msgspec.Meta(ge=GAIN_RANGE[0] - _ROUNDING, le=GAIN_RANGE[1] + _ROUNDING)] | None
 
 # The range of each measure that the config key `metrics` can add to a line.
 OPTIONAL_RANGES = {each.name: each.range for each in MEASURES if each.optional or each is AVERAGE_PRECISION}
@@ -51,7 +53,7 @@ class _Schema(msgspec.Struct):
 
 @lru_cache(maxsize=64)
 def _schema(*keys: object) -> type[_Schema]:
-    """With a field for each F-beta and optional measure among the keys."""
+    """With a field for each F-beta, optional measure and gain among the keys."""
     fields: list[tuple[str, Any, None]] = [
         (str(key), Score, None) for key in keys if beta_of(key) is not None
     ]
@@ -59,6 +61,8 @@ def _schema(*keys: object) -> type[_Schema]:
         if key in keys:
             bounds = msgspec.Meta(ge=low - _ROUNDING, le=high + _ROUNDING)
             fields.append((key, Annotated[float, bounds] | None, None))
+    for key in filter(is_compared, compared_keys(map(str, keys))):
+        fields += [(gain_key(key), Gain, None), (f"{gain_key(key)}_ci", tuple[Gain, Gain] | None, None)]
     return msgspec.defstruct("Line", fields, bases=(_Schema,))  # type: ignore[return-value]
 
 
@@ -69,6 +73,11 @@ def beta_of(key: object) -> float | None:
     """
     found = re.fullmatch(r"f(inf|\d+(?:_\d+)?(?:e[-+]?\d+)?)", str(key))
     return float(found[1].replace("_", ".")) if found else None
+
+
+def is_compared(key: str) -> bool:
+    """Whether a challenger gives this score a gain."""
+    return key in ("precision", "recall", "accuracy") or beta_of(key) is not None
 
 
 def time_of(line: Line) -> datetime | None:
@@ -176,8 +185,7 @@ def _unflatten(cells: dict[str, str]) -> Line:
             if text and name not in ("time", "window", "average"):
                 with suppress(msgspec.ValidationError):  # `checked` reports it, if it matters
                     line[name] = msgspec.convert(text.strip(), int | float | bool, strict=False)
-    for key in "precision_ci", "recall_ci":
-        if f"{key}_low" in line:
-            ends = [line.pop(f"{key}_low"), line.pop(f"{key}_high", None)]
-            line[key] = None if None in ends else ends
+    for key in [name.removesuffix("_low") for name in line if name.endswith("_ci_low")]:
+        ends = [line.pop(f"{key}_low"), line.pop(f"{key}_high", None)]
+        line[key] = None if None in ends else ends
     return line

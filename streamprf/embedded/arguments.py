@@ -1,8 +1,11 @@
 """Check the values that a `Monitor` is handed, and read them as a log's values would be read."""
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any
+
+from msgspec import structs
 
 from streamprf.config.config import Config
 from streamprf.counters.kinds import unlike_kinds
@@ -24,6 +27,11 @@ class Arguments:
     """Each method takes a value and the name that its ValueError cites. A missing value gives None."""
 
     def __init__(self, config: Config, warn: Callable[[str], None]) -> None:
+        self.threshold = config.rules.threshold
+        self.challenger: Arguments | None = None  # reads the second of each pair
+        if config.plan.paired:
+            alone = structs.replace(config.plan, paired=False)
+            self.challenger = Arguments(replace(config, plan=alone, rules=config.rules.for_challenger), warn)
         self._rules, self._task, self._group_by = config.rules, config.plan.task, config.plan.group_by
         self._warn, self._for_each = warn, config.join.for_each
         self._is_sequential = any(rule.false_alarm_every for rule in config.plan.alerts)
@@ -40,6 +48,22 @@ class Arguments:
         except (KeyError, TypeError):
             plain = self._label_set(value, name) if self._task == "multilabel" else _scalar(value, name)
             return _remembered(self._labels, value, _sound(self._rules.labels.read(plain), name))
+
+    def output(self, y_pred: Any, score: Any) -> tuple[Any, float | None]:
+        """One event's prediction and score. With a challenger: the pair, and the champion's score."""
+        if self.challenger is None:
+            return self._one_output(y_pred, score)
+        labels, scores = both(y_pred, "y_pred"), both(score, "score") if _is_row(score) else (score, None)
+        champion, score = self._one_output(labels[0], scores[0])
+        challenger, _ = self.challenger._one_output(labels[1], scores[1])
+        return None if champion is None or challenger is None else (champion, challenger), score
+
+    def _one_output(self, y_pred: Any, score: Any) -> tuple[Any, float | None]:
+        label, implied = self.prediction(y_pred, "y_pred")
+        if score is None or (score := self.score(score, "score")) is None:
+            return label, implied
+        score = float(self.of_positive(score, label, labelled=label is not None, alone=label is None))
+        return score >= self.threshold if label is None else label, score
 
     def prediction(self, value: Any, name: str) -> tuple[Any, float | None]:
         """The predicted label; and the score, if the value holds probabilities by class."""
@@ -176,6 +200,20 @@ class Arguments:
         ):
             return [_scalar(each, name) for each in value]
         return _scalar(value, name)
+
+
+def both(pair: Any, name: str) -> tuple[Any, Any]:
+    """The champion's and the challenger's."""
+    if pair is None:
+        return None, None
+    if not _is_row(pair) or len(pair) != 2:
+        raise ValueError(f"{name}={quote(pair)} is not a pair; give (champion, challenger)")
+    champion, challenger = pair
+    return champion, challenger
+
+
+def _is_row(value: Any) -> bool:
+    return isinstance(value, tuple | list) or (getattr(value, "ndim", 0) == 1 and len(value) > 1)
 
 
 def _scalar(value: Any, name: str) -> Any:

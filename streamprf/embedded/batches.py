@@ -49,6 +49,29 @@ def from_columns(read: Arguments, plan: Plan, given: Mapping[str, Any], ignore: 
 
 
 def _from_layout(read: Arguments, plan: Plan, layout: Layout, given: Mapping[str, Any], now: int) -> Events:
+    if read.challenger is None:
+        events = _one_model(read, plan, layout, given)
+    else:
+        events = _two_models(read, read.challenger, plan, layout, given)
+
+    def column(values: Any, name: str, check: Callable[[Any, str], Any]) -> Coded:
+        return _checked(layout.column(values, name), name, check, events.size)
+
+    if given["w"] is not None:
+        events.weight = _floats(column(given["w"], "w", read.weight))
+    times = column(given["t"], "t", lambda value, name: read.time(value, name, now))
+    events.time = _times(times.values).take(times.codes)
+    for name, values in read.by_name(given["group"]):
+        part = column(values, name, read.group_value).map(lambda value: (value,))
+        events.group = (
+            part if events.group is None else events.group.pair(part).map(lambda two: two[0] + two[1])
+        )
+    assert events.truth is not None and events.prediction is not None
+    return _without_missing(events, events.truth.where(_is_missing), events.prediction.where(_is_missing))
+
+
+def _one_model(read: Arguments, plan: Plan, layout: Layout, given: Mapping[str, Any]) -> Events:
+    """The truth, the prediction and the score."""
     y_true, (y_pred, given_score, implied) = (
         layout.truth,
         model_outputs.predictions(read, plan, layout, given),
@@ -58,45 +81,47 @@ def _from_layout(read: Arguments, plan: Plan, layout: Layout, given: Mapping[str
     y_true = _distinct(y_true, "y_true")
     truth = columns.convert(y_true, "y_true", read.label)
     size = len(truth)
-
-    def spread(values: Any, name: str) -> Coded:
-        columns.check_length(len(coded := _distinct(values, name)), size, name)
-        return coded
-
-    def column(values: Any, name: str, check: Callable[[Any, str], Any]) -> Coded:
-        if _is_single(values):
-            return Coded([check(values, name)], np.zeros(size, np.intp))  # one value for all rows
-        return columns.convert(spread(values, name), name, check)
-
-    y_pred = y_pred if _is_single(y_pred) else spread(y_pred, "y_pred")
-    both = column(y_pred, "y_pred", read.prediction)
-    events = Events(size, truth, both.map(lambda pair: pair and pair[0]))
-    score = _floats(column(given_score, "score", read.score))
+    y_pred = y_pred if _is_single(y_pred) else _spread(y_pred, "y_pred", size)
+    both = _checked(y_pred, "y_pred", read.prediction, size)
+    labels = both.map(lambda pair: pair and pair[0])
+    score = _floats(_checked(given_score, "score", read.score, size))
     if implied is None:
         implied = _floats(both.map(lambda pair: pair and pair[1]))
         by_class = np.zeros(size, bool)
     else:
         by_class = both.where(lambda pair: pair[0] is None) & ~np.isnan(implied)
-    assert events.prediction is not None
     scored = ~np.isnan(score)
-    by_score = events.prediction.where(_is_missing) & scored
+    by_score = labels.where(_is_missing) & scored
     if scored.any():
         labelled, alone = bool((scored & ~by_score).any()), bool(by_score.any())
-        score = read.of_positive(score, events.prediction.where(bool), labelled=labelled, alone=alone)
-    events.score = np.where(scored, score, implied)
-    codes = np.where(by_score | by_class, len(both.values) + (events.score >= plan.threshold), both.codes)
-    events.prediction = Coded([*events.prediction.values, False, True], codes)
-    if given["w"] is not None:
-        events.weight = _floats(column(layout.column(given["w"], "w"), "w", read.weight))
-    times = column(layout.column(given["t"], "t"), "t", lambda value, name: read.time(value, name, now))
-    events.time = _times(times.values).take(times.codes)
-    for name, values in read.by_name(given["group"]):
-        part = column(layout.column(values, name), name, read.group_value).map(lambda value: (value,))
-        events.group = (
-            part if events.group is None else events.group.pair(part).map(lambda two: two[0] + two[1])
-        )
+        score = read.of_positive(score, labels.where(bool), labelled=labelled, alone=alone)
+    score = np.where(scored, score, implied)
+    codes = np.where(by_score | by_class, len(both.values) + (score >= read.threshold), both.codes)
     read.compare_kinds({"y_true": y_true.values, "y_pred": [y_pred] if _is_single(y_pred) else y_pred.values})
-    return _without_missing(events, truth.where(_is_missing), events.prediction.where(_is_missing))
+    return Events(size, truth, Coded([*labels.values, False, True], codes), score=score)
+
+
+def _two_models(
+    read: Arguments, read_challenger: Arguments, plan: Plan, layout: Layout, given: Mapping[str, Any]
+) -> Events:
+    """The truth, the pair of predictions, and the champion's score."""
+    ours, theirs = model_outputs.of_each_model(given)
+    events = _one_model(read, plan, layout, ours)
+    challenger = _one_model(read_challenger, plan, layout, theirs).prediction
+    assert events.prediction is not None and challenger is not None
+    events.prediction = events.prediction.pair(challenger).map(lambda pair: None if None in pair else pair)
+    return events
+
+
+def _spread(values: Any, name: str, size: int) -> Coded:
+    columns.check_length(len(coded := _distinct(values, name)), size, name)
+    return coded
+
+
+def _checked(values: Any, name: str, check: Callable[[Any, str], Any], size: int) -> Coded:
+    if _is_single(values):
+        return Coded([check(values, name)], np.zeros(size, np.intp))  # one value for all rows
+    return columns.convert(_spread(values, name, size), name, check)
 
 
 def _without_missing(events: Events, unlabelled: Array, unpredicted: Array) -> Events:

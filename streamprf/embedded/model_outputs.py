@@ -23,6 +23,24 @@ def spellings(ignore: Any) -> set[Label]:
     return {label, str(label), _as_number(str(label))}
 
 
+def of_each_model(given: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """The champion's `y_pred` and `score`, then the challenger's. A lone score column is the champion's."""
+    y_pred, score = given["y_pred"], given["score"]
+    # Only a tuple, since a list of two pairs could be two columns or two events.
+    if y_pred is not None and not _is_pair_of_columns(y_pred):
+        raise ValueError("y_pred is not a pair of columns; give the tuple (champion, challenger)")
+    scores = score if _is_pair_of_columns(score) else (score, None)
+    return [
+        {"y_pred": one, "score": other} for one, other in zip(y_pred or (None, None), scores, strict=True)
+    ]
+
+
+def _is_pair_of_columns(value: Any) -> bool:
+    if not isinstance(value, tuple) or len(value) != 2:
+        return False
+    return any(np.iterable(each) and not isinstance(each, str) for each in value)
+
+
 def predictions(
     read: Arguments, plan: Plan, layout: Layout, given: Mapping[str, Any]
 ) -> tuple[Any, Any, Array | None]:

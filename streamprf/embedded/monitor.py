@@ -26,6 +26,7 @@ from streamprf.text import quote, suggest
 from streamprf.timing import Instant
 
 Values = Mapping[str, Any]
+Score = float | tuple[float | None, float | None]  # a pair is the champion's and the challenger's
 
 
 class Monitor:
@@ -82,11 +83,11 @@ class Monitor:
         y_pred: Any = None,
         w: float = 1,
         *,
-        score: float | None = None,
+        score: Score | None = None,
         t: Instant | str | None = None,
         group: Values | None = None,
     ) -> None:
-        """Count one event. `y_pred` is a label, or river's `{class: probability}`."""
+        """Count one event. `y_pred` is a label or river's `{class: probability}`, or a pair of them."""
         row = self._read.label(y_true, "y_true"), *self._prediction(y_pred, w, score, t, group)
         with self._lock:
             self._check_open()
@@ -121,7 +122,7 @@ class Monitor:
         y_pred: Any = None,
         w: float = 1,
         *,
-        score: float | None = None,
+        score: Score | None = None,
         t: Instant | str | None = None,
         group: Values | None = None,
     ) -> None:
@@ -253,12 +254,7 @@ class Monitor:
     def _prediction(self, y_pred: Any, w: Any, score: Any, t: Any, group: Any) -> tuple[Any, ...]:
         """The label, group, score, time and weight."""
         read = self._read
-        label, implied = read.prediction(y_pred, "y_pred")
-        if score is None or (score := read.score(score, "score")) is None:
-            score = implied
-        else:
-            score = float(read.of_positive(score, label, labelled=label is not None, alone=label is None))
-            label = score >= self._config.plan.threshold if label is None else label
+        label, score = read.output(y_pred, score)
         instant = None if t is None else read.time(t, "t", timing.now())
         return (
             label,

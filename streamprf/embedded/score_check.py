@@ -7,6 +7,10 @@ from streamprf.decode.values import scores
 from streamprf.events import Events
 
 
+def _champions(prediction: object) -> object:
+    return prediction[0] if isinstance(prediction, tuple) else prediction
+
+
 class ScoreCheck:
     def __init__(self) -> None:
         self._evidence = Evidence()
@@ -15,7 +19,8 @@ class ScoreCheck:
         """Their scores are the positive class's already."""
         if events.score is None or not (scored := ~np.isnan(events.score)).any():
             return
-        for role, column in ("y_pred", events.prediction), ("y_true", events.truth):
+        champion = events.prediction and events.prediction.map(_champions)
+        for role, column in ("y_pred", champion), ("y_true", events.truth):
             if column is not None:
                 rows = scored & column.where(lambda label: label is not None)
                 self._evidence.add_scores(

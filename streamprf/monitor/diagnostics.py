@@ -39,7 +39,7 @@ def about_classes(classes: Iterable[str]) -> str | None:
 
 def about_one_class(counts: Aggregates, counters: CountersByWindow, *, final: bool) -> Iterator[str]:
     """Before the end, rare positives may just not have come yet, so only labels without a negative tell."""
-    plan, totals, whole = counts.plan, counts.totals, counters[ALL.name][WHOLE]
+    plan, totals, whole = counts.plan, counts.totals, counts.plan.champion(counters[ALL.name][WHOLE])
     if not plan.joined or plan.defaults or not totals["pending"] + totals["expired"]:
         return
     if plan.task == "multilabel" or whole.n < (3 if final else 30):

@@ -9,6 +9,7 @@ from streamprf.counters.binary import BinaryCounter
 from streamprf.counters.tally import masses
 from streamprf.measures.table import FScore, Measure, Sweep
 from streamprf.monitor.aggregates import CountersByWindow, whole_sweep
+from streamprf.monitor.comparison import Comparison
 from streamprf.monitor.plan import ALL, WHOLE, Group, Plan
 from streamprf.timing import format_instant
 
@@ -31,6 +32,7 @@ class Scorer:
                     self._costs[key] = scores.costs_of(beta if value.beta is None else value.beta)
             elif measure.scope != "sweep":
                 (self._of_class if measure.scope == "class" else self._of_counter)[measure.name] = value
+        self._comparison = Comparison(plan) if plan.paired else None
         self._of_sweep = {
             window.name: [each for each in plan.measures_of(window) if each.scope == "sweep"]
             for window in plan.windows
@@ -61,7 +63,11 @@ class Scorer:
                     "window": window.name,
                     "group": dict(zip(plan.group_by, group, strict=False)),
                 }
-                line |= self._binary(counter) if plan.task == "binary" else self._several(counter)
+                line |= (
+                    self._binary(plan.champion(counter)) if plan.task == "binary" else self._several(counter)
+                )
+                if self._comparison:
+                    line |= self._comparison.keys(counter, line, self._scores(counter.challenger))
                 if scored and (measures := self._of_sweep[window.name]):
                     line |= self._sweep(whole_sweep(counters, window, group), measures)
                 line |= totals
@@ -79,9 +85,12 @@ class Scorer:
             line[key] = _defined(formula(counts, self._undefined))
         return line
 
-    def _binary(self, counter: BinaryCounter) -> Line:
+    def _scores(self, counter: BinaryCounter) -> Line:
         line = self._add_class_scores({"n": counter.n, **_cells(counter)}, counter)
-        self._add_values(line, self._of_counter, counter)
+        return self._add_values(line, self._of_counter, counter)
+
+    def _binary(self, counter: BinaryCounter) -> Line:
+        line = self._scores(counter)
         for name, misses in _MISSES.items():
             line[f"{name}_ci"] = list(counter.interval(name)) if line["tp"] or line[misses] else None
         return line

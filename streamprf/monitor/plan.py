@@ -9,6 +9,7 @@ from msgspec import Struct, convert, to_builtins
 from streamprf.counters.binary import BinaryCounter
 from streamprf.counters.multiclass import MulticlassCounter
 from streamprf.counters.multilabel import MultilabelCounter
+from streamprf.counters.paired import PairedCounter
 from streamprf.counters.threshold import ThresholdCounter
 from streamprf.errors import UserError
 from streamprf.measures.table import FBETA, MEASURES, SWEEP_KEYS, Measure
@@ -134,9 +135,13 @@ class Plan(SavedPlan, frozen=True):
     def by_key(self, measures: Iterable[Measure]) -> dict[str, Measure]:
         return {key: each for each in measures for key in self.keys_of(each)}
 
+    def champion(self, counter: Any) -> Any:
+        """The counts of the model that a line's plain keys are about."""
+        return counter.champion if self.paired else counter
+
     def counter(self, window: WindowSpec = ALL) -> Any:
         if window.is_sweep:
             return ThresholdCounter(thresholds=self.thresholds)
         if self.task == "binary":
-            return BinaryCounter()
+            return PairedCounter() if self.paired else BinaryCounter()
         return (MulticlassCounter if self.task == "multiclass" else MultilabelCounter)(labels=self.labels)

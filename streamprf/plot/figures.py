@@ -7,24 +7,30 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from streamprf.counters.base import Counter
+from streamprf.counters.paired import PairedCounter
 from streamprf.counters.threshold import ThresholdCounter
-from streamprf.plot import canvas, matrix, panels
+from streamprf.plot import canvas, comparison, matrix, panels
 from streamprf.plot.lettering import keep_literal
 from streamprf.plot.sweep import Sweep
 from streamprf.text import quote
 from streamprf.windows.base import Window
 
 _PANEL = (6.4, 4.8)  # inches
+_CURVES = panels.draw_precision_recall, panels.draw_curves, panels.draw_roc
 
 
 def confusion_matrix(counter: Counter | Window[Any]) -> Figure:
     """Truth against prediction; for multilabel, each label's true and false positives and false negatives.
+
+    A `PairedCounter` gives each model's matrix, and the challenger's gains.
 
     >>> from streamprf import MulticlassCounter
     >>> counter = MulticlassCounter()
     >>> counter.update_many(["cat", "cat", "dog"], ["cat", "dog", "dog"])
     >>> figure = confusion_matrix(counter)
     """
+    if isinstance(paired := _present(counter), PairedCounter):
+        return _two_models(paired, None, 1, anytime=True)
     counts = _classifier(counter)
     figure = canvas.new_figure(*matrix.size_of(counts))
     matrix.draw(figure.add_subplot(), counts)
@@ -63,6 +69,7 @@ def overview(
     *,
     beta: float = 1,
     threshold: float = 0.5,
+    anytime: bool = True,
 ) -> Figure:
     """The picture of a state: its confusion matrix and, if either argument counts scores, their panels."""
     counts, title = _present(counter), "Confusion matrix"
@@ -70,6 +77,8 @@ def overview(
         own = Sweep(counts, beta, threshold)
         counts, title = counts.at(own.grid[own.nearest]), f"{title} at {panels.counted_at(own)}"
     scored = [each for each in map(_present, (sweep, counter)) if isinstance(each, ThresholdCounter)]
+    if isinstance(counts, PairedCounter):
+        return _two_models(counts, Sweep(scored[0], beta, threshold) if scored else None, beta, anytime)
     if not scored:
         return confusion_matrix(counter)
     table, numbers = _classifier(counts), Sweep(scored[0], beta, threshold)
@@ -79,8 +88,24 @@ def overview(
     grid = figure.add_gridspec(2, 3, width_ratios=widths, height_ratios=heights)
     matrix.draw(figure.add_subplot(grid[0, 0]), table, title)
     panels.draw_distributions(figure.add_subplot(grid[0, 1:]), numbers)
-    for column, draw in enumerate((panels.draw_precision_recall, panels.draw_curves, panels.draw_roc)):
+    for column, draw in enumerate(_CURVES):
         draw(figure.add_subplot(grid[1, column]), numbers)
+    return keep_literal(figure)
+
+
+def _two_models(counter: PairedCounter, sweep: Sweep | None, beta: float, anytime: bool) -> Figure:
+    """Both matrices and the gains; beneath them, the curves of the champion's scores."""
+    rows = 2 if sweep else 1
+    figure = canvas.new_figure(3 * _PANEL[0], rows * _PANEL[1])
+    axes = figure.subplots(rows, 3, squeeze=False)
+    matrix.draw(axes[0, 0], counter.champion, "Champion")
+    matrix.draw(axes[0, 1], counter.challenger, "Challenger")
+    comparison.draw_gains(axes[0, 2], counter, beta, anytime=anytime)
+    if sweep:
+        for ax, draw in zip(axes[1], _CURVES, strict=True):
+            draw(ax, sweep)
+            title = f"Champion: {ax.get_title('left')}"
+            ax.set_title(title, loc="left", color=canvas.INK, size=canvas.LARGE, weight="bold", pad=36)
     return keep_literal(figure)
 
 

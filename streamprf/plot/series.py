@@ -7,32 +7,37 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import QuadMesh
-from matplotlib.colors import to_rgba
+from matplotlib.colors import LinearSegmentedColormap, to_rgba
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from streamprf.measures.comparison import is_gain
 from streamprf.plot import canvas, lettering
 from streamprf.plot.canvas import INK, MUTED, NORMAL, RED, SERIES, SMALL, Entry, Floats
 from streamprf.plot.timeline import STREAM, Group, Timeline, range_of, runs
 
 Series = tuple[str, Group, str]  # window, group and name
+Scale = tuple[tuple[float, float], bool]  # a range, and whether it is that of gains
 
 _MOST_COLUMNS = 300  # of a heat map
 _MOST_BANDS = 3  # confidence bands in one panel; more would hide each other
 _ONSET_MARK: dict[str, Any] = {"marker": "o", "linestyle": "", "mec": RED, "mfc": "white", "label": "onset"}
+_GAIN_SHADES = LinearSegmentedColormap.from_list("gain", [canvas.ORANGE, canvas.FAINT, canvas.BLUE])
 _ALERT_FILL, _ALERT_EDGE = to_rgba(RED, 0.1), to_rgba(RED, 0.55)
 
 
 def draw_lines(axes: Sequence[Axes], timeline: Timeline, series: Sequence[Series]) -> list[Entry]:
     """A panel for each metric, on one scale for each range of values. Return the legend's entries."""
-    limits = {each: _limits(timeline, series, each) for each in set(map(range_of, timeline.metrics))}
+    limits = {each: _limits(timeline, series, each) for each in set(map(_scale_of, timeline.metrics))}
     entries: list[Entry] = []
     for ax, metric in zip(axes, timeline.metrics, strict=True):
         canvas.dress(ax)
-        ax.set_ylim(limits[range_of(metric)])
+        ax.set_ylim(limits[_scale_of(metric)])
+        if is_gain(metric):
+            ax.axhline(0, color=INK, linewidth=0.9)
         ax.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         ax.yaxis.set_major_formatter("{x:.2f}")
         entries += _draw_scores(ax, timeline, series, metric)
@@ -47,7 +52,7 @@ def draw_lines(axes: Sequence[Axes], timeline: Timeline, series: Sequence[Series
 
 
 def draw_heat(
-    ax: Axes, timeline: Timeline, window: str, metric: str, low: float
+    ax: Axes, timeline: Timeline, window: str, metric: str, span: tuple[float, float]
 ) -> tuple[QuadMesh, list[Entry]]:
     """A row for each group. Each snapshot's cell reaches halfway to its neighbours."""
     x = timeline.x
@@ -57,8 +62,9 @@ def draw_heat(
     lowest = np.fmin.reduceat(scores, starts, axis=1)  # a cell shows its worst snapshot
     canvas.dress(ax, grid=None)
     rows = np.arange(len(scores) + 1) - 0.5
+    shades = _GAIN_SHADES if is_gain(metric) else "viridis"
     mesh = ax.pcolormesh(
-        edges[[*starts, -1]], rows, lowest, cmap="viridis", vmin=low, vmax=1, rasterized=True
+        edges[[*starts, -1]], rows, lowest, cmap=shades, vmin=span[0], vmax=span[1], rasterized=True
     )
     ax.hlines(rows, x[0], x[-1], color="white", linewidth=0.7)
     periods = [
@@ -168,14 +174,18 @@ def _shade_alerts(ax: Axes, timeline: Timeline, window: str, metric: str) -> lis
     return [(Patch(**style), f"alert: {lettering.legible(name)}") for name in names]
 
 
-def _limits(timeline: Timeline, series: Sequence[Series], bounds: tuple[float, float]) -> tuple[float, float]:
-    """The span of the metrics that range over `bounds`, but never so narrow that noise looks like drift."""
-    metrics = [metric for metric in timeline.metrics if range_of(metric) == bounds]
+def _scale_of(metric: str) -> Scale:
+    return range_of(metric), is_gain(metric)
+
+
+def _limits(timeline: Timeline, series: Sequence[Series], scale: Scale) -> tuple[float, float]:
+    """The span of the metrics on one scale, but never so narrow that noise looks like drift."""
+    metrics, (bounds, of_gains) = [metric for metric in timeline.metrics if _scale_of(metric) == scale], scale
     parts = [timeline.scores(window, group, metric) for window, group, _ in series for metric in metrics]
     settled = len(timeline.x) // 12  # the early intervals are wide, and do not set the scale
     for metric in metrics:
         parts += [band[:, settled:].ravel() for band in _bands(timeline, series, metric).values()]
-    values = np.concatenate(parts)
+    values = np.concatenate([*parts, np.zeros(int(of_gains))])  # a gain is read against 0
     low, high = bounds if np.isnan(values).all() else (np.nanmin(values), np.nanmax(values))
     pad = max(0.06 * (high - low), (0.1 - (high - low)) / 2)
     slack = 0.03 * (high - low + pad)

@@ -46,6 +46,10 @@ def _draw_bars(ax: Axes, timeline: Timeline, rows: list[tuple[str, Group]], metr
     ax.barh(range(len(rows)), values, 0.66, color=colors, alpha=0.75)
     ax.hlines(range(len(rows)), bands[:, 0], bands[:, 1], color=INK, linewidth=1.3)
     low, high = range_of(metric)
+    if metric in timeline.gains:  # a gain is small beside its range
+        high = np.ceil(50 * np.nanmax(abs(np.array([0.01, *values, *bands.ravel()])))) / 50
+        low = -high
+        ax.axvline(0, color=INK, linewidth=0.9)
     for row, value in enumerate(values):
         color = RED if firing[row] else MUTED if np.isnan(value) else INK
         ax.text(high + 0.03 * (high - low), row, lettering.score(value), va="center", size=SMALL, color=color)

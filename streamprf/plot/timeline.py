@@ -11,6 +11,7 @@ from matplotlib.dates import date2num
 from numpy.typing import NDArray
 
 from streamprf.decode.snapshots import OPTIONAL_RANGES, Line, beta_of, checked, time_of
+from streamprf.measures.comparison import GAIN_RANGE, gain_key, is_gain, verdict
 from streamprf.measures.table import AVERAGE_PRECISION
 from streamprf.plot import lettering
 from streamprf.plot.canvas import SERIES, Floats
@@ -57,7 +58,9 @@ class Timeline:
         if not self._rolls(AVERAGE_PRECISION.name):  # `all` has it with any scores, asked for or not
             keys.pop(AVERAGE_PRECISION.name, None)
         optional = {key: lettering.measure_name(key) for key in OPTIONAL_RANGES if key in keys}
-        self.metrics = {"precision": "precision", "recall": "recall", **betas, **optional}
+        usual = {"precision": "precision", "recall": "recall", **betas}
+        self.gains = {gain_key(key): f"{name} gain" for key, name in usual.items() if gain_key(key) in keys}
+        self.metrics = usual | optional | self.gains
         self.windows = list(windows)[:MOST_WINDOWS]
         kept = sorted(ranks, key=ranks.__getitem__, reverse=True)[:MOST_GROUPS]  # alerts first
         self.groups = sorted(kept, key=lambda group: [lettering.naturally(value) for _, value in group])
@@ -89,6 +92,11 @@ class Timeline:
         """Two rows: the lows and the highs."""
         pairs = [line.get(f"{metric}_ci") or (None, None) for line in self.lines(window, group)]
         return np.array(pairs, dtype=float).T
+
+    def verdict(self, gain: str) -> tuple[str, str]:
+        """The window `all`, or else the first; and what its latest interval says of the challenger."""
+        window = "all" if "all" in self.windows else self.windows[0]
+        return window, verdict(self.lines(window, STREAM)[-1].get(f"{gain}_ci"))
 
     def alerts(self, window: str, group: Group, metric: str) -> dict[str, Flags]:
         """The snapshots at which each alert rule fired, for the panel of `metric`.
@@ -128,7 +136,7 @@ class Timeline:
 
 
 def range_of(metric: str) -> tuple[float, float]:
-    return OPTIONAL_RANGES.get(metric, (0, 1))
+    return GAIN_RANGE if is_gain(metric) else OPTIONAL_RANGES.get(metric, (0, 1))
 
 
 def runs(flags: Flags) -> list[tuple[int, int]]:

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from streamprf.decode.snapshots import OPTIONAL_RANGES
-from streamprf.plot import canvas, lettering, series, standing
+from streamprf.plot import canvas, comparison, lettering, series, standing
 from streamprf.plot.canvas import INK, MUTED, NORMAL, SERIES, SMALL, Entry
 from streamprf.plot.timeline import STREAM, Timeline
 from streamprf.text import shorten
@@ -31,15 +31,27 @@ def history(snapshots: Iterable[Mapping[str, Any]]) -> Figure:
         figure = standing.draw(timeline)
     else:
         figure = _with_groups(timeline) if timeline.groups else _stacked(timeline)
+    for ax, metric in zip(figure.axes, timeline.metrics, strict=False):  # the whole stream's panels
+        if metric in timeline.gains:
+            _say_verdict(ax, timeline, metric)
     along = " over time" if len(timeline.snapshots) > 1 else ""
     canvas.banner(figure, _subject(timeline) + along, _summary(timeline))
     return lettering.keep_literal(figure)
 
 
+def _say_verdict(ax: Axes, timeline: Timeline, gain: str) -> None:
+    """Between the panel and its title."""
+    window, said = timeline.verdict(gain)
+    ax.set_title(ax.get_title("left"), loc="left", color=INK, size=11, weight="bold", pad=19)
+    text = f"{lettering.legible(window)}: the challenger is {said}"
+    canvas.remark(ax, text, (0, 1), (0, 5), color=comparison.COLORS[said], size=SMALL, weight="bold")
+
+
 def _subject(timeline: Timeline) -> str:
-    names = list(timeline.metrics.values())
+    names = [name for metric, name in timeline.metrics.items() if metric not in timeline.gains]
     if (optional := len(timeline.metrics.keys() & OPTIONAL_RANGES)) > 2:  # too many for one line
         names[-optional:] = [f"{optional} other measures"]
+    names += ["the challenger's gains"] if timeline.gains else []
     return lettering.capital(f"{', '.join(names[:-1])} and {names[-1]}")
 
 
@@ -99,22 +111,33 @@ def _with_groups(timeline: Timeline) -> Figure:
 
 
 def _heat_row(axes: Sequence[Axes], timeline: Timeline, window: str, names: list[str]) -> list[Entry]:
-    scores = np.array(
-        [timeline.scores(window, g, metric) for g in timeline.groups for metric in timeline.metrics]
-    )
-    known = scores[~np.isnan(scores)]
-    # The colour scale ignores the lowest 2% of scores, so that outliers of tiny groups do not stretch it.
-    low = min(np.floor(10 * np.quantile(known, 0.02)) / 10, 0.9) if len(known) else 0
-    entries: list[Entry] = []
-    for ax, metric in zip(axes, timeline.metrics, strict=True):
-        mesh, found = series.draw_heat(ax, timeline, window, metric, low)
-        entries += found
+    scores = [metric for metric in timeline.metrics if metric not in timeline.gains]
+    entries = _heat_maps(axes[: len(scores)], timeline, window, scores)
+    if timeline.gains:
+        entries += _heat_maps(axes[len(scores) :], timeline, window, list(timeline.gains))
     axes[0].set_yticks(range(len(names)), names, color=INK, size=SMALL)
-    extend = "min" if (known < low).any() else "neither"
+    return entries
+
+
+def _heat_maps(axes: Sequence[Axes], timeline: Timeline, window: str, metrics: list[str]) -> list[Entry]:
+    """Scores, or else gains, on one scale of colours."""
+    scores = np.array([timeline.scores(window, g, metric) for g in timeline.groups for metric in metrics])
+    known, of_gains = scores[~np.isnan(scores)], metrics[0] in timeline.gains
+    # The colour scale ignores the outermost 2% of values, so that tiny groups do not stretch it.
+    if of_gains:
+        high = max(np.quantile(abs(known), 0.98), 0.01) if len(known) else 1
+        low, extend = -high, "both"
+    else:
+        low, high = min(np.floor(10 * np.quantile(known, 0.02)) / 10, 0.9) if len(known) else 0, 1
+        extend = "min" if (known < low).any() else "neither"
+    entries: list[Entry] = []
+    for ax, metric in zip(axes, metrics, strict=True):
+        mesh, found = series.draw_heat(ax, timeline, window, metric, (low, high))
+        entries += found
     bar = axes[-1].figure.colorbar(mesh, cax=axes[-1].inset_axes((1.03, 0, 0.035, 1)), extend=extend)
     bar.ax.spines[:].set_visible(False)
     bar.ax.tick_params(length=0, labelcolor=MUTED, labelsize=SMALL)
-    bar.set_label("Score (white: none)", color=MUTED, size=SMALL)
+    bar.set_label(f"{'Gain' if of_gains else 'Score'} (white: none)", color=MUTED, size=SMALL)
     return entries
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from streamprf.decode.evidence import Evidence
 from streamprf.decode.formats.delimited import locate
-from streamprf.decode.roles import GROUP, WHERE
+from streamprf.decode.roles import CHALLENGER_PREDICTION, GROUP, WHERE
 from streamprf.decode.rows import Reading
 from streamprf.decode.rules import Rules
 from streamprf.decode.steps.constants import constant_roles, partition_columns
@@ -211,7 +211,7 @@ class Diagnostics:
 
     def _check_pos_label(self) -> None:
         label = self._rules.labels.pos_label
-        for role in "y_true", "y_pred":
+        for role in "y_true", "y_pred", CHALLENGER_PREDICTION:
             if label is not None and role in self.seen and f"{role}=pos" not in self.seen:
                 name = next((each[role] for each in self._choices if role in each), role)
                 self._terminal.warn_once(

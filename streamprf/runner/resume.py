@@ -17,7 +17,16 @@ from streamprf.state.format import Checkpoint, FileMark, Progress, SavedRun, Sha
 from streamprf.state.shards import Found
 from streamprf.text import quote
 
-_ABOUT_READING = ("columns.", "input.", "classes", "truth.id", "truth.where", "truth.header")
+_ABOUT_READING = (
+    "columns.",
+    "input.",
+    "classes",
+    "truth.id",
+    "truth.where",
+    "truth.header",
+    "challenger.y_pred",
+    "challenger.score",
+)
 
 
 class Resumed(NamedTuple):

@@ -5,14 +5,17 @@ from collections.abc import Iterable, Sequence
 
 from rich.text import Text
 
+from streamprf.measures.comparison import BETTER, WORSE
 from streamprf.monitor.lines import Line
 from streamprf.sinks.formats import onset_text
 from streamprf.sinks.table import (
     WIDTH,
     accounting,
+    comparison,
     confusion,
     fit,
     group_name,
+    main_line,
     moment,
     named_scores,
     number,
@@ -25,6 +28,7 @@ _TREND = 18  # points in a sparkline
 _MOST_GROUPS = 5
 _MOST_ALERTS = 4
 _LEAST_RANGE = 0.05  # a sparkline's height spans at least this, so that noise looks flat
+_VERDICT_STYLES = {"": "bold", BETTER: "green", WORSE: "red"}
 
 Key = tuple[str, tuple[str | None, ...]]
 
@@ -58,13 +62,14 @@ class LiveView:
             Text(f"{'window':24}{'n':>10}{'precision':>11}{'recall':>8}{self._f_key[:6]:>7}  trend", "bold"),
         ]
         alerts, details = self._alerts(now), self._details(now)
+        verdicts = self._verdicts(now)
         windows = [line for line in now if not line["group"]]
         tall = len(self._rows("", first))  # the rows that each line takes
-        room = height - 1 - len(head) - tall * len(windows) - len(alerts)
+        room = height - 1 - len(head) - tall * len(windows) - len(verdicts) - len(alerts)
         details = details if room - len(details) >= min(len(now) - len(windows), 2 * len(windows)) else []
         groups = max((room - len(details)) // (tall * len(windows)), 0)
         body = [row for line in windows for row in self._window(line, now, groups)]
-        rows = [*head, *body, *details, *alerts]
+        rows = [*head, *body, *details, *verdicts, *alerts]
         for row in rows:
             row.truncate(WIDTH, overflow="ellipsis")
         view = Text("\n", no_wrap=True, overflow="ellipsis")
@@ -106,6 +111,10 @@ class LiveView:
         for label, each in weakest_classes(line, self._f_key):
             rows.append(Text(f"  {fit(label, 22)}{self._scores(each['support'], each)}"))
         return rows
+
+    def _verdicts(self, now: list[Line]) -> list[Text]:
+        rows = [Text(text, _VERDICT_STYLES.get(said, "")) for text, said in comparison(main_line(now))]
+        return [Text(), *rows] if rows else []
 
     def _alerts(self, now: list[Line]) -> list[Text]:
         firing = [

@@ -9,7 +9,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 
 from streamprf.counters.tally import weight
 from streamprf.errors import UserError
-from streamprf.measures.table import FBETA, MEASURES
+from streamprf.measures.comparison import COMPARED, challenger_key, gain_key
+from streamprf.measures.table import FBETA, MEASURES, Measure
 from streamprf.monitor.aggregates import CountersByWindow
 from streamprf.monitor.lines import Line
 from streamprf.monitor.plan import ALL, WHOLE, Group, Plan
@@ -57,7 +58,9 @@ class Endpoint:
     def publish(self, lines: list[Line], counters: CountersByWindow, newest: int | None) -> None:
         # Only the groups are shown, so that a sum over the labels gives the whole stream's value.
         parts = {
-            group: each for group, each in counters[ALL.name].items() if group or not self._plan.group_by
+            group: self._plan.champion(each)
+            for group, each in counters[ALL.name].items()
+            if group or not self._plan.group_by
         }
         lifetime = {
             group: {name: getattr(each, name) for name in ("n", *_CELLS)} for group, each in parts.items()
@@ -117,11 +120,12 @@ class Endpoint:
                 labels["scope"] = "group" if line["group"] else "stream"
             add("window_events", "Events in the window.", labels, line["n"])
             for measure in MEASURES:
-                if measure is FBETA:
-                    for key, beta in betas.items():
-                        add(measure.prometheus, measure.help, {**labels, "beta": beta}, line[key])
-                else:
-                    add(measure.prometheus, measure.help, labels, line.get(measure.name))
+                for key in self._plan.keys_of(measure):
+                    own = {**labels, "beta": betas[key]} if measure is FBETA else labels
+                    add(measure.prometheus, measure.help, own, line.get(key))
+                    if self._plan.paired and measure in COMPARED:
+                        for name, text, value in _challengers_gauges(measure, key, line):
+                            add(name, text, own, value)
             for rule in self._plan.alerts:
                 if rule.window == line["window"]:
                     add(
@@ -131,6 +135,18 @@ class Endpoint:
                         float(rule.name in line["alerts"]),
                     )
         yield from families.values()
+
+
+def _challengers_gauges(measure: Measure, key: str, line: Line) -> list[tuple[str, str, float | None]]:
+    """The name, help and value of each."""
+    name, gain = measure.name, gain_key(measure.name)
+    low, high = line[f"{gain_key(key)}_ci"] or (None, None)
+    return [
+        (challenger_key(measure.prometheus), f"The challenger's {name}.", line[challenger_key(key)]),
+        (f"{gain}_ratio", f"The challenger's {name} less the champion's.", line[gain_key(key)]),
+        (f"{gain}_low_ratio", "The lower end of the gain's 95% interval.", low),
+        (f"{gain}_high_ratio", "The upper end of the gain's 95% interval.", high),
+    ]
 
 
 def _values(group: Group) -> list[str]:

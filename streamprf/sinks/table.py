@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len, set_cell_size
 
+from streamprf.measures.comparison import challenger_key, compared_keys, gain_key, verdict
 from streamprf.measures.table import MEASURES
 from streamprf.monitor.lines import Line
 from streamprf.text import printable
@@ -62,6 +63,26 @@ def named_scores(line: Line, keys: Sequence[str], indent: int) -> list[str]:
             rows.append(" " * indent)
         rows[-1] += cell
     return rows
+
+
+def comparison(line: Line) -> list[tuple[str, str]]:
+    """Rows of text about the challenger, if there is one, each with its verdict. The first is a header."""
+    if not (keys := compared_keys(line)):
+        return []
+    rows = [(f"{fit(line['window'], 11)}champion challenger   gain  95% interval      the challenger is", "")]
+    for key in keys:
+        gain, interval = line[gain_key(key)], line[f"{gain_key(key)}_ci"]
+        scores = f"{score(line[key]):>8}{score(line[challenger_key(key)]):>11}"
+        change = "-" if gain is None else f"{gain:+.3f}"
+        ends = "{:+.3f} to {:+.3f}".format(*interval) if interval else "-"
+        said = verdict(interval)
+        rows.append((f"  {fit(key, 9)}{scores}{change:>7}  {ends:18}{said}", said))
+    return rows
+
+
+def main_line(snapshot: list[Line]) -> Line:
+    """The whole stream's in window `all`, or else in the first window."""
+    return next((each for each in snapshot if each["window"] == "all"), snapshot[0])
 
 
 def accounting(line: Line, *, always: Sequence[str] = ()) -> str:
@@ -131,7 +152,7 @@ class Table:
         return f"{when:>{self._when}}  {fit(name, self._name)} {n:>9}{cells}"
 
     def _summary(self, snapshot: list[Line]) -> list[str]:
-        line = next((each for each in snapshot if each["window"] == "all"), snapshot[0])
+        line = main_line(snapshot)
         key = self._keys[2]
         names = (each.name for each in MEASURES if each.scope == "counter" and not each.optional)
         overall = ", ".join(f"{name} {score(line[name])}" for name in names)
@@ -147,4 +168,5 @@ class Table:
                 f"best {key} {score(line['best_fbeta'])} at threshold {line['best_threshold']:g}; "
                 f"average precision {score(line['average_precision'])}"
             )
+        rows += [text for text, _ in comparison(line)]
         return rows + [f"rows: {text}" for text in [accounting(line)] if text]

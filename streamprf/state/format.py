@@ -126,6 +126,8 @@ class SavedPlan(Struct, frozen=True, omit_defaults=True):
     ignores: bool = False  # `where` selects the rows
     defaults: bool = False  # `truth.default` is set
     corrects: bool = False  # `truth.duplicates` is last
+    paired: bool = False  # `challenger` is set, so each prediction is a pair
+    anytime: bool = True  # the intervals of its gains hold however often one looks
 
 
 class SavedStep(Struct, array_like=True):

@@ -7,6 +7,7 @@ from msgspec import UNSET
 
 from streamprf.monitor.aggregates import CountersByWindow
 from streamprf.monitor.alerts.watch import Finding, Lines, Watch
+from streamprf.monitor.comparison import Comparison
 from streamprf.monitor.lines import Line
 from streamprf.monitor.plan import Group, Plan
 from streamprf.state.format import Moment, SavedRule, SavedWatch
@@ -15,6 +16,7 @@ from streamprf.state.format import Moment, SavedRule, SavedWatch
 class BoundWatch(Watch):
     def __init__(self, rule: SavedRule, plan: Plan, saved: SavedWatch | None) -> None:
         super().__init__(rule, plan)
+        self._comparison = Comparison(plan) if plan.paired else None
         # For how many snapshots in a row each group has been past the bound, up to the number that fires.
         self._streaks = dict(saved.streaks) if saved else {}
 
@@ -60,6 +62,8 @@ class BoundWatch(Watch):
             return False
         if rule.confidence is None:
             return self._is_past(value, value)
+        if self._comparison:
+            return self._is_past(*self._comparison.interval(counter, rule.metric, rule.confidence))
         return self._is_past(*self._own_counter(counter).interval(rule.metric, rule.confidence))
 
     def _is_past(self, low: float, high: float, bound: float | None = None) -> bool:

@@ -49,4 +49,5 @@ class Watch(ABC):
 
     def _own_counter(self, counter: Any) -> Any:
         """The rule's class against the rest, if it names one; None while that class is absent."""
-        return counter if self.rule.label is None else counter.per_class().get(self.rule.label)
+        label = self.rule.label
+        return self._plan.champion(counter) if label is None else counter.per_class().get(label)
