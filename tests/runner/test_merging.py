@@ -128,3 +128,18 @@ def test_a_library_counters_classes_get_names_of_their_own(folder, y_true, y_pre
     counter.update_many(y_true, y_pred)
     streamprf.save(counter, folder / "a")
     assert list(merge(folder, "a").last["classes"]) == names
+
+
+@pytest.mark.parametrize("timed", [False, True], ids=["counters", "windows"])
+def test_paired_counters_merge_into_both_models_scores_and_the_gain(folder, timed):
+    shards = {"a": ([1, 1, 0], ([1, 0, 1], [1, 1, 0])), "b": ([1, 1], ([0, 1], [1, 0]))}
+    whole = streamprf.PairedCounter()
+    for name, events in shards.items():
+        part = streamprf.TimeWindow(whole.empty(), "1h") if timed else whole.empty()
+        part.update_many(*events, **({"t": 0} if timed else {}))
+        whole.update_many(*events)
+        streamprf.save(part, folder / name)
+    line = merge(folder, "a", "b", into="both").last
+    assert (line["recall"], line["challenger_recall"], line["recall_gain"]) == (0.5, 0.75, 0.25)
+    assert line["f1_gain_ci"] == list(whole.gain("f1")[1:])
+    assert streamprf.load(folder / "both").gain("f1") == whole.gain("f1")
