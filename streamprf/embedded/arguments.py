@@ -53,7 +53,11 @@ class Arguments:
         """One event's prediction and score. With a challenger: the pair, and the champion's score."""
         if self.challenger is None:
             return self._one_output(y_pred, score)
-        labels, scores = both(y_pred, "y_pred"), both(score, "score") if _is_row(score) else (score, None)
+        # Only a tuple, since a list or an array of two scores is likelier one model's probabilities by class.
+        labels, scores = (
+            _both(y_pred, "y_pred"),
+            _both(score, "score") if type(score) is tuple else (score, None),
+        )
         champion, score = self._one_output(labels[0], scores[0])
         challenger, _ = self.challenger._one_output(labels[1], scores[1])
         return None if champion is None or challenger is None else (champion, challenger), score
@@ -202,18 +206,14 @@ class Arguments:
         return _scalar(value, name)
 
 
-def both(pair: Any, name: str) -> tuple[Any, Any]:
+def _both(pair: Any, name: str) -> tuple[Any, Any]:
     """The champion's and the challenger's."""
     if pair is None:
         return None, None
-    if not _is_row(pair) or len(pair) != 2:
+    if not (isinstance(pair, tuple | list) or getattr(pair, "ndim", 0) == 1) or len(pair) != 2:
         raise ValueError(f"{name}={quote(pair)} is not a pair; give (champion, challenger)")
     champion, challenger = pair
     return champion, challenger
-
-
-def _is_row(value: Any) -> bool:
-    return isinstance(value, tuple | list) or (getattr(value, "ndim", 0) == 1 and len(value) > 1)
 
 
 def _scalar(value: Any, name: str) -> Any:

@@ -26,7 +26,10 @@ def spellings(ignore: Any) -> set[Label]:
 def of_each_model(given: Mapping[str, Any]) -> list[dict[str, Any]]:
     """The champion's `y_pred` and `score`, then the challenger's. A lone score column is the champion's."""
     y_pred, score = given["y_pred"], given["score"]
-    # Only a tuple, since a list of two pairs could be two columns or two events.
+    if isinstance(y_pred, list) and not any(isinstance(each, tuple) for each in y_pred[:2]):
+        y_pred = tuple(
+            y_pred
+        )  # but a list of pairs is refused: with two events it would pass for two columns
     if y_pred is not None and not _is_pair_of_columns(y_pred):
         raise ValueError("y_pred is not a pair of columns; give the tuple (champion, challenger)")
     scores = score if _is_pair_of_columns(score) else (score, None)

@@ -238,7 +238,9 @@ def test_a_monitor_gives_the_runs_lines(folder, form):
 def test_a_monitor_rejects_half_a_pair_and_refuses_what_is_none():
     monitor = sp.Monitor(challenger={})
     monitor.update(1, (1, {}))
-    monitor.update_many([1, 1, 1], ([1, None, 0], [None, 1, 1]))
+    monitor.update_many([1, 1, 1], [[1, None, 0], [None, 1, 1]])
+    with pytest.raises(ValueError, match="not a single value"):
+        monitor.update(1, score=np.array([0.2, 0.8]))  # one model's predict_proba
     for y_pred in 1, "no", (1, 0, 1):
         with pytest.raises(ValueError, match="not a pair"):
             monitor.update(1, y_pred)
