@@ -86,6 +86,14 @@ def test_one_score_at_two_thresholds(folder, name):
     assert line["best_threshold"] is not None
 
 
+@pytest.mark.parametrize("name", ["log.csv", "log.jsonl"])
+@pytest.mark.parametrize(("more", "recall"), [({}, 1), ({"probability": 0.1}, 0), ({"y_pred": 0}, 0)])
+def test_the_challengers_score_is_the_champions_only_for_want_of_another(folder, name, more, recall):
+    rows = [{"y_true": 1, "score": score, **more} for score in (0.55, 0.7)]
+    line = folder.read(rows, name, challenger={"score": "score", "threshold": 0.6}).last
+    assert (line["recall"], line["challenger_recall"]) == (recall, 0.5)
+
+
 def test_a_score_follows_the_champions_threshold_and_direction(folder):
     rows = [{"y_true": 1, "a": 0.1, "b": b} for b in (0.1, 0.3, 0.9, 0.9)]
     job = {"columns": {"score": "a"}, "challenger": {"score": "b"}, "score_of": "negative", "threshold": 0.8}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from enum import IntEnum
 
-from streamprf.decode.roles import COMMON_NAMES, USUAL_NAMES, WHERE, Wanted, fold, squeeze
+from streamprf.decode.roles import CHALLENGER_SCORE, COMMON_NAMES, USUAL_NAMES, WHERE, Wanted, fold, squeeze
 
 _MOST_RELATED = 8
 _STEMS = {
@@ -30,6 +30,11 @@ class Candidates:
         taken = {name for role, name in self.named.items() if not role.startswith(WHERE)}
         self._top = [name for name in dict.fromkeys(names) if name not in taken]
         self._repeated = {name for name in self._top if names.count(name) > 1}
+        # A log's only score may serve the champion too, at another threshold.
+        if (shared := self.named.get(CHALLENGER_SCORE)) in names and not (
+            self.of("y_pred") or self.of("score")
+        ):
+            self._top.append(str(shared))
 
     def of(self, role: str) -> dict[str, Rank]:
         """The likeliest first."""
