@@ -35,6 +35,7 @@ class MonitorCore:
         self._engine = Engine(counts, self._limits, self.alerts)
 
     def merge(self, other: "MonitorCore") -> None:
+        self.alerts.pass_over(other.counts)
         self.counts.merge(other.counts)
         self.clock.advanced = later(self.clock.advanced, other.clock.advanced)
         self.clock.stamping |= other.clock.stamping

@@ -24,14 +24,23 @@ class BoundWatch(Watch):
     def is_steady(self) -> bool:
         return self.rule.patience > 1
 
+    @property
+    def _remembers(self) -> bool:
+        return self.is_steady or self.rule.clear_at is not None
+
     def advance(self, lines: Lines, counters: CountersByWindow, moment: Moment) -> None:
-        if self.is_steady or self.rule.clear_at is not None:
+        if self._remembers:
             past, most = self._past(lines, counters), self.rule.patience
             self._streaks = {group: min(self._streaks.get(group, 0) + 1, most) for group in past}
 
     def hold(self, groups: Collection[Group]) -> None:
         """Without periodic snapshots, `clear_at` goes by what was last told."""
         self._streaks = dict.fromkeys(groups if self.rule.clear_at is not None else (), 1)
+
+    def keep_firing(self, groups: Collection[Group]) -> None:
+        """An edited rule does not wait out `for` again where it already fires."""
+        if self._remembers:
+            self._streaks |= dict.fromkeys(groups, self.rule.patience)
 
     def firing(self, lines: Lines, counters: CountersByWindow) -> Collection[Group]:
         return list(filter(self._has_fired, self._streaks)) if self.is_steady else self._past(lines, counters)

@@ -61,7 +61,8 @@ class Detector:
         if (excess := log_mean - math.log(budget)) >= 0:
             # Evidence beyond the budget is dropped, so that a long incident clears as soon as a short one.
             self._log_sums = [each - excess for each in self._log_sums]
-            if not self.firing:
+            # The sums also grow with time alone, so a floor near 1 would page for a perfect score.
+            if not self.firing and max(self._cusums) > 0:
                 self.firing, self.onset = True, self._starts[self._cusums.index(max(self._cusums))]
         elif self.firing and log_mean < math.log(max(budget / 1000, math.sqrt(budget))):
             self.firing, self._cusums = False, [0.0] * len(_ODDS_RATIOS)

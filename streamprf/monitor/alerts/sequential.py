@@ -18,6 +18,9 @@ TRIALS = {
     "f1": (("tp",), ("fp", "fn")),
     "accuracy": (("tp", "tn"), ("fp", "fn")),
 }
+# A corrected label may lower a count, and the next trials of its kind make up for that. But only so many
+# do, or a relabelling in bulk would hide the failures, or the successes, that come after it.
+_MOST_OWED = 10
 
 
 class SequentialWatch(Watch):
@@ -35,31 +38,46 @@ class SequentialWatch(Watch):
             self._moment, self._judged = saved.moment, dict(saved.judged)
             self._detectors = {group: Detector.from_saved(each) for group, each in saved.detectors}
         else:
-            lifetime = counts.windows[ALL.name].groups
-            self._moment, self._detectors = Moment(counts.newest, lifetime[WHOLE].n), {}
-            self._judged = {
-                group: self._trials(each) for group, each in lifetime.items() if self.covers(group)
-            }
+            self._moment = Moment(counts.newest, counts.windows[ALL.name].groups[WHOLE].n)
+            self._judged, self._detectors = self._trials_in(counts), {}
 
     def advance(self, lines: Lines, counters: CountersByWindow, moment: Moment) -> None:
         start, self._moment = self._moment, moment
         if self._plan.every_time and moment.time is not None:  # boundaries without events were skipped
             start = Moment(moment.time - self._plan.every_time, start.events)
         for group in filter(self.covers, counters[ALL.name]):
-            was = self._judged.get(group, (0, 0))
-            # A corrected label may lower a count. It is made up for by the next trials of its kind.
-            successes, failures = map(max, self._trials(counters[ALL.name][group]), was)
-            if (successes, failures) != was:
-                self._judged[group] = successes, failures
+            now, was = self._trials(counters[ALL.name][group]), self._judged.get(group, (0, 0))
+            if now != was:
+                successes, failures = now[0] - was[0], now[1] - was[1]
+                self._judged[group] = now[0] + _owed(successes), now[1] + _owed(failures)
                 detector = self._detectors.get(group) or self._detectors.setdefault(group, Detector())
-                detector.step(successes - was[0], failures - was[1], start, self._floor, self._budget)
+                detector.step(max(successes, 0), max(failures, 0), start, self._floor, self._budget)
+
+    def pass_over(self, other: Aggregates) -> None:
+        """Counts that are merged in are another's past, which is no news."""
+        events = self._moment.events + other.windows[ALL.name].groups[WHOLE].n
+        self._moment = Moment(self._moment.time, events)
+        for group, (successes, failures) in self._trials_in(other).items():
+            was = self._judged.get(group, (0, 0))
+            self._judged[group] = was[0] + successes, was[1] + failures
+
+    def why_idle(self) -> str | None:
+        """Why it could not have fired so far, whatever the score."""
+        levels = [each.level for each in self._detectors.values()]
+        if not levels:
+            return "no periodic snapshot has brought it a trial; wait for more events, or shorten every"
+        if any((self._floor(level) or 0) > 0 for level in levels):
+            return None
+        if all(level is None for level in levels):
+            return "it is still learning the score's level; wait for more events, or give it a floor"
+        return "the score's level is no higher than drop; lower that"
 
     def firing(self, lines: Lines, counters: CountersByWindow) -> Collection[Group]:
         return [group for group, detector in self._detectors.items() if detector.firing]
 
     def finding(self, group: Group, line: Line | None, *, firing: bool) -> Finding:
         if (detector := self._detectors.get(group)) is None or detector.onset is None:
-            return Finding(None)  # it fired as another kind of rule, under the same name
+            return Finding(None, unsure=True)  # it fired as another rule, under the same name
         return Finding(self._score(detector.share_since_onset()), detector.onset.moment)
 
     def to_saved(self) -> SavedWatch:
@@ -67,6 +85,10 @@ class SequentialWatch(Watch):
         return SavedWatch(
             self.rule, moment=self._moment, judged=list(self._judged.items()), detectors=detectors
         )
+
+    def _trials_in(self, counts: Aggregates) -> dict[Group, tuple[int, int]]:
+        lifetime = counts.windows[ALL.name].groups
+        return {group: self._trials(each) for group, each in lifetime.items() if self.covers(group)}
 
     def _trials(self, counter: Any) -> tuple[int, int]:
         """The successes and the failures."""
@@ -88,3 +110,7 @@ class SequentialWatch(Watch):
 
     def _score(self, share: float) -> float:
         return 2 * share / (1 + share) if self._by_jaccard else share
+
+
+def _owed(change: int) -> int:
+    return min(max(-change, 0), _MOST_OWED)

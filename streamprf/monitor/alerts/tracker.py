@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, Literal
 
+from msgspec import UNSET
+
 from streamprf.monitor.aggregates import Aggregates, CountersByWindow
 from streamprf.monitor.alerts.bounds import BoundWatch
 from streamprf.monitor.alerts.sequential import SequentialWatch
@@ -26,11 +28,22 @@ class Alerts:
         }
         self.firing = dict.fromkeys(each for each in was.firing if each[0] in self._watches)  # as last told
         self.lead = was.lead
+        for name, watch in self._watches.items():
+            old = saved.get(_subject(watch.rule))
+            if isinstance(watch, BoundWatch) and old and old.rule != watch.rule:
+                watch.keep_firing([group for rule, group in self.firing if rule == name])
 
     def saved_watches(self) -> list[SavedWatch]:
-        return [
-            saved for each in self._watches.values() if (saved := each.to_saved()) != SavedWatch(each.rule)
-        ]
+        """Those that remember something, or that fire."""
+        saved = (each.to_saved() for each in self._watches.values())
+        firing = {name for name, _ in self.firing}
+        return [each for each in saved if each != SavedWatch(each.rule) or each.rule.name in firing]
+
+    def pass_over(self, other: Aggregates) -> None:
+        """These counts are being merged in."""
+        for watch in self._watches.values():
+            if isinstance(watch, SequentialWatch):
+                watch.pass_over(other)
 
     def advance(self, snapshot: list[Line], counters: CountersByWindow, time: int | None) -> None:
         """Let the rules that remember take a periodic snapshot into account."""
@@ -73,13 +86,15 @@ class Alerts:
         ]
 
     def unmet(self, counts: Aggregates) -> Iterator[str]:
-        """Warnings about rules that name a group or a class which no event has had."""
+        """Warnings about rules whose silence says nothing about the score."""
         for watch in self._watches.values() if counts.size else ():
             rule = watch.rule
             if rule.group and not any(map(watch.covers, counts.groups)):
                 yield f"alert {rule.name} has judged nothing: no event is in {quote(dict(rule.group))}"
-            if rule.label is not None and rule.label not in counts.classes:
+            elif rule.label is not None and rule.label not in counts.classes:
                 yield f"alert {rule.name} has judged nothing: no event has the class {quote(rule.label)}"
+            elif isinstance(watch, SequentialWatch) and (reason := watch.why_idle()):
+                yield f"alert {rule.name} has judged nothing: {reason}"
 
     def _with_lines(self, snapshot: list[Line]) -> Iterator[tuple[Watch, Lines]]:
         for watch in self._watches.values():
@@ -113,7 +128,7 @@ class Alerts:
 
 def _subject(rule: SavedRule) -> tuple[Any, ...]:
     """A rule keeps what it remembers for as long as these stay. Its bounds and its budget may change."""
-    watched = rule.name, rule.metric, rule.label, rule.group
+    watched = rule.name, rule.metric, rule.label, rule.group, rule.above is UNSET
     return *watched, rule.window if rule.false_alarm_every is None else rule.drop is None
 
 
