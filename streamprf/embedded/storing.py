@@ -76,10 +76,15 @@ def merge(
 
 def _without_windows(config: Config, names: list[str]) -> Config:
     plan, keywords = config.plan, config.keywords
-    rules = zip(keywords.get("alerts", ()), plan.alerts, strict=True)
+    # A sequential rule needs no window. Unless it names one, it moves to the first that is left.
+    rules = [
+        each | {"name": rule.name}
+        for each, rule in zip(keywords.get("alerts", ()), plan.alerts, strict=True)
+        if rule.window not in names or (rule.false_alarm_every and not each.get("window"))
+    ]
     rest = from_keywords(
         keywords
         | {"windows": [each.name for each in plan.windows if each.name not in names] or None}
-        | {"alerts": [each for each, rule in rules if rule.window not in names]}
+        | {"alerts": rules}
     )
     return replace(config, plan=rest.plan, counting=rest.counting, keywords=rest.keywords)

@@ -117,3 +117,15 @@ def test_relabelling_in_bulk_neither_hides_a_fall_nor_makes_one(relabelled, late
         monitor.add_prediction(at, guess)
         monitor.add_truth(at, 1)
     assert [each["status"] for each in events] == told
+
+
+def test_a_sequential_rule_outlives_the_window_that_a_merge_leaves_out():
+    monitor = fed(Monitor(every=100, windows=[500, "all"], alerts=[DECAY]), (2000, 0.9))
+    with pytest.warns(UserWarning, match="left out last_500"):
+        both = monitor + monitor
+    assert fed(both, (500, 0.5)).snapshot()[0]["alerts"] == ["decay"]
+
+
+def test_a_merge_says_that_it_has_not_run_the_test(folder):
+    folder.read(stream((1000, 0.5)), every=100, alerts=[FLOOR], state="state")
+    assert "has judged nothing: it passes over the counts" in folder.call("merge", "state").said

@@ -64,6 +64,8 @@ class SequentialWatch(Watch):
     def why_idle(self) -> str | None:
         """Why it could not have fired so far, whatever the score."""
         levels = [each.level for each in self._detectors.values()]
+        if not levels and any(map(any, self._judged.values())):
+            return "it passes over the counts that it began with, such as a merge's or an earlier run's"
         if not levels:
             return "no periodic snapshot has brought it a trial; wait for more events, or shorten every"
         if any((self._floor(level) or 0) > 0 for level in levels):
