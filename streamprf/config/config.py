@@ -1,5 +1,6 @@
 """A whole config: the file, then `--set` and the flags, or a monitor's keywords, on top of it."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -73,15 +74,16 @@ def from_flag(flag: str, key: str, node: Any) -> Override:
 def from_assignment(text: str) -> Override:
     key, equals, value = text.partition("=")
     secret = _secret_key(text)
-    flag = f"--set {secret}=…" if secret else f"--set {text}"
+    flag = f"--set {secret}=…" if secret is not None else f"--set {text}"
     if not equals or not key.strip():
         raise ConfigError(f"{flag}: give KEY=VALUE, as in --set columns.y_true=label")
     return from_flag(flag, key, nodes.typed(value, flag))
 
 
 def _secret_key(text: str) -> str | None:
-    """The key that holds secrets, if the text begins with one."""
-    return next((key for key in SECRET if text.strip().lower().startswith(key)), None)
+    """The key that holds secrets, if the text begins with one; or a misspelt key, if it sets a webhook."""
+    misspelt = re.split(r"[^\w.]", text.strip())[0] if "webhook" in text and "://" in text else None
+    return next((key for key in SECRET if text.strip().lower().startswith(key)), misspelt)
 
 
 def load(file: str | None, overrides: Sequence[Override] = ()) -> Config:

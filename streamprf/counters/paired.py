@@ -95,7 +95,7 @@ class PairedCounter(Counter):
     def _columns(self, events: Layout, y_pred: Any) -> tuple[Any, Any]:
         from streamprf.counters import columns
 
-        if not _is_two_columns(y_pred):
+        if not is_two_columns(y_pred):
             raise ValueError(
                 "y_pred is not a pair of columns; give a tuple (champion, challenger) "
                 "with each model's predictions"
@@ -157,7 +157,7 @@ def _score(counts: BinaryCounter, costs: scores.Costs | None) -> float | None:
     return None if math.isnan(score) else score
 
 
-def _is_two_columns(value: Any) -> bool:
+def is_two_columns(value: Any) -> bool:
     """A list of two pairs is not, since it may as well hold two events."""
     if isinstance(value, list):
         return len(value) == 2 and not all(map(_is_pair, value))

@@ -58,9 +58,10 @@ class Arguments:
             _both(y_pred, "y_pred"),
             _both(score, "score") if type(score) is tuple else (score, None),
         )
-        champion, score = self._one_output(labels[0], scores[0])
+        champion, own_score = self._one_output(labels[0], scores[0])
         challenger, _ = self.challenger._one_output(labels[1], scores[1])
-        return None if champion is None or challenger is None else (champion, challenger), score
+        check_has_challenger(y_pred, score)
+        return None if champion is None or challenger is None else (champion, challenger), own_score
 
     def _one_output(self, y_pred: Any, score: Any) -> tuple[Any, float | None]:
         label, implied = self.prediction(y_pred, "y_pred")
@@ -204,6 +205,15 @@ class Arguments:
         ):
             return [_scalar(each, name) for each in value]
         return _scalar(value, name)
+
+
+def check_has_challenger(y_pred: Any, score: Any) -> None:
+    """With a lone score and nothing else, every event would be rejected unseen."""
+    if y_pred is None and score is not None and not (isinstance(score, tuple) and len(score) == 2):
+        raise ValueError(
+            "a lone score is the champion's, and the challenger has no prediction; give the tuple "
+            "score=(champion, challenger), with one score twice to compare two thresholds"
+        )
 
 
 def _both(pair: Any, name: str) -> tuple[Any, Any]:

@@ -9,8 +9,9 @@ from streamprf.counters.arrays import Matrix
 from streamprf.counters.batch import Array
 from streamprf.counters.labels import Label, as_label
 from streamprf.counters.layout import Layout, likeliest, score_names
+from streamprf.counters.paired import is_two_columns
 from streamprf.decode.values.scores import ROUNDING
-from streamprf.embedded.arguments import Arguments
+from streamprf.embedded.arguments import Arguments, check_has_challenger
 from streamprf.monitor.plan import Plan
 from streamprf.text import quote
 
@@ -26,13 +27,11 @@ def spellings(ignore: Any) -> set[Label]:
 def of_each_model(given: Mapping[str, Any]) -> list[dict[str, Any]]:
     """The champion's `y_pred` and `score`, then the challenger's. A lone score column is the champion's."""
     y_pred, score = given["y_pred"], given["score"]
-    if isinstance(y_pred, list) and not any(isinstance(each, tuple) for each in y_pred[:2]):
-        y_pred = tuple(
-            y_pred
-        )  # but a list of pairs is refused: with two events it would pass for two columns
+    y_pred = tuple(y_pred) if is_two_columns(y_pred) else y_pred
     if y_pred is not None and not _is_pair_of_columns(y_pred):
         raise ValueError("y_pred is not a pair of columns; give the tuple (champion, challenger)")
     scores = score if _is_pair_of_columns(score) else (score, None)
+    check_has_challenger(y_pred, score)
     return [
         {"y_pred": one, "score": other} for one, other in zip(y_pred or (None, None), scores, strict=True)
     ]

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
+import sys
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Literal, Self
 
@@ -179,8 +180,9 @@ class Monitor:
                 self._delivery.close()
             self._delivery.call_back()
 
-    def __del__(self) -> None:
-        if (delivery := getattr(self, "_delivery", None)) and delivery.is_live:
+    def __del__(self, is_exiting: Callable[[], bool] = sys.is_finalizing) -> None:
+        # At exit the last commit has been made, and Python may have emptied the modules, this one too.
+        if not is_exiting() and (delivery := getattr(self, "_delivery", None)) and delivery.is_live:
             delivery.attempt(self._commit)
 
     def __enter__(self) -> Self:

@@ -151,6 +151,8 @@ class Loop:
         self._warn()
         for each in self.inputs:
             each.diagnostics.finish()
+        if config.plan.alerts and not config.follow and not self.monitor.counts.has_events:
+            self.terminal.warn("the logs hold no event, so no alert can fire; see input.paths")
         return True
 
     def drain(self, stop: Stop) -> None:

@@ -215,6 +215,17 @@ def test_the_shipped_gate(folder):
         folder.call("run", ROOT / "configs/challenger-gate.yaml", folder.write("e.csv", rows), status=status)
 
 
+def test_a_gate_says_that_an_empty_log_proves_nothing(folder):
+    assert (
+        "no alert can fire"
+        in folder.read("y_true,old,new\n", alerts=[{"metric": "f1_gain", "below": 0}], **TWO).said
+    )
+    assert (
+        "no alert can fire"
+        not in folder.read(race(9), alerts=[{"metric": "f1_gain", "below": 0}], **TWO).said
+    )
+
+
 @pytest.mark.parametrize("form", ["labels", "columns", "shares", "scores", "score columns", "joined"])
 def test_a_monitor_gives_the_runs_lines(folder, form):
     rows, job = race(300), {"windows": ["all", 70], "challenger": {"threshold": 0.7}}
@@ -252,7 +263,11 @@ def test_a_monitor_rejects_half_a_pair_and_refuses_what_is_none():
     for y_pred in 1, "no", (1, 0, 1):
         with pytest.raises(ValueError, match="not a pair"):
             monitor.update(1, y_pred)
-    for y_pred in [1, 0], (1, 0), [(1, 0), (0, 0)], np.eye(2):
+    with pytest.raises(ValueError, match="the challenger has no prediction"):
+        monitor.update(1, score=0.6)
+    with pytest.raises(ValueError, match="the challenger has no prediction"):
+        monitor.update_many([1, 1, 0], score=[0.6, 0.7, 0.1])
+    for y_pred in [1, 0], (1, 0), [(1, 0), (0, 0)], [[1, 0], [1, 0]], np.eye(2):
         with pytest.raises(ValueError, match="not a pair"):
             monitor.update_many([1, 1], y_pred)
     [line] = monitor.snapshot()

@@ -17,6 +17,7 @@ import pytest
 import streamprf
 from streamprf import Monitor
 from streamprf.config import config
+from streamprf.errors import ConfigError
 from streamprf.sinks import outbox
 from tests.support import MovableClock, free_port, pairs, until
 
@@ -295,3 +296,22 @@ else:
         receiver.answer = 200
     assert process.returncode == 0
     assert sorted(receiver.numbers) == [1, 2]
+
+
+@pytest.mark.parametrize("text", ["notfy=[{webhook: URL}]", "webhook=URL", "[{webhook: URL}]"])
+def test_a_misspelt_flag_does_not_cite_the_url(text):
+    with pytest.raises(ConfigError) as error:
+        config.load(None, [config.from_assignment(text.replace("URL", f"http://127.0.0.1/{SECRET}"))])
+    assert SECRET not in str(error.value)
+
+
+def test_a_monitor_that_outlives_the_modules_ends_quietly(receiver):
+    """Python empties the modules that are still in use at exit, and the monitor is held by the last."""
+    program = (
+        "import sys, streamprf; "
+        f"sys.kept = list(sys.modules.values()); monitor = streamprf.Monitor(**{FLAPPING | NOTIFY}); "
+        "monitor.update(1, 0)"
+    )
+    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=60)
+    assert "Traceback" not in ended.stderr
+    assert (ended.returncode, receiver.numbers) == (0, [1])
