@@ -49,7 +49,7 @@ def false_alarms(title, streams, share, *, bar=True, **settings):
     for name in (*SEQUENTIAL, "interval", *(() if settings else PEERS)):
         rate = sum(len(each[name]) for each in found) * MILLION / sum(map(len, streams))
         most = 1 if bar and name in SEQUENTIAL else np.inf
-        yield Figure(f"{title}: {name}", rate, "/million", most=most)
+        yield Figure(f"{title}: {name}", rate, "/1M", most=most)
 
 
 def delays(rng, before, after):
@@ -65,15 +65,24 @@ def delays(rng, before, after):
         )
 
 
-def measure(folder):
-    logging.getLogger("streamprf").setLevel(logging.ERROR)
+def falls():
     rng = np.random.default_rng(0)
     for before, after in (0.9, 0.8), (0.9, 0.85), (0.99, 0.95), (0.6, 0.5):
         yield from delays(rng, before, after)
+
+
+def healthy():
+    rng = np.random.default_rng(1)
     for share in 0.5, 0.7, 0.9, 0.99:
-        yield from false_alarms(f"healthy at {share}", rng.random((5, MILLION)) < share, share)
+        yield from false_alarms(f"healthy at {share}", rng.random((20, MILLION)) < share, share)
     for share in 0.5, 0.9, 0.99:
         hits, groups = rng.random((1, 4 * MILLION)) < share, rng.integers(0, 3000, 4 * MILLION)
         yield from false_alarms(f"3,000 groups at {share}", hits, share, groups=groups, every=10_000)
-    wobble = rng.normal(0.9, 0.01, (5, 1000)).repeat(1000, axis=1)
+    wobble = rng.normal(0.9, 0.01, (10, 1000)).repeat(1000, axis=1)
     yield from false_alarms("0.9, wobbling by 0.01", rng.random(wobble.shape) < wobble, 0.9, bar=False)
+
+
+def measure(folder):
+    logging.getLogger("streamprf").setLevel(logging.ERROR)
+    yield from falls()
+    yield from healthy()
