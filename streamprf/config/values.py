@@ -21,7 +21,8 @@ from streamprf.decode.values.dates import parse_zone
 from streamprf.decode.values.labels import label_text, plain_text
 from streamprf.decode.values.numbers import read_number
 from streamprf.errors import ConfigError
-from streamprf.sources.files.patterns import Pattern, resolve
+from streamprf.sources.files.patterns import Pattern, resolve, scheme_of
+from streamprf.sources.opening import SCHEMES
 from streamprf.text import quote, suggest
 from streamprf.timing import format_duration, parse_duration
 
@@ -138,16 +139,28 @@ def _zero_division(setting: Setting) -> str:
     return text
 
 
+def _log(setting: Setting) -> Pattern:
+    if (scheme := scheme_of(setting.text())) not in (None, *SCHEMES):
+        setting.fail(f"{scheme}:// cannot be read; give a path, or a URL of {'://, '.join(SCHEMES)}://")
+    return Pattern(setting.text(), setting.folder)
+
+
+def _local(setting: Setting) -> str:
+    if scheme := scheme_of(setting.text()):
+        setting.fail(f"{scheme}:// cannot be written; give a local file")
+    return resolve(setting.text(), setting.folder)
+
+
 def _output(setting: Setting) -> str:
     if setting.text().lower().endswith((".gz", ".zst", ".tsv", ".parquet", ".xlsx")):
         setting.fail(f"{setting.text()} names a format that is not written; give a .jsonl or .csv file")
-    return resolve(setting.text(), setting.folder)
+    return _local(setting)
 
 
 def _file(setting: Setting) -> str:
     if setting.text() == "-":
         setting.fail("it must be a file; give a path")
-    return resolve(setting.text(), setting.folder)
+    return _local(setting)
 
 
 def _zone(setting: Setting) -> str:
@@ -232,7 +245,7 @@ DurationOrZero = Annotated[str, lambda it: _duration(it, allow_zero=True)]
 CountOrDuration = Annotated[int | str, _count_or_duration]
 Window = Annotated[str, _window]
 WindowName = Annotated[str, _window_name]
-Log = Annotated[Pattern, lambda it: Pattern(it.text(), it.folder)]
+Log = Annotated[Pattern, _log]
 Output = Annotated[str, _output]
 File = Annotated[str, _file]
 Zone = Annotated[str, _zone]

@@ -33,7 +33,7 @@ def same_file(one: str, other: str) -> bool:
 
 
 def check_inputs(config: Config) -> None:
-    patterns = [pattern for side in config.sides for pattern in side.patterns]
+    patterns = [pattern for side in config.sides for pattern in side.patterns if not pattern.scheme]
     if not config.predictions.patterns:
         raise ConfigError(
             "there is no log to read; name one on the command line or in input.paths, or - for standard input"

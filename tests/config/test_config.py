@@ -161,3 +161,16 @@ def test_where_keeps_its_columns_as_typed(folder):
         folder, "input: {where: {Event: [a, TRUE]}}", "input.where.http.status=200"
     ).predictions.rules
     assert rules.where == {"Event": ("a", "true"), "http.status": ("200",)}
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "named"),
+    [
+        ("input.paths", "gopher://127.0.0.1/log", "gopher:// cannot be read"),
+        ("outputs", "s3://logs/out.jsonl", "s3:// cannot be written"),
+        ("state", "s3://logs/state.json", "s3:// cannot be written"),
+    ],
+)
+def test_a_url_that_cannot_serve_is_refused(key, value, named):
+    with pytest.raises(ConfigError, match=named):
+        config.load(None, [config.from_assignment(f"{key}={value}")])

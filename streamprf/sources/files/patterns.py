@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 import stat
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,16 +12,22 @@ from functools import cached_property
 from streamprf.errors import UserError
 from streamprf.sources.files.names import reading_order
 
+_URL = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]+)://")
 _SCAFFOLDING = frozenset({"_temporary", "_SUCCESS", "_metadata"})  # what Spark and Hadoop leave beside data
 _NOT_DATA = ("_", ".")  # below a folder that is an input, how the names to pass over begin
 
 
 @dataclass(frozen=True)
 class Pattern:
-    """An input as the user gave it: a file, a folder, a glob or "-", relative to a folder."""
+    """An input as the user gave it: a file, a folder, a glob or "-", relative to a folder; or a URL."""
 
     text: str
     folder: str
+
+    @property
+    def scheme(self) -> str | None:
+        """None for a local path. The members below are only for those."""
+        return scheme_of(self.text)
 
     @cached_property
     def path(self) -> str:
@@ -63,6 +70,10 @@ class Pattern:
     @cached_property
     def _glob(self) -> str:
         return resolve(self.text, glob.escape(os.path.abspath(self.folder)))
+
+
+def scheme_of(text: str) -> str | None:
+    return found[1].lower() if (found := _URL.match(text)) else None
 
 
 def resolve(path: str, folder: str) -> str:
