@@ -31,10 +31,10 @@ class _Rule:
 
     def checked(self, may_have_scores: bool) -> SavedRule:
         alert, window, label, group = self.alert, self._window(), self._label(), self._group()
-        measure = self._measure(window, may_have_scores)
         if self.is_sequential:
             self._check_sequential()
-        else:
+        measure = self._measure(window, may_have_scores)
+        if not self.is_sequential:
             self._check_bound(measure)
         parts = [alert.metric, window, *filter(None, [label]), *(value or "" for _, value in group)]
         return SavedRule(

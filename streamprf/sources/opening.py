@@ -7,7 +7,6 @@ from streamprf.sources.files.patterns import Pattern
 from streamprf.sources.files.source import FileSource
 from streamprf.sources.pipe import PipeSource
 
-
 SCHEMES = ("kafka", "s3", "gs", "abfs")
 
 
