@@ -7,6 +7,12 @@ class UserError(ValueError):
     exit_status = 1
 
 
+class StoreError(Exception):
+    """A store fails or refuses. It is no `UserError`, which a reader may take for a fault of the file."""
+
+    exit_status = 1
+
+
 class ConfigError(UserError):
     """The config or the command line is wrong."""
 

@@ -3,7 +3,7 @@
 import signal
 import sys
 
-from streamprf.errors import UserError
+from streamprf.errors import StoreError, UserError
 
 
 def main() -> None:
@@ -20,7 +20,7 @@ def _run() -> None:
     terminal = Terminal()
     try:
         cli(prog_name="streamprf", obj=terminal)
-    except UserError as error:
+    except (UserError, StoreError) as error:
         terminal.say(f"error: {error}")
         sys.exit(error.exit_status)
     except OSError as error:

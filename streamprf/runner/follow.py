@@ -59,6 +59,7 @@ class Follower:
             )
             return False
         if not all(source.caught_up for source in loop.sources):
+            loop.checkpoint()  # a source that is out of reach may stay behind for long
             return True
         if self._in_backlog(any(source.is_stream for source in busy)):
             loop.checkpoint()

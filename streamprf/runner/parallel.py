@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from streamprf.decode.rows import Reading
-from streamprf.errors import UserError
+from streamprf.errors import StoreError, UserError
 from streamprf.monitor.digest import Digest, Reducer
 from streamprf.monitor.plan import Plan
 from streamprf.runner.loop import Input, Loop
@@ -93,6 +93,8 @@ class Workers:
 def _result(future: Future[Result | None], name: str) -> Result | None:
     try:
         return future.result()
+    except StoreError as error:
+        raise StoreError(f"a worker {error}") from None
     except OSError as error:
         raise UserError(
             f"a worker cannot read {name} ({error.strerror}); "

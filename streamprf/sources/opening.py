@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 
 from streamprf.sources.base import Setup, Source
-from streamprf.sources.files.patterns import Pattern
+from streamprf.sources.files.patterns import Pattern, scheme_of
 from streamprf.sources.files.source import FileSource
+from streamprf.sources.files.streams import FileStream
 from streamprf.sources.pipe import PipeSource
 
-SCHEMES = ("kafka", "s3", "gs", "abfs")
+STORES = ("s3", "gs", "abfs")
+SCHEMES = ("kafka", *STORES)
 
 
 def open_sources(patterns: Sequence[Pattern], setup: Setup) -> list[Source]:
@@ -15,4 +17,19 @@ def open_sources(patterns: Sequence[Pattern], setup: Setup) -> list[Source]:
     local = [each for each in patterns if each.scheme is None]
     pipes = dict.fromkeys("-" if each.path == "/dev/stdin" else each.path for each in local if each.is_pipe)
     files = FileSource([each for each in local if not each.is_pipe], setup)
-    return [files, *(PipeSource(path, setup.rules) for path in pipes)]
+    sources: list[Source] = [files]
+    if urls := [each.text for each in patterns if each.scheme in STORES]:
+        from streamprf.sources.objects.source import ObjectSource  # Arrow's clients take a while to load
+
+        sources.append(ObjectSource(urls, setup))
+    return [*sources, *(PipeSource(path, setup.rules) for path in pipes)]
+
+
+def open_stream(name: str) -> FileStream:
+    """A file or an object, by its name alone."""
+    if scheme_of(name) not in STORES:
+        return FileStream(name)
+    from streamprf.sources.objects.stores import Route
+    from streamprf.sources.objects.stream import ObjectStream
+
+    return ObjectStream(name, Route.here())

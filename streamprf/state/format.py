@@ -238,6 +238,25 @@ class SavedLog(Struct, omit_defaults=True):
     upwards: bool | None = None  # whether higher numbers mark newer copies, once that has shown
 
 
+# Which objects have been read. Only `sources.objects` knows what these mean.
+
+
+class SavedObject(Struct, array_like=True):
+    size: int  # these two as it was last listed
+    modified: int
+    version: int  # a checksum of its ETag
+    fingerprint: int  # of its size and its first bytes
+    rows: int
+
+
+class SavedObjects(Struct, omit_defaults=True):
+    """The position of the kind "objects"."""
+
+    done: dict[str, SavedObject] = {}  # by URL
+    begun: list[SavedCursor] = []  # with the version as `inode`, and the fingerprint as `generation`
+    newest: dict[str, int] = {}  # the latest time of an event, for each URL of the config
+
+
 # Where a run stands. This part resumes.
 
 

@@ -15,6 +15,7 @@ from streamprf.decode.formats.paths import parse_embedded
 from streamprf.decode.values.lists import is_list, parse_list
 from streamprf.decode.values.tensors import is_tensor, nested
 from streamprf.sources.files.streams import FileStream
+from streamprf.sources.opening import open_stream
 from streamprf.state.format import Layout
 
 _BYTES, _RECORDS, _DEPTH, _WIDTH = 1 << 22, 2000, 6, 2000
@@ -37,7 +38,7 @@ class Records:
 
 def first_records(path: str, layout: Layout | None) -> Records:
     found = Records()
-    with closing(FileStream(path)) as stream:
+    with closing(open_stream(path)) as stream:
         if layout and layout.format == "parquet":
             with parquet.blaming():
                 rows = _parquet_rows(stream)

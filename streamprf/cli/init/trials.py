@@ -18,8 +18,9 @@ from streamprf.decode.values.labels import LabelRules
 from streamprf.errors import UserError
 from streamprf.sources.base import Chunk
 from streamprf.sources.files.cursor import Cursor
-from streamprf.sources.files.patterns import Pattern
+from streamprf.sources.files.patterns import Pattern, scheme_of
 from streamprf.sources.files.reader import FileReader
+from streamprf.sources.opening import STORES, open_stream
 from streamprf.state.format import Layout
 
 ROWS = 100_000
@@ -66,12 +67,17 @@ class Log:
 
     @classmethod
     def at(cls, name: str) -> "Log":
+        if scheme_of(name) in STORES:
+            return cls._of(name, _objects_at(name))
         pattern = Pattern(os.path.abspath(name), "")
         files = pattern.expand() if os.path.isdir(name) else [pattern.text] if os.path.isfile(name) else []
         if not files:
             raise UserError(f"{name} is not a file, nor a folder with files; give init one log to look at")
-        files = list(filter(os.path.getsize, files)) or files
-        return cls(pattern.text, tuple(files[:: math.ceil(len(files) / _MOST_FILES)]))
+        return cls._of(pattern.text, list(filter(os.path.getsize, files)) or files)
+
+    @classmethod
+    def _of(cls, path: str, files: list[str]) -> "Log":
+        return cls(path, tuple(files[:: math.ceil(len(files) / _MOST_FILES)]))
 
     def partitions(self) -> list[str]:
         """The columns that its `key=value` folders give."""
@@ -122,17 +128,28 @@ class Log:
     def _chunks(self, rules: Rules) -> Iterator[Chunk]:
         """A folder's rows come evenly from its files, since partitions differ."""
         for file in self.files:
-            yield from FileReader(Cursor(file), rules).sample(ROWS // len(self.files))
+            yield from FileReader(Cursor(file), rules, opener=open_stream).sample(ROWS // len(self.files))
 
     def layout(self, *roles: str) -> Layout | None:
         """How the first file is written, whatever its columns will turn out to be."""
         guessed, named = Wanted(sought=roles, proposing=True), Wanted({role: role for role in roles})
         for rules in Rules(guessed), Rules(named), Rules(named, format="csv"):
             with suppress(UserError):  # the guess may be refused only for want of what is yet to be found
-                layout = [*FileReader(Cursor(self.files[0]), rules).sample(1)][-1].layout
+                layout = [*FileReader(Cursor(self.files[0]), rules, opener=open_stream).sample(1)][-1].layout
                 if layout and not any(cell.startswith("[") for cell in layout.header):  # else it is a row
                     return layout
         return None
+
+
+def _objects_at(url: str) -> list[str]:
+    from streamprf.sources.objects.listing import Location
+    from streamprf.sources.objects.stores import Route
+
+    location = Location(url, Route.here())
+    location.list_objects()
+    if not (urls := [each.url for each in location.objects if each.size]):
+        raise UserError(f"{url} names no object that holds anything; give init one log to look at")
+    return urls
 
 
 @dataclass(frozen=True)

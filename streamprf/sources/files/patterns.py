@@ -64,7 +64,7 @@ class Pattern:
 
     def matches(self, path: str) -> bool:
         if self.is_glob:
-            return _fits(self._glob.split(os.sep), path.split(os.sep))
+            return fits(self._glob.split(os.sep), path.split(os.sep))
         return path == self.path or is_below(self.path, path)
 
     @cached_property
@@ -106,13 +106,13 @@ def _refuse_unless_gone(error: OSError) -> None:
         )
 
 
-def _fits(pattern: Sequence[str], parts: Sequence[str]) -> bool:
+def fits(pattern: Sequence[str], parts: Sequence[str]) -> bool:
     if not pattern or not parts:
         return not pattern and not parts
     # As in glob, a wildcard does not match a name that begins with a dot.
     hidden = parts[0].startswith(".") and not pattern[0].startswith(".")
     if hidden or (parts[0] in _SCAFFOLDING and pattern[0] != parts[0]):
-        return pattern[0] == "**" and _fits(pattern[1:], parts)
+        return pattern[0] == "**" and fits(pattern[1:], parts)
     if pattern[0] == "**":
-        return len(pattern) == len(parts) == 1 or _fits(pattern[1:], parts) or _fits(pattern, parts[1:])
-    return fnmatchcase(parts[0], pattern[0]) and _fits(pattern[1:], parts[1:])
+        return len(pattern) == len(parts) == 1 or fits(pattern[1:], parts) or fits(pattern, parts[1:])
+    return fnmatchcase(parts[0], pattern[0]) and fits(pattern[1:], parts[1:])

@@ -22,6 +22,7 @@ from streamprf.events import Partition
 from streamprf.sources.base import BlockSize, Chunk, Replaced, Split, Task
 from streamprf.sources.files.cursor import Cursor, tail_of
 from streamprf.sources.files.reader import SAMPLE, FileReader
+from streamprf.sources.files.streams import Opener
 
 _LARGEST_RANGE, _SMALLEST_RANGE = 1 << 24, 1 << 18
 
@@ -33,10 +34,11 @@ class RangeTask(Task):
     ending: Ending
     rules: Rules
     peers: list[str] | None  # None for a range that is not its file's first
+    opener: Opener
 
     def read(self) -> Iterator[Reading]:
         self.cursor = copy(self.cursor)  # a worker may be a thread, which shares the original
-        with closing(FileReader(self.cursor, self.rules, self.peers or ())) as reader:
+        with closing(FileReader(self.cursor, self.rules, self.peers or (), self.opener)) as reader:
             reader.look_ahead, reader.has_next = self.peers is not None, True
             if not os.path.exists(self.cursor.name) and os.path.isdir(os.path.dirname(self.cursor.name)):
                 raise Replaced  # it was rotated while this task waited
@@ -49,13 +51,14 @@ class Range(Split):
         self.name, self.task = task.cursor.name, task
         self._log, self._reader = log, reader
         self._start, self._stop, self._ending = task.cursor, task.stop, task.ending
+        self.is_last = task.stop is None
 
     def accept(self, done: RangeTask, summary: Reading) -> Chunk | None:
         self._reader.take_open_lines()
         here, start, end = self._reader.cursor, self._start, done.cursor
         if (here.offset, here.layout, here.skipping) != (start.offset, start.layout, start.skipping):
             return None
-        if here.open_lines != start.open_lines or (end.open_lines and self._stop is None):
+        if here.open_lines != start.open_lines or (end.open_lines and self.is_last):
             return None  # a split line crosses its start, or the file's end
         lines, rows = here.lines - start.lines, here.rows - start.rows
         self._reader.cursor = replace(end, lines=end.lines + lines, rows=end.rows + rows, inode=here.inode)
@@ -67,19 +70,21 @@ class Range(Split):
             yield from self._reader.chunks(self._ending, size, self._log, self._stop)
 
 
-def ranges_of(log: Partition, reader: FileReader, ending: Ending, workers: int) -> Iterator[Range]:
+def ranges_of(
+    log: Partition, reader: FileReader, ending: Ending, workers: int, *, whole: bool = False
+) -> Iterator[Range]:
     start, rules = copy(reader.cursor), reader.rules
     if reader.sighting and not start.rows:  # so that a worker notices another file at this name
         start.head = reader.sighting.marks
     peers: list[str] | None = list(reader.peers)
     with (
-        closing(FileReader(copy(start), rules, reader.peers)) as probe,
+        closing(FileReader(copy(start), rules, reader.peers, reader.opener)) as probe,
         suppress(UserError, Replaced, OSError),
     ):
-        for following in _later_starts(probe, workers):
-            yield Range(log, reader, RangeTask(start, following.offset, ending, rules, peers))
+        for following in () if whole else _later_starts(probe, workers):
+            yield Range(log, reader, RangeTask(start, following.offset, ending, rules, peers, reader.opener))
             start, peers = following, None
-    yield Range(log, reader, RangeTask(start, None, ending, rules, peers))
+    yield Range(log, reader, RangeTask(start, None, ending, rules, peers, reader.opener))
 
 
 def _later_starts(probe: FileReader, workers: int) -> Iterator[Cursor]:

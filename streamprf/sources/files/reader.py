@@ -22,7 +22,7 @@ from streamprf.errors import UserError
 from streamprf.events import Partition
 from streamprf.sources.base import BLOCK, BlockSize, Chunk, Replaced
 from streamprf.sources.files.cursor import Cursor, Sighting, tail_of
-from streamprf.sources.files.streams import FileStream, PipeStream, Stamp
+from streamprf.sources.files.streams import FileStream, Opener, PipeStream, Stamp
 from streamprf.state.format import Layout
 
 SAMPLE = 1 << 16  # the layout is judged from this much, whatever the size of blocks
@@ -30,9 +30,11 @@ _MOST_BARREN = 1 << 28  # unpacked bytes without a record, before a file is take
 
 
 class FileReader:
-    def __init__(self, cursor: Cursor, rules: Rules, peers: Sequence[str] = ()) -> None:
+    def __init__(
+        self, cursor: Cursor, rules: Rules, peers: Sequence[str] = (), opener: Opener = FileStream
+    ) -> None:
         """`peers` are the run's other files, whose dates may settle the order of day and month here."""
-        self.cursor, self.rules, self.peers = cursor, rules, peers
+        self.cursor, self.rules, self.peers, self.opener = cursor, rules, peers, opener
         self.stream: FileStream | None = None
         self.inode: int | None = None  # of the file that the last scan found at the cursor's name
         self.sighting: Sighting | None = None  # stands in for the cursor's checksums until a row is read
@@ -47,7 +49,7 @@ class FileReader:
 
     def open(self) -> FileStream:
         if self.stream is None:
-            self.stream = FileStream(self.cursor.name)
+            self.stream = self.opener(self.cursor.name)
             if self.inode not in (None, self.stream.stamp().inode):
                 self.close()
                 raise Replaced
@@ -226,10 +228,10 @@ class FileReader:
         order, dotted = date_order(column), has_dots(column)
         if order is None and self.look_ahead:
             self.look_ahead = False
-            order = _survey(replace(self.cursor, earlier_layout=None), self.rules, dotted)
+            order = _survey(replace(self.cursor, earlier_layout=None), self.rules, self.opener, dotted)
             if order is None:
                 orders = {
-                    _survey(Cursor(name), self.rules, dotted)
+                    _survey(Cursor(name), self.rules, self.opener, dotted)
                     for name in self.peers
                     if name != self.cursor.name
                 }
@@ -261,8 +263,8 @@ def _order_in(layout: Layout | None, dotted: bool) -> bool | None:
     return layout.day_first if layout and layout.dotted == dotted else None
 
 
-def _survey(cursor: Cursor, rules: Rules, dotted: bool) -> bool | None:
-    probe = FileReader(cursor, rules)
+def _survey(cursor: Cursor, rules: Rules, opener: Opener, dotted: bool) -> bool | None:
+    probe = FileReader(cursor, rules, opener=opener)
     probe.look_ahead = False
     try:
         with suppress(OSError, UserError, Replaced):

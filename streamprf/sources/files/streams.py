@@ -3,8 +3,9 @@
 import os
 import select
 import sys
+from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from streamprf.decode.compression import KEPT, Sequential
 from streamprf.decode.encoding import wide_encoding_of
@@ -26,9 +27,9 @@ class Stamp(NamedTuple):
 class FileStream:
     """An open file. It stays readable when it is renamed or deleted, and notices when it is rewritten."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, file: Any = None) -> None:
         self.name = path
-        self.file = open(path, "rb", buffering=0)  # noqa: SIM115
+        self.file = file or open(path, "rb", buffering=0)  # noqa: SIM115
         self._sequential: Sequential | None = None
         self._position, self._last, self._stamp = 0, b"", self.stamp()
 
@@ -97,6 +98,9 @@ class FileStream:
         if self.cut_short:
             return self.stamp() != self._stamp
         return self.raw(self._position - len(self._last), len(self._last)) != self._last
+
+
+Opener = Callable[[str], FileStream]
 
 
 class PipeStream(Sequential):

@@ -1,0 +1,91 @@
+"""The objects that a URL names: one, those below a folder, or those that fit a glob."""
+
+import glob
+from contextlib import suppress
+from itertools import takewhile
+from typing import Any, NamedTuple
+
+from pyarrow import fs
+
+from streamprf.errors import ConfigError, StoreError
+from streamprf.events import Partition
+from streamprf.sources.files.names import reading_order
+from streamprf.sources.files.patterns import fits, is_below
+from streamprf.sources.objects.failures import Gone, Outage, request
+from streamprf.sources.objects.stores import Route, locate
+
+
+class Listed(NamedTuple):
+    url: str
+    size: int
+    modified: int  # microseconds
+
+
+class Location(Partition):
+    """One URL of a config. Its objects come side by side with those of other URLs, and with files."""
+
+    def __init__(self, text: str, route: Route) -> None:
+        scheme, _, rest = text.partition("://")
+        scheme, (bucket, _, key) = scheme.lower(), rest.partition("/")
+        if ":" in bucket or ("@" in bucket and scheme != "abfs"):  # not shown, since it may hold a secret
+            raise ConfigError(
+                f"a URL of {scheme}:// takes only a bucket and a path; "
+                "give credentials and the endpoint in the environment"
+            )
+        if not bucket or glob.escape(bucket) != bucket:
+            raise ConfigError(f"{text} names no single bucket; write {scheme}://BUCKET/PATH")
+        self.url, self._route = f"{scheme}://{rest}", route
+        self.objects: list[Listed] = []  # at the last listing, in reading order
+        self._root, self._key = f"{scheme}://{bucket}/", key
+        parts = key.split("/")
+        plain = list(takewhile(lambda part: glob.escape(part) == part, parts))
+        self._folder, self._wild = self._root + "/".join(plain), parts[len(plain) :]
+
+    def list_objects(self) -> None:
+        found = self._itself() or [each for each in self._below() if self.names(each.url)]
+        self.objects = sorted(found, key=lambda each: reading_order(each.url))
+
+    def names(self, url: str) -> bool:
+        if url == self.url or is_below(self.url, url):
+            return True
+        if not self._wild or not url.startswith(self._root):
+            return False
+        pattern, parts = self._key.split("/"), url.removeprefix(self._root).split("/")
+        if pattern[-1]:
+            return fits(pattern, parts)
+        depths = range(1, len(parts))  # a glob that ends in a slash names folders
+        return any(
+            fits(pattern[:-1], parts[:at]) and is_below(self._root + "/".join(parts[:at]), url)
+            for at in depths
+        )
+
+    def last_written(self) -> int:
+        return max((each.modified for each in self.objects), default=0)
+
+    def _itself(self) -> list[Listed]:
+        """A single object needs no permission to list."""
+        if self._wild or not self._key or self._key.endswith("/"):
+            return []
+        store, path = locate(self.url, self._route)
+        try:
+            return self._listed([request(self.url, lambda: store.get_file_info(path))])
+        except Outage:
+            raise
+        except StoreError:  # this request's answer has no body, and a listing's says why it is refused
+            if self._below():
+                return []
+            raise
+
+    def _below(self) -> list[Listed]:
+        store, path = locate(self._folder.rstrip("/"), self._route)
+        selector = fs.FileSelector(path, recursive=len(self._wild) != 1 or self._wild == ["**"])
+        with suppress(Gone):
+            return self._listed(request(self.url, lambda: store.get_file_info(selector)))
+        return []
+
+    def _listed(self, infos: list[Any]) -> list[Listed]:
+        return [
+            Listed(self._root + info.path.partition("/")[2], info.size, (info.mtime_ns or 0) // 1000)
+            for info in infos
+            if info.is_file
+        ]
