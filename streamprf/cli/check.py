@@ -13,7 +13,7 @@ from streamprf.decode.steps.constants import partition_columns
 from streamprf.errors import UserError
 from streamprf.events import Events
 from streamprf.runner import guards, resume
-from streamprf.runner.diagnostics import Diagnostics, no_time_column, shown
+from streamprf.runner.diagnostics import Diagnostics, absence, no_time_column, place, shown
 from streamprf.sinks.terminal import Terminal
 from streamprf.sources.base import Chunk, Setup
 from streamprf.sources.opening import open_sources
@@ -42,10 +42,11 @@ def _check_side(config: Config, side: Side, terminal: Terminal) -> Iterator[str]
     diagnostics = Diagnostics(side.rules, (), terminal, quiet=True)
     may_wait = config.follow or (side is config.truth and config.state)
     samples = []
-    for source in open_sources(side.patterns, Setup(side.rules, Ending.FINAL, terminal.warn, {})):
+    setup = Setup(side.rules, Ending.FINAL, terminal.warn, {}, kafka=config.kafka_settings())
+    for source in open_sources(side.patterns, setup):
         for path in source.missing():
             if not may_wait:
-                raise UserError(f"{shown(path)}: no such file; check the path")
+                raise UserError(absence(path))
             yield f"{printable(shown(path))} does not exist yet, and will be read when it does."
         source.scan()
         samples += [(source, sample) for sample in source.samples(_ROWS_READ)]
@@ -66,7 +67,7 @@ def _check_side(config: Config, side: Side, terminal: Terminal) -> Iterator[str]
         if untimed and needs_times and not source.is_stream:
             raise no_time_column(chunks[-1].name)
     if len(samples) > _FILES_SHOWN:
-        yield f"{len(samples) - _FILES_SHOWN:,} more files were not looked at."
+        yield f"{len(samples) - _FILES_SHOWN:,} more files or partitions were not looked at."
     diagnostics.finish()
     useless = (
         diagnostics.rows and not counted and (rejected or side is not config.truth)
@@ -103,7 +104,7 @@ def _describe(last: Chunk, readings: list[Reading], rules: Rules) -> Iterator[st
     if rules.where:
         yield f"Beside them, {sum(reading.ignored for reading in readings):,} lines are ignored."
     for line, reason, _ in rejects[: 2 * _ROWS_SHOWN]:
-        yield printable(f"  line {line}: {reason}")
+        yield printable(f"  {place(last.name, line)}: {reason}")
 
 
 def _cells(events: Events, wanted: Wanted) -> dict[str, list[Any]]:

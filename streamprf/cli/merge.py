@@ -126,7 +126,8 @@ def _warn_of_shared_files(runs: Sequence[tuple[Found, SavedRun]], terminal: Term
             if other := next((each for each in others if each is not found), None):
                 terminal.warn_once(
                     f"{other.place} and {found.place} both read {file.path}, perhaps under two names, so its "
-                    "rows count twice; give each file to one shard, and a retried worker the same --shard"
+                    "rows count twice; give each file or partition to one shard, "
+                    "and a retried worker the same --shard"
                 )
 
 

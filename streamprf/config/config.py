@@ -13,7 +13,7 @@ from streamprf.config.planning import make_plan
 from streamprf.config.schema import KEYS as KEYS
 from streamprf.config.schema import READING, SECRET, Input, Settings, Truth
 from streamprf.config.schema import SECTIONS as SECTIONS
-from streamprf.config.secrets import require_variables
+from streamprf.config.secrets import Secret, require_variables
 from streamprf.decode.roles import EACH, GROUP, PROBABILITY, WHERE, Wanted
 from streamprf.decode.rules import Rules
 from streamprf.decode.values.column import Bad
@@ -25,6 +25,7 @@ from streamprf.measures.table import SWEEP_KEYS
 from streamprf.monitor.join.pairing import JoinRules
 from streamprf.monitor.plan import Limits, Plan, WindowSpec
 from streamprf.sources.files.patterns import Pattern
+from streamprf.sources.kafka.address import FIXED
 from streamprf.text import quote
 from streamprf.timing import format_duration, parse_duration
 
@@ -51,6 +52,7 @@ class Config:
     rules: Rules  # for values, wherever they come from; each side adds the columns that it wants
     join: JoinRules
     follow: bool
+    kafka: dict[str, Secret]
     fail_on_error: bool
     rejects: str | None
     max_rejected: float | None
@@ -65,6 +67,9 @@ class Config:
     @property
     def sides(self) -> list[Side]:
         return [self.predictions] if self.truth is None else [self.truth, self.predictions]
+
+    def kafka_settings(self) -> dict[str, str]:
+        return {name: value.reveal() for name, value in self.kafka.items()}
 
 
 def from_flag(flag: str, key: str, node: Any) -> Override:
@@ -81,9 +86,10 @@ def from_assignment(text: str) -> Override:
 
 
 def _secret_key(text: str) -> str | None:
-    """The key that holds secrets, if the text begins with one; or a misspelt key, if it sets a webhook."""
-    misspelt = re.split(r"[^\w.]", text.strip())[0] if "webhook" in text and "://" in text else None
-    return next((key for key in SECRET if text.strip().lower().startswith(key)), misspelt)
+    """The key that holds secrets, if the text begins with one; or any key whose value looks as if it did."""
+    is_telling = ("webhook" in text and "://" in text) or re.search(r"(?i)kafka(?!://)\W|sasl\.|ssl\.", text)
+    other = re.split(r"[^\w.]", text.strip())[0] if is_telling else None
+    return next((key for key in SECRET if text.strip().lower().startswith(key)), other)
 
 
 def load(file: str | None, overrides: Sequence[Override] = ()) -> Config:
@@ -128,7 +134,10 @@ def _from_keyword(key: str, value: Any) -> Override:
 
 def _config(file: str | None, root: Setting, *, reads_logs: bool) -> Config:
     settings: Settings = values.read(root, Settings, _DOTTED)
-    require_variables(settings.notify)
+    require_variables([*settings.notify, *settings.input.kafka.values()])
+    for name, value in settings.input.kafka.items():
+        if (fixed := FIXED.get(name)) and value.reveal().lower() != fixed:
+            value.fail(f"it is always {fixed}, so that each message counts once; leave it out")
     top, source, truth = root.section(KEYS), settings.input, settings.truth or Truth()
     challenger.check(settings, top["challenger"], reads_logs=reads_logs)
     plan = make_plan(settings, top, has_probabilities=bool(settings.columns.probabilities) or not reads_logs)
@@ -163,6 +172,7 @@ def _config(file: str | None, root: Setting, *, reads_logs: bool) -> Config:
             for_each=tuple(truth.for_each or ()),
         ),
         follow=source.follow,
+        kafka=source.kafka,
         fail_on_error=source.on_error == "fail",
         rejects=source.rejects,
         max_rejected=source.max_rejected,

@@ -30,6 +30,7 @@ class Input(Section, frozen=True):
     where: v.Where | None = None
     header: list[str] | None = None
     delimiter: v.Delimiter | None = None
+    kafka: dict[str, v.Secret] = field(default_factory=dict)
 
 
 class Columns(Section, frozen=True):
@@ -116,7 +117,7 @@ SECTIONS = {
     if isinstance(kind := v.without_none(key.type), type) and issubclass(kind, Struct)
 }
 # No message cites what these keys hold, and nothing saves it.
-SECRET = ("notify",)
+SECRET = ("notify", "input.kafka")
 # A monitor is fed, and has no use for these.
 READING = (
     "input",

@@ -22,6 +22,7 @@ from streamprf.decode.values.labels import label_text, plain_text
 from streamprf.decode.values.numbers import read_number
 from streamprf.errors import ConfigError
 from streamprf.sources.files.patterns import Pattern, resolve, scheme_of
+from streamprf.sources.kafka import address as kafka
 from streamprf.sources.opening import SCHEMES
 from streamprf.text import quote, suggest
 from streamprf.timing import format_duration, parse_duration
@@ -142,6 +143,8 @@ def _zero_division(setting: Setting) -> str:
 def _log(setting: Setting) -> Pattern:
     if (scheme := scheme_of(setting.text())) not in (None, *SCHEMES):
         setting.fail(f"{scheme}:// cannot be read; give a path, or a URL of {'://, '.join(SCHEMES)}://")
+    if scheme == "kafka":
+        kafka.Address.parse(setting.text())
     return Pattern(setting.text(), setting.folder)
 
 

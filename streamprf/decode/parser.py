@@ -102,6 +102,10 @@ class Parser:
             0, table.size, layout, _noting(met, interpret(chosen, layout, self.rules, first.__add__, text))
         )
 
+    def block(self, cursor: Context, layout: Layout, block: Block) -> Step:
+        """A step through JSON records that come already cut, as messages do."""
+        return self._decode(cursor, layout, block, b"")
+
     def finish(self, cursor: Context) -> Step:
         """At the end of a log, settle the split lines that are still open."""
         block = self._joiner(cursor).finish()

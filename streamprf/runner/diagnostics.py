@@ -29,6 +29,17 @@ def shown(path: str) -> str:
     return path.removeprefix(os.getcwd() + os.sep)
 
 
+def place(name: str, number: int) -> str:
+    """A record's place in its input."""
+    return f"offset {number}" if name.startswith("kafka://") else f"line {number}"
+
+
+def absence(name: str) -> str:
+    """What to say of an input that does not exist."""
+    kind = "topic or partition" if name.startswith("kafka://") else "file"
+    return f"{shown(name)}: no such {kind}; check the path"
+
+
 def no_time_column(file: str) -> UserError:
     return UserError(
         f"{shown(file)} has no column with a usual name for time, which time windows and a duration "
@@ -242,7 +253,7 @@ class Diagnostics:
         self.rejected += reading.rejected
         room = max(_FIRST_WARNINGS - self._warned, int(time.monotonic() - self._last_warning > _WARNING_GAP))
         for reject in reading.rejects[:room]:
-            message = f"{shown(file)}, line {reject.line}: {reject.reason}"
+            message = f"{shown(file)}, {place(file, reject.line)}: {reject.reason}"
             self.first_reject = self.first_reject or message
             self._terminal.warn(
                 f"rejected {message}" + (f" ({self.rejected:,} so far)" if self._unsaid else "")

@@ -12,7 +12,7 @@ from streamprf.monitor.digest import Digest
 from streamprf.monitor.join.ledger import LABEL, PREDICTION
 from streamprf.runner import verdict
 from streamprf.runner.commit import Committer
-from streamprf.runner.diagnostics import Diagnostics, Findings, no_time_column, shown
+from streamprf.runner.diagnostics import Diagnostics, Findings, no_time_column, place, shown
 from streamprf.runner.displays import Displays
 from streamprf.runner.signals import Stop
 from streamprf.runner.throttle import Throttle
@@ -177,7 +177,8 @@ class Loop:
         config = self.config
         ending = Ending.WAIT if config.follow else Ending.WHOLE if config.state else Ending.FINAL
         then, now = self._committer.folder, os.path.dirname(config.state or "")
-        setup = Setup(side.rules, ending, self.terminal.warn, saved, None if then == now else (then, now))
+        moved = None if then == now else (then, now)
+        setup = Setup(side.rules, ending, self.terminal.warn, saved, moved, config.kafka_settings())
         with document.blaming(config.state or ""):
             sources = [stack.enter_context(closing(each)) for each in open_sources(side.patterns, setup)]
             diagnostics = Diagnostics(side.rules, saved.get("seen", ()), self.terminal, self._findings)
@@ -210,7 +211,8 @@ class Loop:
         if reading.rejects and self.config.fail_on_error:
             line, reason, _ = reading.rejects[0]
             raise UserError(
-                f"{shown(chunk.name)}, line {line}: {reason} (input.on_error is fail; skip would go on)"
+                f"{shown(chunk.name)}, {place(chunk.name, line)}: {reason} "
+                "(input.on_error is fail; skip would go on)"
             )
         side.diagnostics.take(chunk.name, chunk.layout, reading)
         if reading.rejects:

@@ -11,7 +11,7 @@ from streamprf.config.config import Config
 from streamprf.errors import UserError
 from streamprf.monitor.join.ledger import LABEL
 from streamprf.runner import guards
-from streamprf.runner.diagnostics import shown
+from streamprf.runner.diagnostics import absence, shown
 from streamprf.runner.follow import Follower
 from streamprf.runner.loop import POLL, Host, Loop
 from streamprf.runner.signals import Stop
@@ -60,9 +60,7 @@ def _find_inputs(loop: Loop) -> None:
             if missing and side.side == LABEL and loop.config.state:  # a later run may find them
                 loop.terminal.warn(f"there are no labels in {shown(missing[0])} yet")
             elif missing:
-                raise UserError(
-                    f"{shown(missing[0])}: no such file; check the path, or use --follow to wait for it"
-                )
+                raise UserError(f"{absence(missing[0])}, or use --follow to wait for it")
             source.scan()
     loop.displays.draw()
 

@@ -1,7 +1,7 @@
 """What the runner asks of a place that records come from. docs/architecture.md says how to add one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from streamprf.decode.parser import Ending
@@ -27,6 +27,7 @@ class Setup(NamedTuple):
     warn: Callable[[str], None]
     positions: dict[str, Any]  # what `position` gave at the last commit, by each source's `kind`
     moved: tuple[str, str] | None = None  # the state's folder then and now, if they differ
+    kafka: Mapping[str, str] = {}  # settings for librdkafka, which may be secret
 
 
 class Chunk(NamedTuple):
@@ -108,6 +109,10 @@ class Source(ABC):
     def unread(self) -> int:
         """About how many bytes wait to be read."""
         return 0
+
+    def lag(self) -> int | None:
+        """How many messages wait to be read; None for a source that has no messages."""
+        return None
 
     def marks(self) -> list[FileMark]:
         """What lets a merge notice that two shards have read the same input."""

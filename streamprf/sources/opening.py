@@ -22,6 +22,10 @@ def open_sources(patterns: Sequence[Pattern], setup: Setup) -> list[Source]:
         from streamprf.sources.objects.source import ObjectSource  # Arrow's clients take a while to load
 
         sources.append(ObjectSource(urls, setup))
+    if urls := [each.text for each in patterns if each.scheme == "kafka"]:
+        from streamprf.sources.kafka.source import KafkaSource  # it needs an extra
+
+        sources.append(KafkaSource(urls, setup))
     return [*sources, *(PipeSource(path, setup.rules) for path in pipes)]
 
 

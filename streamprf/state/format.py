@@ -257,6 +257,35 @@ class SavedObjects(Struct, omit_defaults=True):
     newest: dict[str, int] = {}  # the latest time of an event, for each URL of the config
 
 
+# How far topics have been read. Only `sources.kafka` knows what these mean.
+
+
+class MessageMark(Struct, frozen=True, array_like=True):
+    """Enough about a message to notice that another has its offset."""
+
+    offset: int
+    time: int  # milliseconds
+    checksum: int
+
+
+class SavedPartition(Struct, omit_defaults=True):
+    offset: int  # the next one to read
+    first: MessageMark | None = None  # of the messages read
+    last: MessageMark | None = None
+    arrived: int = 0  # when the last was read, by the wall clock
+    newest: int | None = None  # the latest time of an event read here
+
+
+class SavedTopic(Struct, omit_defaults=True):
+    """A side lists these under "topics"."""
+
+    name: str
+    cluster: str  # its id
+    brokers: str  # as the URL last named them
+    partitions: dict[int, SavedPartition] = {}
+    layout: Layout | None = None
+
+
 # Where a run stands. This part resumes.
 
 

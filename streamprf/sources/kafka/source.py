@@ -1,0 +1,93 @@
+"""All the topics that some URLs name."""
+
+from collections.abc import Iterator, Sequence
+from zlib import crc32
+
+import msgspec
+
+from streamprf.decode.parser import Ending
+from streamprf.decode.rows import Reading
+from streamprf.events import Partition
+from streamprf.sources.base import BlockSize, Chunk, Setup, Source
+from streamprf.sources.kafka.address import Address
+from streamprf.sources.kafka.partition import KafkaPartition
+from streamprf.sources.kafka.topic import Topic
+from streamprf.state.format import FileMark, SavedTopic
+
+
+class KafkaSource(Source):
+    kind = "topics"
+
+    def __init__(self, urls: Sequence[str], setup: Setup) -> None:
+        self._follow = setup.ending is Ending.WAIT
+        self._saved = msgspec.convert(setup.positions.get(self.kind, []), list[SavedTopic], str_keys=True)
+        taken: set[int] = set()
+        addresses = dict.fromkeys(map(Address.parse, urls))
+        self._topics = [Topic(address, setup, self._recall, taken) for address in addresses]
+
+    def read(self, size: BlockSize) -> Iterator[Chunk]:
+        self.caught_up = False
+        for topic in self._topics:
+            yield from topic.read(size)
+            if not topic.caught_up and not self._follow:
+                return
+        self.caught_up = all(topic.caught_up for topic in self._topics)
+        self.finished = self.caught_up and not self._follow
+
+    def samples(self, rows: int) -> list[Iterator[Chunk]]:
+        found: list[Iterator[Chunk]] = []
+        for topic in self._topics:
+            filled = [topic.sample(each, rows) for each in topic.partitions.values() if each.unread]
+            found += filled or ([] if topic.absent else [iter([Chunk(Reading(), topic.address.url, None)])])
+        return found
+
+    def missing(self) -> list[str]:
+        for topic in self._topics:
+            topic.connect()
+        return [name for topic in self._topics for name in topic.absent]
+
+    def partitions(self) -> Sequence[Partition]:
+        """A topic that has not answered may hold events of any time, so a stand-in holds time back."""
+        return [*self._partitions(), *(Partition() for topic in self._topics if not topic.is_listed)]
+
+    def position(self) -> list[SavedTopic]:
+        for each in self._partitions():
+            each.saved.newest = each.newest
+        return self._saved
+
+    def marks(self) -> list[FileMark]:
+        """A partition is known by its cluster's id, whichever broker the URL names."""
+        return [
+            FileMark(f"kafka://{topic.brokers}/{topic.name}/{number}", 0, checksum, checksum)
+            for topic in self._saved
+            for number, each in topic.partitions.items()
+            if each.first
+            for checksum in [crc32(f"{topic.cluster}/{topic.name}/{number}".encode())]
+        ]
+
+    def lag(self) -> int:
+        return sum(each.unread for each in self._partitions())
+
+    def unread(self) -> int:
+        sizes = (
+            each.unread * topic.message_size for topic in self._topics for each in topic.partitions.values()
+        )
+        return int(sum(sizes))
+
+    def close(self) -> None:
+        for topic in self._topics:
+            topic.close()
+
+    def _partitions(self) -> list[KafkaPartition]:
+        return [each for topic in self._topics for each in topic.partitions.values()]
+
+    def _recall(self, address: Address, cluster: str) -> SavedTopic:
+        """The same cluster under any address, or else whatever was at this address."""
+        named = [each for each in self._saved if each.name == address.topic]
+        alike = [each for each in named if each.cluster == cluster]
+        alike += [each for each in named if each.brokers == address.brokers]
+        if not alike:
+            self._saved.append(SavedTopic(address.topic, cluster, address.brokers))
+            return self._saved[-1]
+        alike[0].brokers = address.brokers
+        return alike[0]
