@@ -36,6 +36,7 @@ class Location(Partition):
             raise ConfigError(f"{text} names no single bucket; write {scheme}://BUCKET/PATH")
         self.url, self._route = f"{scheme}://{rest}", route
         self.objects: list[Listed] = []  # at the last listing, in reading order
+        self._last_written = 0
         self._root, self._key = f"{scheme}://{bucket}/", key
         parts = key.split("/")
         plain = list(takewhile(lambda part: glob.escape(part) == part, parts))
@@ -44,6 +45,7 @@ class Location(Partition):
     def list_objects(self) -> None:
         found = self._itself() or [each for each in self._below() if self.names(each.url)]
         self.objects = sorted(found, key=lambda each: reading_order(each.url))
+        self._last_written = max((each.modified for each in found), default=0)
 
     def names(self, url: str) -> bool:
         if url == self.url or is_below(self.url, url):
@@ -60,7 +62,7 @@ class Location(Partition):
         )
 
     def last_written(self) -> int:
-        return max((each.modified for each in self.objects), default=0)
+        return self._last_written
 
     def _itself(self) -> list[Listed]:
         """A single object needs no permission to list."""
