@@ -58,7 +58,7 @@ class Delivery:
         with ExitStack() as stack:
             self._committer = Committer(config, self.messages, Clock(), stack)
             self.core = self._committer.monitor
-            self._displays = stack.enter_context(closing(Displays(config, self.core, self.messages, int)))
+            self._displays = stack.enter_context(closing(Displays(config, self.core, self.messages)))
             self._displays.publish()
             self._stack = stack.pop_all()
         self._release = weakref.finalize(self, _discard, self._stack, self.messages)

@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from streamprf.config.config import Config
@@ -12,6 +12,7 @@ from streamprf.monitor.outputs import Snapshot, Status
 from streamprf.runner.throttle import Throttle
 from streamprf.sinks.base import Item
 from streamprf.sinks.terminal import Terminal
+from streamprf.sources.base import Source
 
 if TYPE_CHECKING:
     from streamprf.sinks.live_view import LiveView
@@ -23,10 +24,10 @@ _TREND_GAP = 5.0  # seconds between a sparkline's points, where there are no sna
 
 class Displays:
     def __init__(
-        self, config: Config, monitor: MonitorCore, terminal: Terminal, unread: Callable[[], int]
+        self, config: Config, monitor: MonitorCore, terminal: Terminal, sources: Sequence[Source] = ()
     ) -> None:
         plan = config.plan
-        self._monitor, self._terminal, self._unread = monitor, terminal, unread
+        self._monitor, self._terminal, self._sources = monitor, terminal, sources
         self._follow, self._periodic = config.follow, plan.is_periodic
         self._endpoint: Endpoint | None = None
         self._live_view: LiveView | None = None
@@ -81,7 +82,7 @@ class Displays:
         self._sizes.append((now, size))
         with self._frames.running():
             if self._endpoint:
-                self._endpoint.unread = self._unread()
+                self._endpoint.unread, self._endpoint.lag = self._unread(), self._lag()
             if self._live_view and self._lines:
                 if not self._periodic and now - self._last_point > _TREND_GAP:
                     self._live_view.remember(self._lines)
@@ -90,13 +91,22 @@ class Displays:
                 rate = (size - before) / (now - then) if now > then else 0.0
                 height = self._terminal.height
                 self._terminal.draw(
-                    self._live_view.render(self._lines, rate=rate, unread=self._unread(), height=height)
+                    self._live_view.render(
+                        self._lines, rate=rate, unread=self._unread(), lag=self._lag(), height=height
+                    )
                 )
             elif self._terminal.shows_progress and not self._follow:
                 unread = self._unread()
                 self._total = max(self._total, unread)
                 if unread and now - self._started > 0.5:
                     self._terminal.progress(self._total - unread, self._total, size)
+
+    def _unread(self) -> int:
+        return sum(source.unread() for source in self._sources)
+
+    def _lag(self) -> int | None:
+        lags = [lag for source in self._sources if (lag := source.lag()) is not None]
+        return sum(lags) if lags else None
 
     def close(self) -> None:
         self._terminal.clear()

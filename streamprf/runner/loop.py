@@ -68,7 +68,7 @@ class Loop:
         monitor.clock.stamping = (
             config.follow and config.plan.needs_time and bool(seen) and "time" not in seen
         )
-        self.displays = stack.enter_context(closing(Displays(config, monitor, host.terminal, self.unread)))
+        self.displays = stack.enter_context(closing(Displays(config, monitor, host.terminal, sources)))
         streaming = config.follow or any(source.is_stream for source in sources)
         self._commits = Throttle(0.02, share=0.5)  # once the run has caught up
         self._backlog_commits = Throttle(0.25 if streaming else 1.0, share=0.2)

@@ -47,10 +47,15 @@ class LiveView:
         for line in snapshot:
             self._trends[_key(line)].append(line[self._f_key])
 
-    def render(self, now: list[Line], *, rate: float, unread: int, height: int) -> Text:
+    def render(
+        self, now: list[Line], *, rate: float, unread: int, height: int, lag: int | None = None
+    ) -> Text:
         first = now[0]
         status = f"{number(first['events'])} events, {number(round(rate))}/s"
-        status += f", {unread / 1e6:,.1f} MB unread" if unread >= 100_000 else ""
+        if lag is not None:
+            status += f", lag {number(lag)}"
+        elif unread >= 100_000:
+            status += f", {unread / 1e6:,.1f} MB unread"
         status += f", newest {moment(first)} UTC" if first["time"] else ""
         head = [
             Text.assemble(("streamprf  ", "bold"), status),

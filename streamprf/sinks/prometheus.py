@@ -45,6 +45,7 @@ class Endpoint:
         self._plan, self._labels = plan, label_names(plan.group_by)
         self._published: Published | None = None
         self.unread = 0
+        self.lag: int | None = None
         registry = CollectorRegistry(auto_describe=False)
         registry.register(self)
         try:
@@ -87,6 +88,8 @@ class Endpoint:
             if name in whole:
                 yield GaugeMetricFamily(f"streamprf_{name}_rows", text, value=whole[name])
         yield GaugeMetricFamily("streamprf_unread_bytes", "Bytes of input not yet read.", value=self.unread)
+        if self.lag is not None:
+            yield GaugeMetricFamily("streamprf_lag_messages", "Kafka messages not yet read.", value=self.lag)
         if published.newest is not None:
             name = "streamprf_last_event_timestamp_seconds"
             yield GaugeMetricFamily(name, "The time of the newest event.", value=published.newest / 1e6)

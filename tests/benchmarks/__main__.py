@@ -1,6 +1,6 @@
 """Measure streamprf beside its peers, check that their answers agree, and print the ratios.
 
-    python -m tests.benchmarks [library] [logs] [batches] [growth] [state] [follow] [alerts] [gains]
+    python -m tests.benchmarks [library] [logs] [batches] [growth] [kafka] [state] [follow] [alerts] [gains]
 
 Exits 1 if a figure misses its bar. Needs the extra `dev`, Linux, and 3 GB in the temporary folder.
 """
@@ -10,7 +10,7 @@ import platform
 import sys
 import tempfile
 
-from tests.benchmarks import alerts, batches, follow, gains, growth, library, logs, state
+from tests.benchmarks import alerts, batches, follow, gains, growth, kafka, library, logs, state
 from tests.support import Folder
 
 PARTS = {
@@ -18,6 +18,7 @@ PARTS = {
     "logs": logs,
     "batches": batches,
     "growth": growth,
+    "kafka": kafka,
     "state": state,
     "follow": follow,
     "alerts": alerts,
