@@ -36,7 +36,7 @@ def place(name: str, number: int) -> str:
 
 def absence(name: str) -> str:
     """What to say of an input that does not exist."""
-    kind = "topic or partition" if name.startswith("kafka://") else "file"
+    kind = "topic or partition" if name.startswith("kafka://") else "object" if "://" in name else "file"
     return f"{shown(name)}: no such {kind}; check the path"
 
 

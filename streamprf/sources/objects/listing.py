@@ -43,7 +43,9 @@ class Location(Partition):
         self._folder, self._wild = self._root + "/".join(plain), parts[len(plain) :]
 
     def list_objects(self) -> None:
-        found = self._itself() or [each for each in self._below() if self.names(each.url)]
+        found = self._itself()
+        if not any(each.size for each in found):  # some tools mark a folder with an empty object
+            found += [each for each in self._below() if self.names(each.url)]
         self.objects = sorted(found, key=lambda each: reading_order(each.url))
         self._last_written = max((each.modified for each in found), default=0)
 

@@ -239,12 +239,13 @@ class _Part(Split):
         if self._reader.cursor.inode not in (0, version):
             raise Replaced
         if chunk := self._part.accept(done, summary):
-            self._reader.inode = self._reader.cursor.inode = version
+            self._reader.cursor.inode = version
             if self._part.is_last:
                 self._finish()
         return chunk
 
     def read(self, size: BlockSize) -> Iterator[Chunk]:
+        self._reader.inode = self._reader.cursor.inode or None  # no other version will do
         yield from self._part.read(size)
         if self._part.is_last:
             self._finish()
