@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -64,9 +64,15 @@ class Log:
     header: tuple[str, ...] | None = None
     delimiter: str | None = None
     classes: tuple[str, ...] | None = None
+    copy: IO[bytes] | None = None  # of a topic's first messages; it lasts as long as it is held
 
     @classmethod
     def at(cls, name: str) -> "Log":
+        if scheme_of(name) == "kafka":
+            from streamprf.cli.init.topics import copy_of  # it needs an extra
+
+            copy = copy_of(name, ROWS)
+            return cls(name, (copy.name,), copy=copy)
         if scheme_of(name) in STORES:
             return cls._of(name, _objects_at(name))
         pattern = Pattern(os.path.abspath(name), "")

@@ -119,6 +119,21 @@ class Client:
                 return Fetched(kept, ends, self._explain(error))
         return Fetched(kept, ends, None)
 
+    def first(self, partition: int, offset: int, count: int) -> list[Any]:
+        """So many messages from that offset on, or as many as there are."""
+        found: list[Any] = []
+        deadline = time.monotonic() + _TIMEOUT
+        while len(found) < count:
+            messages, ends, problem = self.fetch({partition: offset}, count - len(found), 0.05)
+            found += messages
+            if ends:
+                break
+            if messages:
+                deadline = time.monotonic() + _TIMEOUT
+            if problem or time.monotonic() > deadline:
+                raise Unavailable(problem or "no message has come")
+        return found
+
     def stop_fetching(self) -> None:
         """Drop all that was fetched ahead."""
         if self._fetcher is not None:

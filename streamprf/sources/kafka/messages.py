@@ -44,13 +44,20 @@ class _Start:
 def decode(name: str, messages: Sequence[Any], layout: Layout | None, rules: Rules) -> Step:
     """The messages are one partition's. `layout` is None until the topic has shown a record."""
     block = as_block(messages, {fold(column) for column in rules.wanted.named.values()})
-    if layout is None and len(block) == len(block.faults) > 0:
-        raise UserError(f"{name}: its messages are {_NOT_JSON}; copy them to a topic of JSON")
+    if layout is None:
+        refuse_binary(name, block)
+        if not len(block):
+            return Step(0, 0, None)
     known = layout or Layout("jsonl", unjudged=True)
     step = Parser(rules, date_order).block(_Start(name, layout), known, block)
     if step.layout and known.unjudged and not step.reading.names:  # nothing to choose columns by yet
         step.layout = replace(step.layout, unjudged=True)
     return step
+
+
+def refuse_binary(name: str, block: Block) -> None:
+    if len(block) == len(block.faults) > 0:
+        raise UserError(f"{name}: its messages are {_NOT_JSON}; copy them to a topic of JSON")
 
 
 def as_block(messages: Sequence[Any], columns: set[str]) -> Block:
