@@ -87,7 +87,9 @@ def from_assignment(text: str) -> Override:
 
 def _secret_key(text: str) -> str | None:
     """The key that holds secrets, if the text begins with one; or any key whose value looks as if it did."""
-    is_telling = ("webhook" in text and "://" in text) or re.search(r"(?i)kafka(?!://)\W|sasl\.|ssl\.", text)
+    is_telling = ("webhook" in text and "://" in text) or re.search(
+        r"(?i)kafka(?!://)\W|://[^/]*@|sasl\.|ssl\.", text
+    )
     other = re.split(r"[^\w.]", text.strip())[0] if is_telling else None
     return next((key for key in SECRET if text.strip().lower().startswith(key)), other)
 

@@ -1,4 +1,4 @@
-"""Topics, read with the real client. Tests that take `mock` need to steer the broker, so never use a real one."""
+"""Topics, read with the real client. Tests that take `mock` steer the broker, so never use a real one."""
 
 import json
 import random
@@ -6,10 +6,14 @@ import sys
 import time
 from contextlib import closing
 
+import msgspec
 import pytest
 
 from streamprf.config import config
 from streamprf.errors import ConfigError, UserError
+from streamprf.runner import run as runs
+from streamprf.state import document
+from streamprf.state.format import Checkpoint
 from tests.kafka_support import FETCH, REAL, Broker, MockBroker, kafka
 from tests.support import MARCH, ROOT, cells, free_port, make_rows, recount, until
 
@@ -93,8 +97,6 @@ def test_avro_and_protobuf_are_refused_by_name(folder, broker, value, command):
 
 
 def test_a_run_stops_at_the_ends_that_it_found(folder, broker):
-    from streamprf.runner import run as runs
-
     rows, topic = make_rows(200), broker.topic()
     settings = config.load(folder.configure(topic.send(rows[:120]), state="s.json"))
     with runs.started(settings, folder.host()) as loop:
@@ -186,11 +188,13 @@ def test_a_missing_topic_is_not_made_and_a_follow_waits_for_it(folder, broker):
 
 
 def test_only_committed_transactions_count(folder, broker):
-    """The mock neither hides an aborted transaction nor writes markers, so there only a commit is tried."""
+    """Each ends in a marker, which has an offset and is no message. The mock hides no aborted ones."""
     topic, rows = broker.topic(), make_rows(60)
     producer = kafka.Producer({"bootstrap.servers": broker.address, "transactional.id": topic.name})
     producer.init_transactions(30)
-    for some, is_kept in [(make_rows(9, seed=1), False)] * bool(REAL) + [(rows, True)]:
+    for some, is_kept in (rows[:30], True), (rows[:9], False), (rows[30:], True), (rows[:5], False):
+        if not is_kept and not REAL:
+            continue
         producer.begin_transaction()
         topic.send(some, producer=producer)
         (producer.commit_transaction if is_kept else producer.abort_transaction)(30)
@@ -214,7 +218,10 @@ def replaced(folder, mock, before, after):
     """The mock cannot delete a topic, so the state is made to take a second one for the first."""
     old, new = mock.topic(1), mock.topic(1)
     folder.run(old.send(before), state="s.json")
-    folder.write("s.json", (folder / "s.json").read_text().replace(old.name, new.name))
+    saved = document.read(folder / "s.json")
+    saved.checkpoint = msgspec.convert(saved.checkpoint, Checkpoint)
+    saved.checkpoint.sides[0]["topics"][0]["name"] = new.name
+    folder.write("s.json", document.to_text(saved))
     return folder.run(new.send(after), state="s.json")
 
 

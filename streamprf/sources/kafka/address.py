@@ -21,7 +21,6 @@ FIXED = {
 _DEFAULTS = {
     "client.id": "streamprf",
     "group.id": "streamprf",  # the client wants one, though it joins no group
-    "check.crcs": "true",
     "fetch.queue.backoff.ms": "10",  # else a full queue stops the fetching for a second
     "reconnect.backoff.max.ms": "2000",
 }
