@@ -21,9 +21,8 @@ from streamprf.decode.values.dates import parse_zone
 from streamprf.decode.values.labels import label_text, plain_text
 from streamprf.decode.values.numbers import read_number
 from streamprf.errors import ConfigError
-from streamprf.sources.files.patterns import Pattern, resolve, scheme_of
+from streamprf.sources.files.patterns import SCHEMES, Pattern, resolve, scheme_of
 from streamprf.sources.kafka import address as kafka
-from streamprf.sources.opening import SCHEMES
 from streamprf.text import quote, suggest
 from streamprf.timing import format_duration, parse_duration
 

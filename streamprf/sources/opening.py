@@ -3,13 +3,10 @@
 from collections.abc import Sequence
 
 from streamprf.sources.base import Setup, Source
-from streamprf.sources.files.patterns import Pattern, scheme_of
+from streamprf.sources.files.patterns import STORES, Pattern, scheme_of
 from streamprf.sources.files.source import FileSource
 from streamprf.sources.files.streams import FileStream
 from streamprf.sources.pipe import PipeSource
-
-STORES = ("s3", "gs", "abfs")
-SCHEMES = ("kafka", *STORES)
 
 
 def open_sources(patterns: Sequence[Pattern], setup: Setup) -> list[Source]:

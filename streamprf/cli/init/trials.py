@@ -18,9 +18,9 @@ from streamprf.decode.values.labels import LabelRules
 from streamprf.errors import UserError
 from streamprf.sources.base import Chunk
 from streamprf.sources.files.cursor import Cursor
-from streamprf.sources.files.patterns import Pattern, scheme_of
+from streamprf.sources.files.patterns import STORES, Pattern, scheme_of
 from streamprf.sources.files.reader import FileReader
-from streamprf.sources.opening import STORES, open_stream
+from streamprf.sources.opening import open_stream
 from streamprf.state.format import Layout
 
 ROWS = 100_000

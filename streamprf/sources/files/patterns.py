@@ -12,6 +12,9 @@ from functools import cached_property
 from streamprf.errors import UserError
 from streamprf.sources.files.names import reading_order
 
+STORES = ("s3", "gs", "abfs")
+SCHEMES = ("kafka", *STORES)
+
 _URL = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]+)://")
 _SCAFFOLDING = frozenset({"_temporary", "_SUCCESS", "_metadata"})  # what Spark and Hadoop leave beside data
 _NOT_DATA = ("_", ".")  # below a folder that is an input, how the names to pass over begin
