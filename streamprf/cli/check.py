@@ -13,7 +13,7 @@ from streamprf.decode.steps.constants import partition_columns
 from streamprf.errors import UserError
 from streamprf.events import Events
 from streamprf.runner import guards, resume
-from streamprf.runner.diagnostics import Diagnostics, absence, no_time_column, place, shown
+from streamprf.runner.diagnostics import Diagnostics, absence, no_time_column, shown, unit
 from streamprf.sinks.terminal import Terminal
 from streamprf.sources.base import Chunk, Setup
 from streamprf.sources.opening import open_sources
@@ -96,7 +96,7 @@ def _describe(last: Chunk, readings: list[Reading], rules: Rules) -> Iterator[st
     rows, events = sum(reading.rows for reading in readings), sum(reading.events.size for reading in readings)
     if first := next((reading for reading in readings if reading.events.size), None):
         assert first.lines is not None
-        columns = {"line": first.lines()[:_ROWS_SHOWN], **_cells(first.events, wanted)}
+        columns = {unit(last.name): first.lines()[:_ROWS_SHOWN], **_cells(first.events, wanted)}
         cells = [[shorten(_cell(value), 27) for value in row] for row in zip(*columns.values(), strict=True)]
         yield Report("", [list(columns), *cells]).text()
     others = f"{rows - events - len(rejects):,} are unlabelled and {len(rejects):,} are rejected"
@@ -104,7 +104,7 @@ def _describe(last: Chunk, readings: list[Reading], rules: Rules) -> Iterator[st
     if rules.where:
         yield f"Beside them, {sum(reading.ignored for reading in readings):,} lines are ignored."
     for line, reason, _ in rejects[: 2 * _ROWS_SHOWN]:
-        yield printable(f"  {place(last.name, line)}: {reason}")
+        yield printable(f"  {unit(last.name)} {line}: {reason}")
 
 
 def _cells(events: Events, wanted: Wanted) -> dict[str, list[Any]]:

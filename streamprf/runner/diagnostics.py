@@ -29,9 +29,9 @@ def shown(path: str) -> str:
     return path.removeprefix(os.getcwd() + os.sep)
 
 
-def place(name: str, number: int) -> str:
-    """A record's place in its input."""
-    return f"offset {number}" if name.startswith("kafka://") else f"line {number}"
+def unit(name: str) -> str:
+    """What an input's records are numbered by."""
+    return "offset" if name.startswith("kafka://") else "line"
 
 
 def absence(name: str) -> str:
@@ -253,7 +253,7 @@ class Diagnostics:
         self.rejected += reading.rejected
         room = max(_FIRST_WARNINGS - self._warned, int(time.monotonic() - self._last_warning > _WARNING_GAP))
         for reject in reading.rejects[:room]:
-            message = f"{shown(file)}, {place(file, reject.line)}: {reject.reason}"
+            message = f"{shown(file)}, {unit(file)} {reject.line}: {reject.reason}"
             self.first_reject = self.first_reject or message
             self._terminal.warn(
                 f"rejected {message}" + (f" ({self.rejected:,} so far)" if self._unsaid else "")

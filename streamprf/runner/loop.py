@@ -12,7 +12,7 @@ from streamprf.monitor.digest import Digest
 from streamprf.monitor.join.ledger import LABEL, PREDICTION
 from streamprf.runner import verdict
 from streamprf.runner.commit import Committer
-from streamprf.runner.diagnostics import Diagnostics, Findings, no_time_column, place, shown
+from streamprf.runner.diagnostics import Diagnostics, Findings, no_time_column, shown, unit
 from streamprf.runner.displays import Displays
 from streamprf.runner.signals import Stop
 from streamprf.runner.throttle import Throttle
@@ -211,7 +211,7 @@ class Loop:
         if reading.rejects and self.config.fail_on_error:
             line, reason, _ = reading.rejects[0]
             raise UserError(
-                f"{shown(chunk.name)}, {place(chunk.name, line)}: {reason} "
+                f"{shown(chunk.name)}, {unit(chunk.name)} {line}: {reason} "
                 "(input.on_error is fail; skip would go on)"
             )
         side.diagnostics.take(chunk.name, chunk.layout, reading)

@@ -260,6 +260,25 @@ def test_a_broker_out_of_reach_fails_a_run(folder, monkeypatch):
         folder.run(f"kafka://127.0.0.1:{free_port()}/scored")
 
 
+def test_a_run_outlasts_a_broker_that_is_late(folder, mock):
+    rows, topic = make_rows(40), mock.topic()
+    topic.send(rows)
+
+    def run(url):
+        mock.go_away()
+        with runs.started(config.load(folder.configure(url)), folder.host()) as loop:
+            source = loop.sources[-1]
+            assert source.missing() == []
+            mock.come_back()
+            while not source.finished:
+                loop.read(loop.inputs[0], source, source.read)
+            return loop.monitor.status().lines[0]
+
+    assert cells(run(topic.url)) == recount(rows)
+    with pytest.raises(UserError, match="no such topic"):
+        run(topic.url + "-misspelt")
+
+
 def test_passing_errors_are_retried_and_a_refusal_is_not(folder, mock):
     rows, topic, errors = make_rows(99), mock.topic(), kafka.KafkaError
     topic.send(rows)

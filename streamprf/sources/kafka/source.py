@@ -7,6 +7,7 @@ import msgspec
 
 from streamprf.decode.parser import Ending
 from streamprf.decode.rows import Reading
+from streamprf.errors import UserError
 from streamprf.events import Partition
 from streamprf.sources.base import BlockSize, Chunk, Setup, Source
 from streamprf.sources.kafka.address import Address
@@ -21,6 +22,7 @@ class KafkaSource(Source):
     def __init__(self, urls: Sequence[str], setup: Setup) -> None:
         self._follow = setup.ending is Ending.WAIT
         self._saved = msgspec.convert(setup.positions.get(self.kind, []), list[SavedTopic], str_keys=True)
+        self._told: list[str] = []  # what `missing` gave
         taken: set[int] = set()
         addresses = dict.fromkeys(map(Address.parse, urls))
         self._topics = [Topic(address, setup, self._recall, taken) for address in addresses]
@@ -29,22 +31,29 @@ class KafkaSource(Source):
         self.caught_up = False
         for topic in self._topics:
             yield from topic.read(size)
-            if not topic.caught_up and not self._follow:
-                return
+            if not self._follow:
+                self._require(topic)
+                if not topic.caught_up:
+                    return
         self.caught_up = all(topic.caught_up for topic in self._topics)
         self.finished = self.caught_up and not self._follow
 
     def samples(self, rows: int) -> list[Iterator[Chunk]]:
         found: list[Iterator[Chunk]] = []
         for topic in self._topics:
+            while not topic.is_listed:
+                topic.connect()
+            self._require(topic)
             filled = [topic.sample(each, rows) for each in topic.partitions.values() if each.unread]
             found += filled or ([] if topic.absent else [iter([Chunk(Reading(), topic.address.url, None)])])
         return found
 
     def missing(self) -> list[str]:
         for topic in self._topics:
-            topic.connect()
-        return [name for topic in self._topics for name in topic.absent]
+            if not topic.is_listed:
+                topic.connect()
+        self._told = [name for topic in self._topics for name in topic.absent]
+        return self._told
 
     def partitions(self) -> Sequence[Partition]:
         """A topic that has not answered may hold events of any time, so a stand-in holds time back."""
@@ -77,6 +86,11 @@ class KafkaSource(Source):
     def close(self) -> None:
         for topic in self._topics:
             topic.close()
+
+    def _require(self, topic: Topic) -> None:
+        """For a broker that answered too late for `missing`, and for a topic that is deleted meanwhile."""
+        if untold := [name for name in topic.absent if name not in self._told]:
+            raise UserError(f"{untold[0]}: no such topic or partition; check the path")
 
     def _partitions(self) -> list[KafkaPartition]:
         return [each for topic in self._topics for each in topic.partitions.values()]

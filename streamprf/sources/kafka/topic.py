@@ -50,15 +50,12 @@ class Topic:
         return self._looked is not None
 
     def connect(self) -> None:
-        """A follow tries once. Any other run tries until it succeeds or fails."""
-        while not self.is_listed:
-            started = time.monotonic()
-            try:
-                self._look()
-            except Unavailable as cause:
-                self._note_trouble(started, str(cause))
-                if self._follow:
-                    return
+        """One attempt, so that the runner can heed a signal. `read` makes the next ones."""
+        started = time.monotonic()
+        try:
+            self._look()
+        except Unavailable as cause:
+            self._note_trouble(started, str(cause))
 
     def read(self, size: BlockSize, only: KafkaPartition | None = None) -> Iterator[Chunk]:
         """Up to the ends that are known as it begins. It gives up the round when nothing comes."""
