@@ -3,7 +3,7 @@
 import numbers
 import re
 import time
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 
 from streamprf.text import quote
 
@@ -84,6 +84,23 @@ def parse_instant(value: object) -> int:
     elif type(value).__name__ == "datetime64":
         return parse_instant(value.astype("datetime64[us]").item())  # type: ignore[attr-defined]
     raise ValueError(f"t={quote(value)} is not a time; give a datetime, or epoch seconds (not milliseconds)")
+
+
+def parse_zone(name: str) -> tzinfo:
+    """A zone from the tz database, or an offset such as +01:00."""
+    from zoneinfo import ZoneInfo
+
+    if name.upper() in ("UTC", "Z"):
+        return UTC
+    try:
+        if match := re.fullmatch(r"([+-])(\d\d?)(?::?([0-5]\d))?", name):
+            offset = timedelta(hours=int(match[2]), minutes=int(match[3] or 0))
+            return timezone(-offset if match[1] == "-" else offset)
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError(
+            f"{quote(name)} is not a time zone; give one such as UTC, Europe/Paris or +01:00"
+        ) from None
 
 
 def format_instant(micros: int) -> str:

@@ -17,17 +17,17 @@ from streamprf.config.secrets import Secret, require_variables
 from streamprf.decode.roles import EACH, GROUP, PROBABILITY, WHERE, Wanted
 from streamprf.decode.rules import Rules
 from streamprf.decode.values.column import Bad
-from streamprf.decode.values.dates import parse_zone
 from streamprf.decode.values.labels import LabelRules
 from streamprf.decode.values.times import TimeRules
 from streamprf.errors import ConfigError
 from streamprf.measures.table import SWEEP_KEYS
+from streamprf.monitor.cadence import PERIODS
 from streamprf.monitor.join.pairing import JoinRules
 from streamprf.monitor.plan import Limits, Plan, WindowSpec
 from streamprf.sources.files.patterns import Pattern
 from streamprf.sources.kafka.address import FIXED
 from streamprf.text import quote
-from streamprf.timing import format_duration, parse_duration
+from streamprf.timing import format_duration, parse_duration, parse_zone
 
 Override = tuple[Sequence[str], Setting]
 
@@ -115,9 +115,23 @@ def from_keywords(keywords: Mapping[str, Any], file: str | None = None) -> Confi
         f"{key}." for key in SECTIONS if not top[key].is_set and not isinstance(keywords.get(key), Mapping)
     )
     unset = [from_flag("", key, None) for key in READING if not key.startswith(absent)]
-    config = _config(file, replace(root, overrides=root.overrides + unset), reads_logs=False)
+    config = _config(
+        file, replace(root, overrides=root.overrides + _calendar_zone(root) + unset), reads_logs=False
+    )
     counting = {key: value for key, value in config.counting.items() if not _is_about_reading(key)}
     return replace(config, counting=counting | {"truth.time": config.join.timed_labels or None})
+
+
+def _calendar_zone(root: Setting) -> list[Override]:
+    """A monitor passes over `input`, but cuts its days where a run of the same config does."""
+    top = root.section(KEYS, _DOTTED)
+    if (
+        not top["every"].is_set
+        or top["calendar_timezone"].is_set
+        or top["every"].text().lower() not in PERIODS
+    ):
+        return []
+    return [(["calendar_timezone"], top["input"].section(SECTIONS["input"])["timezone"])]
 
 
 def _is_about_reading(key: str) -> bool:
@@ -270,7 +284,7 @@ def _check_for_late_labels(settings: Settings, plan: Plan, place: Setting) -> No
             f"duplicates: last cannot correct {', '.join(ordered)}, which counts events in their order; "
             "use time windows, or set truth.default and wait"
         )
-    elif any(window.kind == "time" for window in plan.windows) and not (truth.time or settings.lateness):
+    elif any(window.has_ticks for window in plan.windows) and not (truth.time or settings.lateness):
         place.fail(
             "slow labels would miss the time windows unseen; set truth.time to count each pair when "
             "it was labelled, or lateness to hold snapshots back"
@@ -339,6 +353,7 @@ def _counting(settings: Settings, plan: Plan, rules: Rules, truth: Truth) -> dic
         "input.label_separator": rules.labels.separator != "|" and rules.labels.separator,
         "metrics": counted_metrics(plan, plan.windows),
         "classes": settings.classes,
+        "calendar_timezone": plan.calendar and str(parse_zone(plan.calendar[1])),
         "truth.default": truth.default is not None and str(truth.default),
         "truth.duplicates": plan.corrects and truth.duplicates,
         "truth.for_each": truth.for_each,

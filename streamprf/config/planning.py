@@ -8,6 +8,7 @@ from streamprf.config.alerts import make_rules
 from streamprf.config.nodes import Setting
 from streamprf.config.schema import Settings, Truth
 from streamprf.measures.table import FBETA, MEASURES
+from streamprf.monitor.cadence import PERIODS
 from streamprf.monitor.plan import ALL, Plan, WindowSpec
 from streamprf.text import quote, suggest
 from streamprf.timing import parse_duration
@@ -24,7 +25,7 @@ def make_plan(settings: Settings, top: dict[str, Setting], *, has_probabilities:
         top["average"].fail("samples is for task: multilabel; choose macro, micro or weighted")
     if threshold and not settings.thresholds and not 0 <= threshold <= 1:
         top["threshold"].fail(f"{top['threshold'].text()} is outside [0, 1]; set thresholds for other scores")
-    truth = settings.truth or Truth()
+    truth, calendar = settings.truth or Truth(), _calendar(settings, top)
     plan = Plan(
         task=task,
         labels=tuple(settings.labels or ()) or None,
@@ -33,7 +34,8 @@ def make_plan(settings: Settings, top: dict[str, Setting], *, has_probabilities:
         windows=tuple(map(_window, settings.windows or ["all"])),
         group_by=tuple(settings.group_by or ()),
         every_events=every if isinstance(every, int) else None,
-        every_time=parse_duration(every) if isinstance(every, str) else None,
+        every_time=parse_duration(every) if isinstance(every, str) and not calendar else None,
+        calendar=calendar,
         lateness=parse_duration(settings.lateness or "0s", allow_zero=True),
         joined=settings.truth is not None,
         average=settings.average,
@@ -54,7 +56,21 @@ def make_plan(settings: Settings, top: dict[str, Setting], *, has_probabilities:
     return structs.replace(plan, alerts=make_rules(settings, top["alerts"], plan, may_have_scores))
 
 
+def _calendar(settings: Settings, top: dict[str, Setting]) -> tuple[str, str] | None:
+    for name in set(settings.windows or ()).intersection(PERIODS) - {settings.every}:
+        top["windows"].fail(
+            f"{name} is the period between two snapshots; set every: {name}, or give a duration"
+        )
+    if isinstance(settings.every, str) and settings.every in PERIODS:
+        return settings.every, settings.calendar_timezone or settings.input.timezone
+    if settings.calendar_timezone:
+        top["calendar_timezone"].fail("it is for every: day, week or month; a duration is always cut in UTC")
+    return None
+
+
 def _window(name: str) -> WindowSpec:
+    if name in PERIODS:
+        return WindowSpec(name, "period")
     if name == "all":
         return ALL
     prefix, size = name.split("_")

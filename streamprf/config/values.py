@@ -17,14 +17,14 @@ from msgspec import Meta, Struct, ValidationError, convert, structs
 from streamprf.config import notify, secrets
 from streamprf.config.nodes import Setting
 from streamprf.counters.threshold import as_grid
-from streamprf.decode.values.dates import parse_zone
 from streamprf.decode.values.labels import label_text, plain_text
 from streamprf.decode.values.numbers import read_number
 from streamprf.errors import ConfigError
+from streamprf.monitor.cadence import PERIODS
 from streamprf.sources.files.patterns import SCHEMES, Pattern, resolve, scheme_of
 from streamprf.sources.kafka import address as kafka
 from streamprf.text import quote, suggest
-from streamprf.timing import format_duration, parse_duration
+from streamprf.timing import format_duration, parse_duration, parse_zone
 
 T = TypeVar("T")
 
@@ -113,13 +113,25 @@ def _count_or_duration(setting: Setting) -> Any:
     return read(setting, int if _COUNT.fullmatch(setting.text()) else Duration)
 
 
+def _period(setting: Setting) -> str | None:
+    """A calendar period's name, if it is one."""
+    word = setting.text().lower()
+    if meant := {"daily": "day", "weekly": "week", "monthly": "month"}.get(word):
+        setting.fail(f"write it as {meant}")
+    return word if word in PERIODS else None
+
+
+def _every(setting: Setting) -> Any:
+    return _period(setting) or _count_or_duration(setting)
+
+
 def _window(setting: Setting) -> str:
     """A window's name, from how it is set (1000, 1h, {half_life: 10m}) or named (last_1000, decay_10m)."""
     prefix = "last"
     if isinstance(setting.node, yaml.MappingNode):
         prefix, setting = "decay", setting.section(["half_life"])["half_life"]
-    elif setting.text().lower() == "all":
-        return "all"
+    elif setting.text().lower() == "all" or _period(setting):
+        return setting.text().lower()
     elif named := re.fullmatch("(last|decay)_(.+)", setting.text(), re.I):
         prefix, setting = named[1].lower(), setting.with_text(named[2])
     size = _count_or_duration(setting)
@@ -244,7 +256,7 @@ Metric = Annotated[str, lambda it: it.text().lower().replace(".", "_")]  # f0.5 
 ZeroDivision = Annotated[str, _zero_division]
 Duration = Annotated[str, _duration]
 DurationOrZero = Annotated[str, lambda it: _duration(it, allow_zero=True)]
-CountOrDuration = Annotated[int | str, _count_or_duration]
+Every = Annotated[int | str, _every]
 Window = Annotated[str, _window]
 WindowName = Annotated[str, _window_name]
 Log = Annotated[Pattern, _log]

@@ -44,7 +44,7 @@ class Aggregates:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.windows = {definition.name: GroupedWindow(definition, plan) for definition in plan.counted}
-        self.boundaries = Boundaries(plan) if plan.every_time else None
+        self.boundaries = Boundaries(plan) if plan.by_time else None
         self.totals = dict.fromkeys(_totals_of(plan), 0)
         self.size = 0  # events, those that wait for their boundary included
         self.newest: int | None = None
@@ -159,9 +159,7 @@ class Aggregates:
                 self._settle(ours.cross(emitted)[0])
 
     def steps_held(self) -> int:
-        windows = (
-            window.groups.values() for window in self.windows.values() if window.definition.kind == "time"
-        )
+        windows = (window.groups.values() for window in self.windows.values() if window.definition.has_ticks)
         in_windows = max((sum(window.ticks_held() for window in each) for each in windows), default=0)
         return in_windows + (self.boundaries.held if self.boundaries else 0)
 

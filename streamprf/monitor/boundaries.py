@@ -18,8 +18,7 @@ _NEVER = np.iinfo(np.int64).max
 
 class Boundaries:
     def __init__(self, plan: Plan) -> None:
-        assert plan.every_time is not None
-        self.every, self.step, self.lateness = plan.every_time, plan.step, plan.lateness
+        self.cadence, self.step, self.lateness = plan.cadence, plan.step, plan.lateness
         self.emitted: int | None = None  # the last boundary that had a snapshot
         self.settled: int | None = None  # the latest step with events before that boundary
         self.ahead: dict[int, Step] = {}  # the steps from that boundary on
@@ -31,7 +30,7 @@ class Boundaries:
         self._marked: deque[int] = deque()  # the keys of the marks
 
     def after(self, time: int) -> int:
-        return (time // self.every + 1) * self.every
+        return self.cadence.after(time)
 
     def is_late(self, tick: int) -> bool:
         return self.emitted is not None and tick * self.step < self.emitted
@@ -48,8 +47,8 @@ class Boundaries:
     def due(self) -> int | None:
         """The next boundary that has an event in its interval or in a time window."""
         if self.emitted is not None and self.settled is not None:
-            following = self.emitted + self.every
-            if self.settled * self.step >= following - self._reach:
+            following = self.after(self.emitted)
+            if self.settled * self.step >= self._reach(following):
                 return following
         return self.after(self._order[0] * self.step) if self._order else None
 
@@ -73,7 +72,7 @@ class Boundaries:
 
     def crossings(self, times: Array) -> list[tuple[int, int]]:
         """(row, boundary) for each event that is the first to reach a new boundary."""
-        reached = np.maximum.accumulate(times // self.every) * self.every
+        reached = np.maximum.accumulate(self.cadence.starts_of(times))
         before = reached[0] - 1 if self.front is None else self.front
         rows = np.flatnonzero(np.diff(np.maximum(reached, before), prepend=before))
         self.front = later(self.front, int(reached[-1]))
@@ -84,10 +83,10 @@ class Boundaries:
         due, start, size = self.due(), 0, 64
         while start < len(times):  # in growing pieces, so that the cost follows the distance to the row
             piece = times[start : start + size]
-            own = (piece // self.every + 1) * self.every
+            own = self.cadence.ends_of(piece)
             if self.emitted is not None:
-                following = self.emitted + self.every
-                own = np.where(piece >= following - self._reach, np.maximum(own, following), _NEVER)
+                following = self.after(self.emitted)
+                own = np.where(piece >= self._reach(following), np.maximum(own, following), _NEVER)
             dues = np.minimum.accumulate(own if due is None else np.minimum(own, due))
             passed = (piece if ceiling is None else np.minimum(piece, ceiling)) - self.lateness >= dues
             if passed.any():

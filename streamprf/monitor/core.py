@@ -72,7 +72,7 @@ class MonitorCore:
         if self.join and rows.size:
             events, corrections = self.join.add(rows, side, clock.wall.now())
             self._engine.correct(corrections)
-        ceiling = clock.ceiling(partition if keeps_time else None) if self.plan.every_time else None
+        ceiling = clock.ceiling(partition if keeps_time else None) if self.plan.by_time else None
         # A backlog's pairs complete in no order of their labels' times, so those boundaries wait for a pause.
         yield from self.count(events, stream=stream and self.timed_side == PREDICTION, ceiling=ceiling)
 
@@ -200,5 +200,5 @@ class MonitorCore:
         clock.stamping = rows.time is None
         if rows.time is None:
             rows.time = np.full(rows.size, clock.wall.now())
-        elif clock.follow and not self.plan.every_time:  # a time ahead of the clock would empty the windows
+        elif clock.follow and not self.plan.by_time:  # a time ahead of the clock would empty the windows
             rows.time = np.minimum(rows.time, clock.wall.now())

@@ -27,16 +27,18 @@ class Resolution(NamedTuple):
     period: int = 0  # `span` ticks make this many microseconds; 0 if time does not matter
     span: int = 1
     half_life: int = 0
+    by_period: bool = False  # all of a calendar period's events take its first tick
 
     @classmethod
     def of(cls, window: WindowSpec, plan: Plan) -> Resolution:
-        if plan.every_time is None and window.kind == "time":
+        if not plan.by_time and window.kind == "time":
             return cls(window.is_sweep, window.size, STEPS_IN_A_PERIOD)
         return cls(
             window.is_sweep,
-            plan.step if plan.every_time else 0,
+            plan.step if plan.by_time else 0,
             1,
             window.size if window.kind == "decay" else 0,
+            plan.calendar is not None and window.kind not in ("time", "decay"),
         )
 
     def position(self, tick: int) -> int:
@@ -87,7 +89,7 @@ def later(one: int | None, other: int | None) -> int | None:
 class Reducer:
     def __init__(self, plan: Plan) -> None:
         wanted = (Resolution.of(window, plan) for window in plan.counted if not window.follows_order)
-        self._resolutions = list(dict.fromkeys(wanted))
+        self._plan, self._resolutions = plan, list(dict.fromkeys(wanted))
         self._counter, self._sweep = plan.counter(), plan.counter(SWEEP)
 
     def keyed(self, events: Events) -> Keyed:
@@ -111,7 +113,8 @@ class Reducer:
                 continue
             ticks, ages = Coded([0], np.zeros(len(keyed), np.uint8)), None
             if time is not None and resolution.period:
-                numbers = ticks_of(time, resolution.period, resolution.span)
+                coarse = self._plan.cadence.starts_of(time) if resolution.by_period else time
+                numbers = ticks_of(coarse, resolution.period, resolution.span)
                 ticks = Coded.of_integers(numbers)
                 ages = (
                     ((numbers + 1) * resolution.period - time) / resolution.half_life

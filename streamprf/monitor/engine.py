@@ -111,8 +111,9 @@ class Engine:
         if boundaries and time is not None:
             emitted = boundaries.emitted
             if passed is not None:
-                last = min(passed, time // boundaries.step * boundaries.step + self.plan.reach)
-                emitted = later(emitted, boundaries.after(last) - boundaries.every)
+                emitted = later(
+                    emitted, min(boundaries.cadence.start_of(passed), self.plan.last_reaching(time))
+                )
             time = now = later(boundaries.after(time), emitted)
         return self.counts.preview(later(time, now)), time
 

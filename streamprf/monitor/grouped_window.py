@@ -25,15 +25,17 @@ class GroupedWindow:
             case "count":
                 empty = CountWindow(counter, definition.size)
             case "time":
-                span = definition.size // plan.step if plan.every_time else STEPS_IN_A_PERIOD
+                span = definition.size // plan.step if plan.by_time else STEPS_IN_A_PERIOD
                 empty = TimeWindow.of_ticks(counter, definition.size, span)
+            case "period":
+                empty = TimeWindow.of_ticks(counter, plan.step, 1)
             case "decay" | "count_decay":
                 empty = DecayWindow(
                     counter, format_duration(definition.size) if definition.follows_time else definition.size
                 )
             case _:
                 empty = counter
-        self._empty = empty
+        self._empty, self._plan = empty, plan
         self.groups: dict[Group, Any] = {WHOLE: self._empty.empty()}
 
     def of(self, group: Group) -> Any:
@@ -42,10 +44,10 @@ class GroupedWindow:
         return self.groups[group]
 
     def add(self, tick: int, group: Group, cells: Cells) -> None:
-        if self.definition.kind == "time" and self.groups[WHOLE].has_left(tick):
+        if self.definition.has_ticks and self.groups[WHOLE].has_left(tick):
             return  # a group's window that is made anew would not know that
         for target in (self.of(group), self.groups[WHOLE]) if group else (self.groups[WHOLE],):
-            if self.definition.kind == "time":
+            if self.definition.has_ticks:
                 target.add_cells(cells, tick)
             elif self.definition.kind == "decay":
                 target.add_cells(cells, self.resolution.position(tick))
@@ -53,10 +55,10 @@ class GroupedWindow:
                 target.add_cells(cells)
 
     def remove(self, tick: int, group: Group, cells: Cells) -> None:
-        if self.definition.kind == "time" and self.groups[WHOLE].has_left(tick):
+        if self.definition.has_ticks and self.groups[WHOLE].has_left(tick):
             return
         for target in (self.groups[each] for each in {group, WHOLE} if each in self.groups):
-            if self.definition.kind == "time":
+            if self.definition.has_ticks:
                 target.remove_cells(cells, tick)
             elif self.definition.kind == "decay":
                 target.remove_cells(cells, self.resolution.position(tick))
@@ -77,8 +79,11 @@ class GroupedWindow:
 
     def advance(self, time: int, *, boundary: bool) -> None:
         """Move on to `time`, and drop the groups that empty. A time window stops just short of a boundary."""
+        time -= boundary and self.definition.has_ticks
+        if self.definition.kind == "period":
+            time = self._plan.cadence.start_of(time)
         for group, window in list(self.groups.items()):
-            window.advance_to(time - (boundary and self.definition.kind == "time"))
+            window.advance_to(time)
             if group and not window.current_counter().to_cells():
                 del self.groups[group]
 

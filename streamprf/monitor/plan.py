@@ -13,6 +13,7 @@ from streamprf.counters.paired import PairedCounter
 from streamprf.counters.threshold import ThresholdCounter
 from streamprf.errors import UserError
 from streamprf.measures.table import FBETA, MEASURES, SWEEP_KEYS, Measure
+from streamprf.monitor.cadence import Cadence, cadence_of
 from streamprf.state.format import Group as Group
 from streamprf.state.format import SavedPlan, SavedWindowSpec
 from streamprf.text import quote
@@ -27,7 +28,12 @@ class WindowSpec(SavedWindowSpec, frozen=True):
 
     @property
     def follows_time(self) -> bool:
-        return self.kind in ("time", "decay")
+        return self.has_ticks or self.kind == "decay"
+
+    @property
+    def has_ticks(self) -> bool:
+        """Whether its events leave it at a sharp edge in time."""
+        return self.kind in ("time", "period")
 
     @property
     def is_sweep(self) -> bool:
@@ -76,28 +82,47 @@ class Plan(SavedPlan, frozen=True):
 
     @property
     def is_periodic(self) -> bool:
-        return bool(self.every_events or self.every_time)
+        return bool(self.every_events) or self.by_time
+
+    @property
+    def by_time(self) -> bool:
+        """Whether snapshots are taken at boundaries."""
+        return bool(self.every_time or self.calendar)
 
     @property
     def needs_time(self) -> bool:
-        return self.every_time is not None or any(window.follows_time for window in self.windows)
+        return self.by_time or any(window.follows_time for window in self.windows)
 
     @property
     def follows_order(self) -> bool:
         return self.every_events is not None or any(window.follows_order for window in self.windows)
 
     @property
-    def step(self) -> int:
-        """With snapshots by time: the longest step on whose edges every boundary and window edge falls."""
-        return math.gcd(
-            self.every_time or 0, *(window.size for window in self.windows if window.kind == "time")
-        )
+    def cadence(self) -> Cadence:
+        """With snapshots by time, as are the next three."""
+        return cadence_of(self.every_time, self.calendar)
 
     @property
-    def reach(self) -> int:
-        """A boundary has a snapshot if some event lies no further than this before it."""
-        return (self.every_time or 0) + max(
-            (each.size for each in self.windows if each.kind == "time"), default=0
+    def step(self) -> int:
+        """The longest step on whose edges every boundary and window edge falls."""
+        return math.gcd(self.cadence.grain, *(each.size for each in self.windows if each.kind == "time"))
+
+    def reach(self, boundary: int) -> int:
+        """A boundary has a snapshot if an event lies from here on: in its period, or a window before."""
+        start = self.cadence.start_of(boundary - 1)
+        return min(
+            self.cadence.start_of(start - 1)
+            if each.kind == "period"
+            else start - each.size * (each.kind == "time")
+            for each in self.windows
+        )
+
+    def last_reaching(self, time: int) -> int:
+        """The last boundary that an event at this time gives a snapshot."""
+        after = self.cadence.after
+        return max(
+            after(after(time) if each.kind == "period" else time + each.size * (each.kind == "time"))
+            for each in self.windows
         )
 
     @property

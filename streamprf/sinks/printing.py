@@ -16,7 +16,7 @@ class PrintedSnapshots(Sink):
         if terminal.interactive:
             from streamprf.sinks.table import Table
 
-            self._table = Table(list(plan.f_keys), plan.metrics, by_time=plan.every_time is not None)
+            self._table = Table(list(plan.f_keys), plan.metrics, by_time=plan.by_time)
 
     def stage(self, item: Item) -> None:
         if isinstance(item, Snapshot) and (item.final or not (self._table and self._live_view)):

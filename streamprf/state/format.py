@@ -87,7 +87,7 @@ class Document(Struct, omit_defaults=True):
 
 class SavedWindowSpec(Struct, frozen=True):
     name: str
-    kind: Literal["all", "count", "time", "decay", "count_decay", "sweep"]
+    kind: Literal["all", "count", "time", "decay", "count_decay", "sweep", "period"]
     size: int = 0  # events or microseconds
 
 
@@ -116,6 +116,7 @@ class SavedPlan(Struct, frozen=True, omit_defaults=True):
     group_by: tuple[str, ...] = ()
     every_events: int | None = None
     every_time: int | None = None
+    calendar: tuple[str, str] | None = None  # in place of `every_time`: day, week or month, and the zone
     lateness: int = 0
     joined: bool = False
     average: str = "macro"

@@ -3,10 +3,9 @@
 import re
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from decimal import Decimal
-from zoneinfo import ZoneInfo
 
 from streamprf.text import quote
-from streamprf.timing import EPOCH, SECOND, parse_instant
+from streamprf.timing import EPOCH, SECOND, parse_instant, parse_zone
 
 DAY_AND_MONTH = r"^\s*(?P<first>\d\d?)[/.-](?P<second>\d\d?)[/.-](?P<year>\d{4})"
 DOTTED = r"\b\d\d?\.\d\d?\.\d{4}"  # day-first by custom, unless a date like it shows otherwise
@@ -74,21 +73,6 @@ def localize(moment: datetime, zone: tzinfo) -> int:
             "log times with their offset, or set input.timezone to a fixed one such as +01:00"
         )
     return early
-
-
-def parse_zone(name: str) -> tzinfo:
-    """A zone from the tz database, or an offset such as +01:00."""
-    if name.upper() in ("UTC", "Z"):
-        return UTC
-    try:
-        if match := re.fullmatch(r"([+-])(\d\d?)(?::?([0-5]\d))?", name):
-            offset = timedelta(hours=int(match[2]), minutes=int(match[3] or 0))
-            return timezone(-offset if match[1] == "-" else offset)
-        return ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        raise ValueError(
-            f"{quote(name)} is not a time zone; give one such as UTC, Europe/Paris or +01:00"
-        ) from None
 
 
 def _from_epoch(number: Decimal) -> int:

@@ -43,8 +43,8 @@ class SequentialWatch(Watch):
 
     def advance(self, lines: Lines, counters: CountersByWindow, moment: Moment) -> None:
         start, self._moment = self._moment, moment
-        if self._plan.every_time and moment.time is not None:  # boundaries without events were skipped
-            start = Moment(moment.time - self._plan.every_time, start.events)
+        if self._plan.by_time and moment.time is not None:  # boundaries without events were skipped
+            start = Moment(self._plan.cadence.start_of(moment.time - 1), start.events)
         for group in filter(self.covers, counters[ALL.name]):
             now, was = self._trials(counters[ALL.name][group]), self._judged.get(group, (0, 0))
             if now != was:
