@@ -1,8 +1,10 @@
 """The commands and their flags."""
 
+import functools
 import os
 import re
 import signal
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +17,7 @@ from streamprf.sinks.terminal import Terminal
 
 if TYPE_CHECKING:
     from streamprf.config.config import Config
+    from streamprf.plot.selection import Selection
 
 _SET = click.option(
     "--set",
@@ -23,6 +26,27 @@ _SET = click.option(
     metavar="KEY=VALUE",
     help="Set a config key: a dotted key and a YAML value.",
 )
+
+
+def _selecting(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command that draws the flags that select, as its argument `selection`. It needs Matplotlib."""
+
+    @click.option("--window", "windows", multiple=True, metavar="NAME", help="Only this window. Repeatable.")
+    @click.option(
+        "--group", "groups", multiple=True, metavar="KEY=VALUE", help="Only this group. Repeatable."
+    )
+    @click.option("--since", metavar="TIME", help="Only snapshots from this ISO 8601 date or time on.")
+    @click.option("--until", metavar="TIME", help="Only snapshots up to this one. A date is 00:00 UTC.")
+    @functools.wraps(command)
+    def with_selection(**given: Any) -> None:
+        try:
+            from streamprf.plot.selection import Selection
+        except ImportError as error:
+            raise UserError(str(error)) from None
+        flags = {name: given.pop(name) for name in ("windows", "groups", "since", "until")}
+        command(selection=Selection.parse(**flags), **given)
+
+    return with_selection
 
 
 class _Commands(click.Group):
@@ -125,14 +149,13 @@ def check(terminal: Terminal, files: tuple[str, ...], assignments: tuple[str, ..
 @click.option(
     "-o", "--output", "picture", required=True, metavar="PICTURE", help="A .png, .svg or .pdf file."
 )
+@_selecting
 @click.pass_obj
-def plot(terminal: Terminal, file: str, picture: str) -> None:
+def plot(terminal: Terminal, file: str, picture: str, selection: "Selection") -> None:
     """Draw FILE: scores over time for a snapshot file; the confusion matrix and the sweep for a state."""
-    try:
-        from streamprf.cli.plot import draw
-    except ImportError as error:
-        raise UserError(str(error)) from None
-    draw(file, picture, terminal)
+    from streamprf.cli.plot import draw
+
+    draw(file, picture, selection, terminal)
 
 
 def _load_config(

@@ -1,47 +1,99 @@
 """`streamprf plot`: draw a snapshot file or a state."""
 
 import re
+from collections.abc import Sequence
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
+
+from matplotlib.figure import Figure
 
 from streamprf.cli import merge
 from streamprf.decode.snapshots import read_snapshots
 from streamprf.errors import ConfigError
 from streamprf.monitor import diagnostics
-from streamprf.monitor.aggregates import sweep_is_whole
-from streamprf.monitor.plan import ALL, SWEEP, WHOLE
-from streamprf.plot import history
+from streamprf.monitor import saved as saved_counts
+from streamprf.monitor.aggregates import Aggregates, whole_sweep
+from streamprf.monitor.engine import Engine
+from streamprf.monitor.plan import ALL, WHOLE, Limits, Plan
+from streamprf.plot import canvas, history, lettering
 from streamprf.plot.figures import overview
 from streamprf.plot.files import picture_format, write_picture
-from streamprf.runner import guards
+from streamprf.plot.selection import Selection
+from streamprf.runner import guards, resume
 from streamprf.sinks.terminal import Terminal
 from streamprf.state import document, saving
+from streamprf.state.shards import Found
+from streamprf.timing import EPOCH
+from streamprf.windows.base import Window
 
 
-def draw(file: str, picture: str, terminal: Terminal) -> None:
+def draw(file: str, picture: str, selection: Selection, terminal: Terminal) -> None:
     picture_format(Path(picture))
     if guards.same_file(file, picture):
         raise ConfigError(f"{picture} is the file to draw; give -o another path")
     with open(file, "rb") as opened:
         head = opened.read(4096)
     if not re.match(rb'\s*\{\s*"(format|version|crc32|checkpoint|shards)"', head):  # a state's members
-        figure = history(read_snapshots(Path(file)))
+        figure = history(selection.lines(read_snapshots(Path(file))))
     else:
-        figure = _draw_state(file, terminal)
+        figure = _draw_state(file, selection, terminal)
     write_picture(figure, Path(picture))
 
 
-def _draw_state(file: str, terminal: Terminal) -> Any:
+def _draw_state(file: str, selection: Selection, terminal: Terminal) -> Figure:
+    if len(selection.windows) > 1:
+        raise ConfigError("the picture of a state shows one window; give --window once")
     saves = merge.choose([file], terminal)
-    if all(found.shard.run is None for found in saves):
-        with document.blaming(file):  # the shards of one file added up when it was written
-            total = saving.add_up(saves)
-        return overview(total)
-    counts = merge.add_up(saves, terminal)
-    plan, counters, sweep = counts.plan, counts.preview(None), None
-    if counts.scored and sweep_is_whole(counters):
-        sweep = counters[SWEEP.name][WHOLE]
-    elif counts.scored:
-        terminal.warn(diagnostics.SOME_SCORES)
-    whole, beta = counters[ALL.name][WHOLE], float(plan.betas[0])
-    return overview(whole, sweep, beta=beta, threshold=plan.threshold, anytime=plan.anytime)
+    if any(found.shard.run is not None for found in saves):
+        return _draw_run(_counts_of(saves, terminal), selection, terminal)
+    with document.blaming(file):  # the shards of one file added up when it was written
+        total = saving.add_up(saves)
+    selection.check_times([])
+    selection.check_windows([total.window_name() if isinstance(total, Window) else ALL.name])
+    selection.check_groups([])
+    return overview(total)
+
+
+def _counts_of(saves: Sequence[Found], terminal: Terminal) -> Aggregates:
+    """A lone shard keeps the windows that count events, which a merge leaves out."""
+    if len(saves) > 1:
+        return merge.add_up(saves, terminal)
+    run = resume.saved_run(saves[0])
+    with document.blaming(saves[0].place):
+        return saved_counts.decode(run.counts, Plan.of(run.plan))
+
+
+def _draw_run(counts: Aggregates, selection: Selection, terminal: Terminal) -> Figure:
+    """One window of the closing snapshot, with the selected groups added up."""
+    plan, windows = counts.plan, {each.name: each for each in (ALL, *counts.plan.windows)}
+    counters, time = Engine(counts, Limits()).at_close(None, None)
+    selection.check_times([] if time is None else [EPOCH + timedelta(microseconds=time)])
+    if selection.since or selection.until:
+        terminal.warn("a state is a single snapshot, so --since and --until take no events out of it")
+    selection.check_windows(windows)
+    window, groups = next(each for name, each in windows.items() if selection.has_window(name)), [WHOLE]
+    if selection.groups:
+        named = {key: dict(zip(plan.group_by, key, strict=True)) for key in counters[window.name] if key}
+        selection.check_groups(named.values())
+        groups = [key for key, group in named.items() if selection.has_group(group)]
+
+    sweep: Any = None
+    if counts.scored and window.sweep.name in counters and WHOLE in counters[window.sweep.name]:
+        if whole_sweep(counters, window, WHOLE) is None:
+            terminal.warn(diagnostics.SOME_SCORES)
+        elif all(key in counters[window.sweep.name] for key in groups):
+            sweep = _total([counters[window.sweep.name][key] for key in groups])
+    counter = _total([counters[window.name][key] for key in groups])
+    figure = overview(
+        counter, sweep, beta=float(plan.betas[0]), threshold=plan.threshold, anytime=plan.anytime
+    )
+    if selection.windows or selection.groups:
+        title, note = f"Window {window.name}", selection.group_words() or "the whole stream"
+        figure.set_figheight(figure.get_figheight() + canvas.BANNER)
+        canvas.banner(figure, lettering.legible(title, 40), lettering.legible(note, 70))
+    return lettering.keep_literal(figure)
+
+
+def _total(counters: list[Any]) -> Any:
+    return sum(counters[1:], counters[0])

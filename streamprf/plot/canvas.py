@@ -23,6 +23,7 @@ INK, MUTED, RULE, FAINT = "#1F2933", "#5F6B76", "#B8C0C8", "#E9ECEF"
 SERIES = (BLUE, ORANGE, GREEN, PURPLE, SKY, INK)  # RED is kept for alerts and errors
 SMALL, NORMAL, LARGE = 8.5, 9.5, 12
 DPI = 150
+BANNER = 0.66  # inches
 
 
 class Picture(Figure):
@@ -74,7 +75,7 @@ def banner(figure: Figure, title: str, note: str) -> None:
     figure.text(left, 1 - 0.33 / height, title, color=INK, size=14, weight="bold")
     figure.text(left, 1 - 0.56 / height, note, color=MUTED, size=NORMAL)
     engine: Any = figure.get_layout_engine()
-    engine.set(rect=(0, 0, 1, 1 - 0.66 / height))
+    engine.set(rect=(0, 0, 1, 1 - BANNER / height))
 
 
 def remark(ax: Axes, text: str, at: tuple[float, float], shift: tuple[float, float], **style: Any) -> None:
