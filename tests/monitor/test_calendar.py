@@ -77,11 +77,11 @@ def test_every_way_to_run_gives_the_same_lines(folder):
     assert periodic(
         folder.call("run", folder.configure("whole", **job), "-", stdin=jsonl(rows)).lines
     ) == periodic(whole)
-    given = []
+    given, closing = [], [line for line in whole if line["final"]]
     with Monitor.from_yaml(folder.configure("whole", **job), on_snapshot=given.extend) as monitor:
         for row in rows:
             monitor.update(row["y_true"], row["y_pred"], t=row["ts"], group=row)
-        assert [line | {"final": True} for line in monitor.snapshot()][:6] == whole[-12:-6]
+        assert [line | {"final": True} for line in monitor.snapshot()][:6] == closing[:6]
     assert periodic(given) == periodic(whole)
 
 
