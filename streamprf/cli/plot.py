@@ -32,13 +32,17 @@ def draw(file: str, picture: str, selection: Selection, terminal: Terminal) -> N
     picture_format(Path(picture))
     if guards.same_file(file, picture):
         raise ConfigError(f"{picture} is the file to draw; give -o another path")
-    with open(file, "rb") as opened:
-        head = opened.read(4096)
-    if not re.match(rb'\s*\{\s*"(format|version|crc32|checkpoint|shards)"', head):  # a state's members
+    if not is_state(file):
         figure = history(selection.lines(read_snapshots(Path(file))))
     else:
         figure = _draw_state(file, selection, terminal)
     write_picture(figure, Path(picture))
+
+
+def is_state(file: str) -> bool:
+    with open(file, "rb") as opened:
+        head = opened.read(4096)
+    return bool(re.match(rb'\s*\{\s*"(format|version|crc32|checkpoint|shards)"', head))  # a state's members
 
 
 def _draw_state(file: str, selection: Selection, terminal: Terminal) -> Figure:
@@ -46,7 +50,7 @@ def _draw_state(file: str, selection: Selection, terminal: Terminal) -> Figure:
         raise ConfigError("the picture of a state shows one window; give --window once")
     saves = merge.choose([file], terminal)
     if any(found.shard.run is not None for found in saves):
-        return _draw_run(_counts_of(saves, terminal), selection, terminal)
+        return _draw_run(counts_of(saves, terminal), selection, terminal)
     with document.blaming(file):  # the shards of one file added up when it was written
         total = saving.add_up(saves)
     selection.check_times([])
@@ -55,7 +59,7 @@ def _draw_state(file: str, selection: Selection, terminal: Terminal) -> Figure:
     return overview(total)
 
 
-def _counts_of(saves: Sequence[Found], terminal: Terminal) -> Aggregates:
+def counts_of(saves: Sequence[Found], terminal: Terminal) -> Aggregates:
     """A lone shard keeps the windows that count events, which a merge leaves out."""
     if len(saves) > 1:
         return merge.add_up(saves, terminal)
