@@ -20,18 +20,23 @@ def draw(timeline: Timeline) -> Figure:
         f"  (n = {lettering.count(lines[window, group].get('n', 0))})"
         for window, group in rows
     ]
-    width = 2.9 * len(timeline.metrics) + lettering.inches(names, NORMAL)
-    figure = canvas.new_figure(width, 1.9 + 0.24 * max(len(rows), 2))
-    axes = figure.subplots(1, len(timeline.metrics), sharey=True)
+    bands = timeline.metric_rows()
+    across = max(map(len, bands))
+    width = (3.2 if timeline.gains else 2.9) * across + lettering.inches(names, NORMAL)
+    figure = canvas.new_figure(width, 1 + len(bands) * (0.9 + 0.24 * max(len(rows), 2)))
+    grid = figure.add_gridspec(len(bands), across)
     entries: list[Entry] = []
-    for ax, (metric, title) in zip(axes, timeline.metrics.items(), strict=True):
-        canvas.dress(ax, grid="x")
-        ax.set_title(lettering.capital(title), loc="left", color=INK, size=11, weight="bold")
-        entries += _draw_bars(ax, timeline, rows, metric)
-    axes[0].set_yticks(range(len(rows)), names, color=INK, size=NORMAL)
-    for label, (_, group) in zip(axes[0].get_yticklabels(), rows, strict=True):
-        label.set_fontweight("normal" if group or not groups else "bold")
-    axes[0].set_ylim(len(rows) - 0.4, -0.6)
+    for band, metrics in enumerate(bands):
+        axes = [figure.add_subplot(grid[band, column]) for column in range(len(metrics))]
+        for ax, metric in zip(axes, metrics, strict=True):
+            canvas.dress(ax, grid="x")
+            title = lettering.capital(timeline.metrics[metric])
+            ax.set_title(title, loc="left", color=INK, size=11, weight="bold")
+            entries += _draw_bars(ax, timeline, rows, metric)
+            ax.set(yticks=[], ylim=(len(rows) - 0.4, -0.6))
+        axes[0].set_yticks(range(len(rows)), names, color=INK, size=NORMAL)
+        for label, (_, group) in zip(axes[0].get_yticklabels(), rows, strict=True):
+            label.set_fontweight("normal" if group or not groups else "bold")
     canvas.legend(axes[0], canvas.once(entries), 2, drop=22)
     return figure
 

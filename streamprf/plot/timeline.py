@@ -1,5 +1,6 @@
 """Snapshot lines, arranged as series along one axis."""
 
+import math
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from itertools import pairwise
@@ -23,6 +24,7 @@ Flags = NDArray[np.bool_]
 STREAM: Group = ()
 MOST_GROUPS = 50
 MOST_WINDOWS = 2 * len(SERIES)
+MOST_ACROSS = 4  # panels
 
 
 class Snapshot(NamedTuple):
@@ -71,6 +73,15 @@ class Timeline:
         if len(ranks) > MOST_GROUPS:
             which = "alerting or largest" if ranks[kept[0]][0] else "largest"
             self.notes.append(f"the {MOST_GROUPS} {which} of {len(ranks):,} groups")
+
+    def metric_rows(self) -> list[list[str]]:
+        """The metrics in rows of panels, filled evenly. Gains begin a row, under the scores they are of."""
+        rows = []
+        for some in [metric for metric in self.metrics if metric not in self.gains], list(self.gains):
+            if some:
+                across = math.ceil(len(some) / math.ceil(len(some) / MOST_ACROSS))
+                rows += [some[start : start + across] for start in range(0, len(some), across)]
+        return rows
 
     def _rolls(self, metric: str) -> bool:
         """Whether a window other than `all` has a value of it.

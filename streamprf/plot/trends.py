@@ -83,40 +83,39 @@ def _stacked(timeline: Timeline) -> Figure:
 
 
 def _with_groups(timeline: Timeline) -> Figure:
-    """A column for each metric; a row for the whole stream, then one for each window's groups."""
-    names, metrics = timeline.group_names(), timeline.metrics
-    heat = len(names) > len(SERIES)
+    """A panel for each metric: for the whole stream, then for each window's groups."""
+    names, rows = timeline.group_names(), timeline.metric_rows()
+    heat, across = len(names) > len(SERIES), max(map(len, rows))
     heights = [3.0, *[1.5 + 0.15 * len(names) if heat else 3.0] * len(timeline.windows)]
-    width = 4.3 * len(metrics) + (lettering.inches(names, SMALL) + 0.5 if heat else 0)
-    figure = canvas.new_figure(width, 0.9 + sum(heights))
-    ratios = [height - 1.2 for height in heights]
-    grid = figure.subplots(len(heights), len(metrics), height_ratios=ratios, squeeze=False)
-    rows = [("whole stream", _windows(timeline))] + [
+    ratios = [height - 1.2 for height in heights for _ in rows]
+    width = 4.3 * across + (lettering.inches(names, SMALL) + 0.5 if heat else 0)
+    figure = canvas.new_figure(width, 0.9 + sum(ratios) + len(heights) * (0.4 + 0.8 * len(rows)))
+    grid = figure.add_gridspec(len(ratios), across, height_ratios=ratios)
+    blocks = [("whole stream", _windows(timeline))] + [
         (
             f"{shown} by {timeline.group_columns()}",
             [(window, *each) for each in zip(timeline.groups, names, strict=True)],
         )
         for window, _, shown in _windows(timeline)
     ]
-    for row, (axes, (about, drawn)) in enumerate(zip(grid, rows, strict=True)):
-        if heat and row:
-            entries = _heat_row(axes, timeline, drawn[0][0], names)
+    for block, (about, drawn) in enumerate(blocks):
+        panels = {
+            metric: figure.add_subplot(grid[row, column])
+            for row, metrics in enumerate(rows, block * len(rows))
+            for column, metric in enumerate(metrics)
+        }
+        if heat and block:
+            entries: list[Entry] = []
+            for metrics in rows:
+                entries += _heat_maps([panels[metric] for metric in metrics], timeline, drawn[0][0], metrics)
+                panels[metrics[0]].set_yticks(range(len(names)), names, color=INK, size=SMALL)
         else:
-            entries = series.draw_lines(axes, timeline, drawn)
-        for ax, title in zip(axes, metrics.values(), strict=True):
+            entries = series.draw_lines(list(panels.values()), timeline, drawn)
+        for ax, title in zip(panels.values(), timeline.metrics.values(), strict=True):
             _title(ax, f"{title}, {about}" if len(about) < 24 else f"{title}\n{shorten(about, 34)}")
             series.set_x(ax, timeline, 4)
-        _legend(axes[0], entries, 4 * len(metrics) - 1)
+        _legend(panels[rows[-1][0]], entries, 4 * across - 1)
     return figure
-
-
-def _heat_row(axes: Sequence[Axes], timeline: Timeline, window: str, names: list[str]) -> list[Entry]:
-    scores = [metric for metric in timeline.metrics if metric not in timeline.gains]
-    entries = _heat_maps(axes[: len(scores)], timeline, window, scores)
-    if timeline.gains:
-        entries += _heat_maps(axes[len(scores) :], timeline, window, list(timeline.gains))
-    axes[0].set_yticks(range(len(names)), names, color=INK, size=SMALL)
-    return entries
 
 
 def _heat_maps(axes: Sequence[Axes], timeline: Timeline, window: str, metrics: list[str]) -> list[Entry]:

@@ -91,3 +91,16 @@ def test_an_alert_with_its_default_name_stays_in_its_panel():
 def test_a_value_outside_its_measures_range_is_refused(bad):
     with pytest.raises(ValueError, match=rf"snapshots\[0\].*{next(iter(bad))}="):
         plot.history([line(1, **bad)])
+
+
+@pytest.mark.parametrize(("snapshots", "groups"), [(1, 2), (3, 2), (3, 8)])
+def test_many_panels_wrap_with_each_gain_under_its_score(snapshots, groups):
+    keys = ["precision", "recall", "f1", "f2"]
+    scores = {"window": "all", **dict.fromkeys(keys, 0.5), **{f"{key}_gain": 0.1 for key in keys}}
+    named = [{}, *({"model": str(number)} for number in range(groups))]
+    lines = [scores | {"events": events, "group": group} for events in range(snapshots) for group in named]
+    figure = render(plot.history(lines))
+    places = [(ax.get_subplotspec().rowspan[0], ax.get_subplotspec().colspan[0]) for ax in figure.axes[:8]]
+    assert places == [(row, column) for row in range(2) for column in range(4)]
+    assert figure.axes[7].get_title("left").startswith("F2 gain")
+    assert figure.bbox.width < 2800
