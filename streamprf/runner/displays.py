@@ -89,10 +89,15 @@ class Displays:
                     self._last_point = now
                 then, before = self._sizes[0]
                 rate = (size - before) / (now - then) if now > then else 0.0
-                height = self._terminal.height
+                height, width = self._terminal.height, self._terminal.width
                 self._terminal.draw(
                     self._live_view.render(
-                        self._lines, rate=rate, unread=self._unread(), lag=self._lag(), height=height
+                        self._lines,
+                        rate=rate,
+                        unread=self._unread(),
+                        lag=self._lag(),
+                        height=height,
+                        width=width,
                     )
                 )
             elif self._terminal.shows_progress and not self._follow:

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Sequence
 
+from rich.cells import cell_len
 from rich.text import Text
 
 from streamprf.measures.comparison import BETTER, WORSE
@@ -22,11 +23,12 @@ from streamprf.sinks.table import (
     score,
     weakest_classes,
 )
+from streamprf.text import printable
 
 _BARS = "▁▂▃▄▅▆▇█"
-_TREND = 18  # points in a sparkline
-_MOST_GROUPS = 5
-_MOST_ALERTS = 4
+_TREND, _LONGEST_TREND = 18, 60  # points in a sparkline: in 80 columns, and at most
+_NAME = 22  # columns for a name, in 80 columns
+_LEAST_ALERTS = 4  # listed however little room the groups leave
 _LEAST_RANGE = 0.05  # a sparkline's height spans at least this, so that noise looks flat
 _VERDICT_STYLES = {"": "bold", BETTER: "green", WORSE: "red"}
 
@@ -38,19 +40,28 @@ class LiveView:
         self._f_key = f_key
         self._beneath = [key for key in metrics if key not in ("precision", "recall", f_key)]
         self._trends: dict[Key, deque[float | None]] = {}
+        self._name, self._points = _NAME, _TREND
 
     def remember(self, snapshot: list[Line]) -> None:
         """Add a point to each sparkline."""
         self._trends = {
-            _key(line): self._trends.get(_key(line)) or deque(maxlen=_TREND - 1) for line in snapshot
+            _key(line): self._trends.get(_key(line)) or deque(maxlen=_LONGEST_TREND) for line in snapshot
         }
         for line in snapshot:
             self._trends[_key(line)].append(line[self._f_key])
 
     def render(
-        self, now: list[Line], *, rate: float, unread: int, height: int, lag: int | None = None
+        self,
+        now: list[Line],
+        *,
+        rate: float,
+        unread: int,
+        height: int,
+        width: int = WIDTH,
+        lag: int | None = None,
     ) -> Text:
         first = now[0]
+        self._share_columns(now, width)
         status = f"{number(first['events'])} events, {number(round(rate))}/s"
         if lag is not None:
             status += f", lag {number(lag)}"
@@ -64,41 +75,54 @@ class LiveView:
                 "yellow" if first["rejected"] else "dim",
             ),
             Text(),
-            Text(f"{'window':24}{'n':>10}{'precision':>11}{'recall':>8}{self._f_key[:6]:>7}  trend", "bold"),
+            Text(
+                fit("window", self._name + 2)
+                + f"{'n':>10}{'precision':>11}{'recall':>8}{self._f_key[:6]:>7}  trend",
+                "bold",
+            ),
         ]
-        alerts, details = self._alerts(now), self._details(now)
+        alerts, details = self._alerts(now, _LEAST_ALERTS), self._details(now)
         verdicts = self._verdicts(now)
         windows = [line for line in now if not line["group"]]
-        tall = len(self._rows("", first))  # the rows that each line takes
+        tall = len(self._rows(first))  # the rows that each line takes
         room = height - 1 - len(head) - tall * len(windows) - len(verdicts) - len(alerts)
         details = details if room - len(details) >= min(len(now) - len(windows), 2 * len(windows)) else []
-        groups = max((room - len(details)) // (tall * len(windows)), 0)
-        body = [row for line in windows for row in self._window(line, now, groups)]
-        rows = [*head, *body, *details, *verdicts, *alerts]
+        sizes = [sum(line["window"] == whole["window"] for line in now) - 1 for whole in windows]
+        shares = _share(max((room - len(details)) // tall, 0), sizes)
+        body = [
+            row for line, share in zip(windows, shares, strict=True) for row in self._window(line, now, share)
+        ]
+        rows = [*head, *body, *details, *verdicts]
+        rows += self._alerts(now, max(height - 3 - len(rows), _LEAST_ALERTS))
         for row in rows:
-            row.truncate(WIDTH, overflow="ellipsis")
+            row.truncate(width, overflow="ellipsis")
         view = Text("\n", no_wrap=True, overflow="ellipsis")
         return view.join(rows)
+
+    def _share_columns(self, now: list[Line], width: int) -> None:
+        """Columns beyond 80 go to long names first, and then to the sparklines."""
+        spare = max(width - WIDTH, 0)
+        longest = max(cell_len(printable(_name(line))) for line in now)
+        self._name = min(max(longest, _NAME), _NAME + spare)
+        self._points = min(_TREND + spare - (self._name - _NAME), _LONGEST_TREND)
 
     def _window(self, whole: Line, now: list[Line], room: int) -> list[Text]:
         groups = [line for line in now if line["group"] and line["window"] == whole["window"]]
         groups.sort(key=lambda line: (not line.get("alerts"), -line["n"]))
-        shown = (
-            len(groups) if len(groups) <= min(room, _MOST_GROUPS + 1) else max(min(room - 1, _MOST_GROUPS), 0)
-        )
-        rows = self._rows(whole["window"], whole)
+        shown = len(groups) if len(groups) <= room else max(room - 1, 0)
+        rows = self._rows(whole)
         for line in groups[:shown]:
-            rows += self._rows(f"  {group_name(line)}", line)
+            rows += self._rows(line)
         if room and shown < len(groups):
             rows.append(Text(f"  and {len(groups) - shown:,} more groups", "dim"))
         return rows
 
-    def _rows(self, name: str, line: Line) -> list[Text]:
+    def _rows(self, line: Line) -> list[Text]:
         value, firing = line[self._f_key], bool(line.get("alerts"))
         scores = self._scores(line["n"], line)
-        trend = sparkline([*self._trends.get(_key(line), ()), value])
+        trend = sparkline([*self._trends.get(_key(line), ()), value][-self._points :])
         row = Text.assemble(
-            (fit(name, 22) + (" !" if firing else "  ") + scores, "red" if firing else ""),
+            (fit(_name(line), self._name) + (" !" if firing else "  ") + scores, "red" if firing else ""),
             "  ",
             (trend, "cyan"),
         )
@@ -114,23 +138,40 @@ class LiveView:
             return [Text(), Text(f"{line['window']}: {confusion(line)}")]
         rows = [Text(), Text(f"weakest classes in {line['window']}", "bold")]
         for label, each in weakest_classes(line, self._f_key):
-            rows.append(Text(f"  {fit(label, 22)}{self._scores(each['support'], each)}"))
+            rows.append(Text(f"  {fit(label, self._name)}{self._scores(each['support'], each)}"))
         return rows
 
     def _verdicts(self, now: list[Line]) -> list[Text]:
         rows = [Text(text, _VERDICT_STYLES.get(said, "")) for text, said in comparison(main_line(now))]
         return [Text(), *rows] if rows else []
 
-    def _alerts(self, now: list[Line]) -> list[Text]:
+    def _alerts(self, now: list[Line], most: int) -> list[Text]:
         firing = [
             (f"{name} ({group_name(line)})" if line["group"] else name) + _since(line, name)
             for line in now
             for name in line.get("alerts", ())
         ]
-        rows = [Text(fit(f"FIRING {name}", WIDTH).rstrip(), "bold red") for name in firing[:_MOST_ALERTS]]
-        if len(firing) > _MOST_ALERTS:
-            rows.append(Text(f"and {len(firing) - _MOST_ALERTS:,} more", "red"))
+        rows = [Text(printable(f"FIRING {name}"), "bold red") for name in firing[:most]]
+        if len(firing) > most:
+            rows.append(Text(f"and {len(firing) - most:,} more", "red"))
         return [Text(), *rows] if rows else []
+
+
+def _share(room: int, wanted: list[int]) -> list[int]:
+    """Equal shares, where what one does not need goes to the others.
+
+    >>> _share(12, [9, 2, 9])
+    [5, 2, 5]
+    """
+    shares = [0] * len(wanted)
+    for done, index in enumerate(sorted(range(len(wanted)), key=wanted.__getitem__)):
+        shares[index] = min(wanted[index], room // (len(wanted) - done))
+        room -= shares[index]
+    return shares
+
+
+def _name(line: Line) -> str:
+    return f"  {group_name(line)}" if line["group"] else str(line["window"])
 
 
 def _since(line: Line, alert: str) -> str:

@@ -23,6 +23,10 @@ class Terminal:
         self._told: set[str] = set()
 
     @property
+    def width(self) -> int:
+        return shutil.get_terminal_size().columns or 80
+
+    @property
     def height(self) -> int:
         return shutil.get_terminal_size().lines or 24
 

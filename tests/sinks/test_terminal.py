@@ -10,16 +10,16 @@ from contextlib import suppress
 import pytest
 from rich.cells import cell_len
 
-from tests.support import make_rows, until
+from tests.support import ROOT, make_rows, until
 
 NASTY = "[bold]\x1b[31m日本語" + "x" * 90
 CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 JOB = {"every": "5m", "windows": ["all", {"half_life": "10m"}], "group_by": ["model"], "betas": [1, 0.25, 2]}
 
 
-def on_a_terminal(folder, *arguments, stop_at=None, **environment):
+def on_a_terminal(folder, *arguments, stop_at=None, size=(24, 80), **environment):
     ours, theirs = pty.openpty()
-    termios.tcsetwinsize(theirs, (24, 80))
+    termios.tcsetwinsize(theirs, size)
     seen = bytearray()
 
     def shows_it():
@@ -28,7 +28,13 @@ def on_a_terminal(folder, *arguments, stop_at=None, **environment):
                 seen.extend(os.read(ours, 1 << 16))
         return stop_at.encode() in seen if stop_at else process.poll() is not None
 
-    env = {"PATH": os.environ["PATH"], "TERM": "xterm", "LANG": "C.UTF-8", **environment}
+    env = {
+        "PATH": os.environ["PATH"],
+        "TERM": "xterm",
+        "LANG": "C.UTF-8",
+        "PYTHONPATH": str(ROOT),
+        **environment,
+    }
     with folder.process(*arguments, stdout=theirs, stderr=theirs, env=env) as process:
         until(shows_it)
         process.terminate()
@@ -78,3 +84,18 @@ def test_every_metric_is_shown_within_80_columns(folder, follow):
     shown = text.partition("time (UTC)")[0 if follow else 2]
     assert [name for name in names if name in shown] == names
     assert widest(text) <= 80
+
+
+@pytest.mark.parametrize(("height", "width", "whole"), [(45, 140, True), (24, 80, False), (20, 60, False)])
+def test_the_live_view_uses_the_room_that_there_is(folder, height, width, whole):
+    names = [f"fraud-detector-europe-west-v{number}" for number in range(8)]
+    rows = [row | {"model": names[index % 8]} for index, row in enumerate(make_rows(400))]
+    rule = {"metric": "recall", "window": "all", "below": 0.99, "min_events": 100}
+    config = folder.configure(
+        folder.write("log", rows), windows=["all", 100, 200], group_by=["model"], alerts=[rule]
+    )
+    text = on_a_terminal(folder, "run", config, "--follow", stop_at="FIRING", size=(height, width))
+    frame = CODES.sub("", text).partition("FIRING")[0].rpartition("streamprf  ")[2]
+    assert [frame.count(name) for name in names] == [3 * whole] * 8
+    assert ("more groups" in frame) == (not whole)
+    assert (len(frame.splitlines()) < height, widest(frame) <= width) == (True, True)
