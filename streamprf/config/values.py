@@ -28,6 +28,8 @@ from streamprf.timing import format_duration, parse_duration, parse_zone
 
 T = TypeVar("T")
 
+_OTHER_SPELLINGS = {"s3a": "s3", "s3n": "s3", "gcs": "gs", "abfss": "abfs"}  # of URLs, in Hadoop and fsspec
+
 _COUNT = re.compile(r"[+-]?[\d_,. ]+(e\d+)?", re.I)
 
 
@@ -153,7 +155,10 @@ def _zero_division(setting: Setting) -> str:
 
 def _log(setting: Setting) -> Pattern:
     if (scheme := scheme_of(setting.text())) not in (None, *SCHEMES):
-        setting.fail(f"{scheme}:// cannot be read; give a path, or a URL of {'://, '.join(SCHEMES)}://")
+        mend = f"give a path, or a URL of {'://, '.join(SCHEMES)}://"
+        if meant := _OTHER_SPELLINGS.get(scheme):
+            mend = f"write it as {meant}://"
+        setting.fail(f"{scheme}:// cannot be read; {mend}")
     if scheme == "kafka":
         kafka.Address.parse(setting.text())
     return Pattern(setting.text(), setting.folder)

@@ -36,8 +36,10 @@ def unit(name: str) -> str:
 
 def absence(name: str) -> str:
     """What to say of an input that does not exist."""
-    kind = "topic or partition" if name.startswith("kafka://") else "object" if "://" in name else "file"
-    return f"{shown(name)}: no such {kind}; check the path"
+    if name.startswith("kafka://"):
+        return f"{name}: no such topic or partition; check the path"
+    cause = "no such object, and none below it" if "://" in name else "no such file"
+    return f"{shown(name)}: {cause}; check the path"
 
 
 def no_time_column(file: str) -> UserError:

@@ -167,6 +167,7 @@ def test_where_keeps_its_columns_as_typed(folder):
     ("key", "value", "named"),
     [
         ("input.paths", "gopher://127.0.0.1/log", "gopher:// cannot be read"),
+        ("input.paths", "s3a://logs/a", "write it as s3://"),
         ("outputs", "s3://logs/out.jsonl", "s3:// cannot be written"),
         ("state", "s3://logs/state.json", "s3:// cannot be written"),
     ],

@@ -86,6 +86,7 @@ def test_each_message_is_one_record_and_rejects_name_their_place(folder, broker)
     assert [(each["file"], each["line"]) for each in rejects] == [(f"{topic.url}/2", n) for n in range(6, 11)]
     assert f"{topic.url}/2, offset 6: " in result.said
     assert "Avro" in rejects[2]["reason"]
+    assert "line" not in rejects[3]["reason"]
 
 
 @pytest.mark.parametrize(
@@ -298,7 +299,9 @@ def test_init_and_check(folder, broker):
     text = folder.call("init", scored.url, "--truth", labels.url).out
     assert "@key" in text
     assert "@time" in text
-    assert f"{scored.url}/0: jsonl" in folder.call("check", folder.write("c.yaml", text)).out
+    checked = folder.call("check", folder.write("c.yaml", text)).out
+    assert f"{scored.url}/0: jsonl" in checked
+    assert {"offset", "line"} & set(checked.split()) == {"offset"}
     assert cells(folder.call("run", "c.yaml").last) == recount(rows)
 
 

@@ -217,7 +217,7 @@ def test_each_refusal_has_its_message(folder, bucket, monkeypatch, path):
         return text
 
     bucket.put("a", ROWS[:5])
-    assert "no such object" in said(f"{bucket.url}/nothing{path}")
+    assert "no such object, and none below it" in said(f"{bucket.url}/nothing{path}")
     assert "there is no bucket absent" in said(f"s3://absent{path}", "check")
     bucket.relay.meddle = lambda *_: (403, "AccessDenied")
     assert "permission denied" in said(bucket.url + path, "init")

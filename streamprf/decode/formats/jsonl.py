@@ -49,7 +49,7 @@ def parse_line(line: bytes) -> dict[str, Any]:
         cause = getattr(error, "msg", str(error)).removesuffix(" at")
         raise ValueError(f"it is not a whole JSON object ({cause})") from None
     if not isinstance(record, dict):
-        raise ValueError("it is JSON but not an object; write one object on each line")
+        raise ValueError("it is JSON but not an object; write each record as one {...} of its own")
     return record
 
 
