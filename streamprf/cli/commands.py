@@ -158,6 +158,23 @@ def plot(terminal: Terminal, file: str, picture: str, selection: "Selection") ->
     draw(file, picture, selection, terminal)
 
 
+@cli.command(short_help="Write an HTML page to hand on.")
+@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@click.option("-o", "--output", "page", required=True, metavar="PAGE.html", help="The file to write.")
+@_selecting
+@click.pass_obj
+def report(terminal: Terminal, files: tuple[str, ...], page: str, selection: "Selection") -> None:
+    """Write one page that loads nothing, from a run's snapshot files, its state, or both.
+
+    Snapshots give the history; a state gives the confusion matrix and the threshold's curves.
+    """
+    try:
+        from streamprf.cli.report import report
+    except ImportError as error:
+        raise UserError(str(error)) from None
+    report(files, page, selection, terminal)
+
+
 def _load_config(
     files: tuple[str, ...],
     *,

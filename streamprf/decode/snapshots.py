@@ -29,6 +29,7 @@ Gain = Annotated[float, msgspec.Meta(ge=GAIN_RANGE[0] - _ROUNDING, le=GAIN_RANGE
 # The range of each measure that the config key `metrics` can add to a line.
 OPTIONAL_RANGES = {each.name: each.range for each in MEASURES if each.optional or each is AVERAGE_PRECISION}
 
+_COUNTS = "tp", "fp", "fn", "tn", "rejected", "unlabelled", "late", "pending", "expired", "unmatched"
 _MEND = "give a JSON Lines or CSV output of `streamprf run`, or a state"
 _MOST_CUT = 10  # lines of a half-written CSV row; more means that a stray quote has swallowed whole rows
 
@@ -49,6 +50,16 @@ class _Schema(msgspec.Struct):
     onsets: dict[str, _Onset] | None = None
     precision_ci: tuple[Score, Score] | None = None
     recall_ci: tuple[Score, Score] | None = None
+
+
+class _Rest(msgspec.Struct):
+    """What no picture reads, and a report does."""
+
+    classes: dict[str, dict[str, float | None]] = {}
+    accuracy: Score = None
+    best_threshold: float | None = None
+    best_fbeta: Score = None
+    since_events: Count | None = None
 
 
 @lru_cache(maxsize=64)
@@ -115,8 +126,19 @@ def _plain(value: Any) -> Any:
     return None if isinstance(value, float) and value != value else value
 
 
-def read_snapshots(path: Path) -> list[Line]:
-    """A file's lines in their JSON form. A last line that is still being written is left out."""
+def _with_rest(given: Line) -> Line:
+    line = checked(given)
+    classes = msgspec.convert(given, _Rest).classes
+    if wrong := [key for key in _COUNTS if not isinstance(line.get(key), int | float | None)]:
+        raise ValueError(f"{wrong[0]}={quote(line[wrong[0]])} is no number")
+    return {**line, "classes": classes} if classes else line
+
+
+def read_snapshots(path: Path, *, whole: bool = False) -> list[Line]:
+    """A file's lines in their JSON form. A last line that is still being written is left out.
+
+    Only `whole` lines keep their `classes`.
+    """
     found: list[Line] = []
     number, last_whole, at_end = 0, 0, False
 
@@ -133,11 +155,11 @@ def read_snapshots(path: Path) -> list[Line]:
         if first := next(filter(str.strip, lines), ""):
             parse = _from_json if first.lstrip().startswith(("{", "[")) else _from_csv
             for line in parse(chain([first], lines)):
-                found.append(checked(line))
+                found.append(_with_rest(line) if whole else checked(line))
                 last_whole = number
     except OSError as error:
         raise UserError(f"cannot read {printable(path)}: {error.strerror}; {_MEND}") from error
-    except (ValueError, RecursionError, csv.Error) as error:
+    except (ValueError, msgspec.ValidationError, RecursionError, csv.Error) as error:
         if not (found and at_end and number - last_whole <= _MOST_CUT):
             place = f"{printable(path)}, line {number}"
             raise UserError(f"{place}: not a snapshot line: {error}; {_MEND}") from None
