@@ -118,8 +118,9 @@ def _count_or_duration(setting: Setting) -> Any:
 def _period(setting: Setting) -> str | None:
     """A calendar period's name, if it is one."""
     word = setting.text().lower()
-    if meant := {"daily": "day", "weekly": "week", "monthly": "month"}.get(word):
-        setting.fail(f"write it as {meant}")
+    meant = re.fullmatch(r"(?:1 ?|last_)?(day|week|month)(?:ly|s)?", word.replace("daily", "day"))
+    if meant and word not in PERIODS:
+        setting.fail(f"write it as {meant[1]}")
     return word if word in PERIODS else None
 
 

@@ -114,6 +114,7 @@ def test_a_quiet_follow_ends_the_day(folder):
         ({"every": "day", "windows": ["week"]}, "set every: week"),
         ({"every": "1d", "calendar_timezone": "Europe/Paris"}, "always cut in UTC"),
         ({"every": "weekly"}, "write it as week"),
+        ({"every": "1 month"}, "write it as month"),
     ],
 )
 def test_what_does_not_fit_a_calendar_is_refused(folder, settings, named):
