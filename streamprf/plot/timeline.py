@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from streamprf.decode.snapshots import OPTIONAL_RANGES, Line, beta_of, checked, time_of
 from streamprf.measures.comparison import GAIN_RANGE, gain_key, is_gain, verdict
 from streamprf.measures.table import AVERAGE_PRECISION
+from streamprf.monitor.cadence import PERIODS
 from streamprf.plot import lettering
 from streamprf.plot.canvas import SERIES, Floats
 from streamprf.text import quote
@@ -68,6 +69,8 @@ class Timeline:
         self.groups = sorted(kept, key=lambda group: [lettering.naturally(value) for _, value in group])
 
         self.notes = [f"{lettering.legible(keys['average'])} average"] if keys.get("average") else []
+        if self.snapshots and self.snapshots[-1].final:
+            self.notes += [f"the last {window} is unfinished" for window in windows if window in PERIODS]
         if len(windows) > MOST_WINDOWS:
             self.notes.append(f"the first {MOST_WINDOWS} of {len(windows)} windows")
         if len(ranks) > MOST_GROUPS:

@@ -104,3 +104,10 @@ def test_many_panels_wrap_with_each_gain_under_its_score(snapshots, groups):
     assert places == [(row, column) for row in range(2) for column in range(4)]
     assert figure.axes[7].get_title("left").startswith("F2 gain")
     assert figure.bbox.width < 2800
+
+
+@pytest.mark.parametrize(("window", "final"), [("week", True), ("week", False), ("last_7d", True)])
+def test_an_unfinished_period_is_named(window, final):
+    line = {"events": 1, "window": window, "precision": 0.5, "recall": 0.5}
+    figure = plot.history([line, line | {"events": 2, "final": final}])
+    assert says(figure, "is unfinished") == (window == "week" and final)
