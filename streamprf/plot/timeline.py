@@ -191,6 +191,8 @@ def _order(snapshots: list[Snapshot]) -> tuple[list[Snapshot], str]:
         # Leave out a final snapshot that would break the order of times: one that is no earlier than
         # the resumed run's next snapshot, or one that has no time because no event had come yet.
         after = timed[-1].time if timed else None
+        if each.final and after and any(window in PERIODS for window, _ in each.lines):
+            continue  # its period was unfinished, and would pass for a whole one
         if not (each.final and after and (each.time >= after if each.time else not each.events)):
             timed.append(each)
     timed.reverse()

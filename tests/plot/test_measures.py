@@ -111,3 +111,13 @@ def test_an_unfinished_period_is_named(window, final):
     line = {"events": 1, "window": window, "precision": 0.5, "recall": 0.5}
     figure = plot.history([line, line | {"events": 2, "final": final}])
     assert says(figure, "is unfinished") == (window == "week" and final)
+
+
+@pytest.mark.parametrize(("window", "drawn"), [("day", [0.1, 0.3]), ("last_1d", [0.1, 0.2, 0.3])])
+def test_an_earlier_runs_unfinished_period_is_left_out(window, drawn):
+    lines = [
+        {"events": day, "time": f"2026-03-0{day}", "final": day > 1, "window": window}
+        | {"precision": day / 10, "recall": 0.5}
+        for day in (1, 2, 3)
+    ]
+    assert points(plot.history(lines).axes[0], window)[1].tolist() == drawn
