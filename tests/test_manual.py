@@ -123,6 +123,15 @@ def test_the_quickstart_prints_what_the_manual_shows(folder):
     assert json.loads(blocks(ROOT / "docs/snapshots.md", "json")[0][1]) in lines
 
 
+def test_the_readme_makes_a_report_of_the_quickstart(folder):
+    for name in "configs", "examples":
+        (folder / name).symlink_to(ROOT / name)
+    [code] = [code for _, code in blocks(ROOT / "README.md", "sh") if "quickstart.jsonl" in code]
+    for line in code.splitlines()[1:]:
+        folder.call(*shlex.split(line)[1:])
+    assert "<b>0.866</b>" in (folder / "report.html").read_text()
+
+
 def test_the_quickstarts_log_is_what_its_script_makes(folder):
     assert example(folder, "make_phishing_log.py") == (ROOT / "examples/phishing.csv").read_text()
 

@@ -50,16 +50,14 @@ def report(files: Sequence[str], target: str, selection: Selection, terminal: Te
 
 def _read_states(paths: Sequence[str], terminal: Terminal) -> State:
     saves = merge.choose(paths, terminal)
-    if len(saves) == 1 and saves[0].shard.run is not None:
-        counts = counts_of(saves, terminal)
-        alerts = Alerts(counts, _progress(saves[0], paths))
-    else:
-        counts, alerts = merge.add_up(saves, terminal), None
-    engine = Engine(counts, Limits(), alerts)
+    is_run = saves[0].shard.run is not None
+    counts = counts_of(saves, terminal) if is_run else merge.add_up(saves, terminal)
+    progress = _progress(saves[0], paths) if is_run and len(saves) == 1 else None
+    engine = Engine(counts, Limits(), Alerts(counts, progress))
     counters, _ = engine.at_close(None, None)
     if counts.scored and not sweep_is_whole(counters):
         terminal.warn(diagnostics.SOME_SCORES)
-    return State(counts.plan, engine.closing().lines, counters)
+    return State(counts.plan, engine.closing().lines, counters, is_merged=progress is None)
 
 
 def _progress(found: Found, paths: Sequence[str]) -> Progress | None:

@@ -33,6 +33,11 @@ class Standing(NamedTuple):
     before: Snapshot | None  # what its changes are measured from
     groups: dict[Group, Row]  # weakest first
 
+    @property
+    def columns(self) -> str:
+        """Those that make the groups."""
+        return ", ".join(dict.fromkeys(column for group in self.groups for column, _ in group))
+
 
 def group_name(group: Group) -> str:
     """
@@ -40,6 +45,10 @@ def group_name(group: Group) -> str:
     'model=a, region=(missing)'
     """
     return ", ".join(f"{column}={'(missing)' if value is None else value}" for column, value in group)
+
+
+def group_values(group: Group) -> str:
+    return ", ".join("(missing)" if value is None else value for _, value in group)
 
 
 class Findings:
@@ -66,7 +75,7 @@ class Findings:
         )
         keys = [*self.keys, *({f"{self.rank}_gain"} & self.first_line.keys())]
         rows = {
-            group: scores.row_of(group_name(group), each, keys, earlier.get((window, group)))
+            group: scores.row_of(group_values(group), each, keys, earlier.get((window, group)))
             for (name, group), each in self.latest.lines.items()
             if name == window and group not in (STREAM, self.subject)
         }

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import jinja2
 from markupsafe import Markup
 
-from streamprf.decode.snapshots import Line, time_of
+from streamprf.decode.snapshots import Line, beta_of, time_of
 from streamprf.measures.comparison import BETTER, WORSE
 from streamprf.monitor.aggregates import CountersByWindow, whole_sweep
 from streamprf.monitor.plan import ALL, Plan
@@ -19,7 +19,7 @@ from streamprf.plot.selection import Selection
 from streamprf.plot.sweep import Sweep
 from streamprf.plot.timeline import MOST_WINDOWS, STREAM, Group, Snapshot, Timeline
 from streamprf.report import pictures, scores
-from streamprf.report.findings import Findings, Moment, group_name
+from streamprf.report.findings import Findings, Moment, group_name, group_values
 from streamprf.report.pictures import Picture
 from streamprf.text import printable, shorten
 
@@ -33,6 +33,7 @@ class State(NamedTuple):
     plan: Plan
     lines: Sequence[Line]
     counters: CountersByWindow
+    is_merged: bool  # then it lacks what its rules remembered
 
     @property
     def events(self) -> float:
@@ -65,7 +66,7 @@ def render(lines: Sequence[Line], state: State | None, selection: Selection, fil
         history=_history(shown, [(each.name, found.subject, each.name) for each in found.windows]),
         group_history=_history(
             shown,
-            [(found.recent.name, group, _values(group)) for group in weakest],
+            [(found.recent.name, group, group_values(group)) for group in weakest],
             only=("precision", "recall"),
         ),
         classes=_classes(found, known, state),
@@ -91,10 +92,6 @@ def _words(selection: Selection) -> str:
         *(f"{word} {_when(Moment(0, time))}" for word, time in ends if time),
     ]
     return "; ".join(filter(None, parts))
-
-
-def _values(group: Group) -> str:
-    return ", ".join("(missing)" if value is None else value for _, value in group)
 
 
 def _history(
@@ -152,6 +149,7 @@ def _template() -> jinja2.Template:
         ),
         "events": lettering.events,
         "name": scores.name_of,
+        "listed": _listed,
         "when": _when,
     }
     environment.globals |= {
@@ -168,6 +166,15 @@ def _as_text(value: Any) -> Any:
     if isinstance(value, str) and not isinstance(value, Markup):
         return shorten(printable(value), _LONGEST_TEXT) or '""'
     return value
+
+
+def _listed(keys: Sequence[str]) -> str:
+    """
+    >>> _listed(["recall", "f1", "accuracy"])
+    'recall, F1 and accuracy'
+    """
+    names = [key if beta_of(key) is None else scores.name_of(key) for key in keys]
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def _when(moment: Moment | Snapshot) -> str:

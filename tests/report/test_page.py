@@ -1,0 +1,167 @@
+"""What the page says, against a recount of the rows."""
+
+import html
+import re
+from datetime import UTC, datetime
+
+import pytest
+from sklearn.metrics import f1_score, precision_score, recall_score
+
+from streamprf import BinaryCounter, MulticlassCounter, save
+from streamprf.cli.report import report
+from streamprf.errors import ConfigError, UserError
+from streamprf.plot.selection import Selection
+from streamprf.report.scores import plain_counter
+from tests.support import MARCH, Folder, Recorder, make_rows, pairs
+
+HOUR = 3600
+RULE = {"name": "missing", "metric": "recall", "window": "1h", "below": 0.5}
+
+
+def falling_rows():
+    """Six hours, in the last two of which the model `new` finds no positive."""
+    rows = make_rows(720)
+    for number, row in enumerate(rows):
+        row["ts"] = MARCH + 30 * number
+        row["y_pred"] *= number < 480 or row["model"] == "old"
+    return rows
+
+
+ROWS = falling_rows()
+
+
+def score(metric, rows, **options):
+    return metric([row["y_true"] for row in rows], [row["y_pred"] for row in rows], **options)
+
+
+def hour(number):
+    return f"{datetime.fromtimestamp(MARCH + number * HOUR, UTC):%Y-%m-%d %H:%M}"
+
+
+def page_of(folder, *files, **flags):
+    report(
+        [str(folder / each) for each in files], str(folder / "r.html"), Selection.parse(**flags), Recorder()
+    )
+    return (folder / "r.html").read_text()
+
+
+def words(page, section):
+    [part] = re.findall(rf'(?s)<section id="{section}">(.*?)</section>', page)
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", part)).replace("\N{MINUS SIGN}", "-").split())
+
+
+@pytest.fixture(scope="module")
+def fallen(tmp_path_factory):
+    folder = Folder(tmp_path_factory.mktemp("fallen"))
+    job = {"every": "30m", "windows": ["1h", "all", 50], "group_by": ["model"], "alerts": [RULE]}
+    log = folder.write("log.jsonl", [*ROWS, ROWS[-1] | {"y_true": None}])
+    folder.run(log, outputs=["out.jsonl", "out.csv"], state="state.json", **job)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def page(fallen):
+    return page_of(fallen, "out.jsonl", "state.json")
+
+
+def test_a_window_is_compared_with_the_period_before_and_not_with_the_last_snapshot(page):
+    now, before = (score(precision_score, ROWS[start : start + 120]) for start in (600, 480))
+    said = f"Window last_1h 120 events · change since {hour(5)} UTC Precision {now:.3f} {now - before:+.3f}"
+    assert said in words(page, "answer")
+
+
+def test_an_alert_is_dated_by_the_first_snapshot_of_its_run(fallen, page):
+    lines = [line for line in fallen.lines("out.jsonl") if line["alerts"] and line["group"]]
+    first = datetime.fromisoformat(lines[0]["time"])
+    said = f"missing for model=new in window last_1h, since {first:%Y-%m-%d %H:%M} UTC"
+    assert said in words(page, "answer")
+    assert said in words(page_of(fallen, "out.jsonl", since=hour(6)), "answer")
+
+
+def test_the_weakest_group_comes_first_and_rows_are_accounted_for(page):
+    old = [row for row in ROWS[600:] if row["model"] == "old"]
+    assert re.search(
+        rf" new missing .* old {len(old)} {score(precision_score, old):.3f}", words(page, "groups")
+    )
+    assert re.search(r"Counted 720 .* Rejected 0 .* Unlabelled 1 ", words(page, "rows"))
+
+
+@pytest.mark.parametrize("files", [["out.csv"], ["out.csv", "out.jsonl"]])
+def test_csv_says_the_same(fallen, page, files):
+    other = page_of(fallen, *files)
+    assert [words(other, each) for each in ("answer", "groups")] == [
+        words(page, each) for each in ("answer", "groups")
+    ]
+
+
+def test_a_state_alone_has_every_window_and_its_alerts(fallen):
+    said = words(page_of(fallen, "state.json"), "answer")
+    assert f"Window last_50 50 events Precision {score(precision_score, ROWS[-50:]):.3f}" in said
+    assert "missing for model=new" in said
+
+
+def test_a_selected_group_is_the_subject_and_a_later_state_is_left_out(fallen):
+    page = page_of(fallen, "out.jsonl", "state.json", groups=["model=old"], windows=["all"], until=hour(3))
+    old = [row for row in ROWS[:360] if row["model"] == "old"]
+    assert f"Recall {score(recall_score, old):.3f}" in words(page, "answer")
+    assert "last_1h" not in page and "state.json" not in page
+
+
+def test_parts_of_an_output_are_joined_and_other_runs_are_refused(fallen, page):
+    lines = fallen.lines("out.jsonl")
+    parts = fallen.write("2.jsonl", lines[45:]), fallen.write("1.jsonl", lines[:45])
+    assert words(page_of(fallen, *parts), "answer") == words(page, "answer")
+    fallen.run(fallen.write("other.log", make_rows(300, seed=1)), every=100, outputs=["other.jsonl"])
+    with pytest.raises(UserError, match="different runs"):
+        page_of(fallen, "out.jsonl", "other.jsonl")
+
+
+def test_classes_come_from_the_state_where_csv_has_none(folder):
+    rows = make_rows(300, classes="abc")
+    folder.run(folder.write("log.csv", rows), task="multiclass", outputs=["out.csv"], state="state.json")
+    f1s = dict(zip("abc", score(f1_score, rows, average=None), strict=True))
+    ranked = " ".join(rf"{name} \d+ \S+ \S+ {f1s[name]:.3f}" for name in sorted(f1s, key=f1s.get))
+    assert re.search(ranked, words(page_of(folder, "out.csv", "state.json"), "classes"))
+
+
+def test_the_verdict_on_a_challenger(folder):
+    rows = [row | {"next": 1} for row in make_rows(600)]
+    folder.run(folder.write("log.csv", rows), challenger={"y_pred": "next"}, outputs=["out.jsonl"])
+    said = words(page_of(folder, "out.jsonl"), "answer")
+    assert "The challenger is surely better in recall, but surely worse in precision" in said
+
+
+def test_a_window_that_started_empty_says_so(fallen):
+    line = fallen.lines("out.jsonl")[0] | {"since_events": 1200}
+    assert "started empty at event 1,200" in words(page_of(fallen, fallen.write("m.jsonl", [line])), "answer")
+
+
+@pytest.mark.parametrize("kind", [BinaryCounter, MulticlassCounter])
+def test_a_saved_counter_that_is_empty(folder, kind):
+    save(kind(), folder / "counter.json")
+    assert "0 events Precision n/a" in words(page_of(folder, "counter.json"), "answer")
+
+
+def test_weights_that_add_up_to_n_give_no_interval_for_f1(folder):
+    rows = pairs((1, 1), (1, 1), (0, 1), (1, 0))
+    assert plain_counter(folder.read(rows).last).tallies() == (2, 1, 1, 0)
+    weighted = [row | {"w": w} for row, w in zip(rows, (0.5, 1.5, 1, 1), strict=True)]
+    assert plain_counter(folder.read(weighted, columns={"weight": "w"}).last) is None
+
+
+def test_a_thousand_groups_are_all_listed_in_a_small_page(folder):
+    rows = [row | {"model": f"shop{number % 1000}"} for number, row in enumerate(make_rows(4000))]
+    folder.run(folder.write("log.csv", rows), group_by=["model"], every=2000, outputs=["out.jsonl"])
+    page = page_of(folder, "out.jsonl")
+    assert len(set(re.findall(r"shop\d+", words(page, "groups")))) == 1000
+    assert len(page.encode()) < 5_000_000
+
+
+def test_bad_input_is_named_and_nothing_is_overwritten(fallen):
+    lines = fallen.lines("out.jsonl")
+    with pytest.raises(UserError, match=r"line 2: .*tp='many'"):
+        page_of(fallen, fallen.write("bad.jsonl", [lines[0], lines[1] | {"tp": "many"}, lines[2]]))
+    with pytest.raises(ConfigError, match=r"end it in \.html"):
+        report([str(fallen / "out.csv")], str(fallen / "state.json"), Selection(), Recorder())
+    with pytest.raises(ConfigError, match="is a file to report on"):
+        page_of(fallen, "r.html")
