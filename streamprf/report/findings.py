@@ -61,10 +61,11 @@ class Findings:
         self.has_rules = "alerts" in self.first_line
         self.firing = sorted(self._firing(), key=lambda each: (bool(each.group), each.since.events))
         self.windows = list(map(self._standing, dict.fromkeys(name for name, _ in self.latest.lines)))
-        # The verdict and the counts go by the most evidence, and the weak spots by the most recent.
+        # The verdict and the counts go by the most evidence, and the weak spots by the most recent that is enough.
         self.main = next((each for each in self.windows if each.name == "all"), self.windows[0])
-        rolling = (each for each in self.windows if each.name != "all" and each.groups)
-        self.recent = next(rolling, self.main)
+        rolling = (each for each in self.windows if each.name != "all")
+        telling = (each for each in rolling if not all(row.is_small for row in each.groups.values()))
+        self.recent = next(telling, self.main)
 
     def _standing(self, window: str) -> Standing:
         before = self._period_before(window)

@@ -59,6 +59,7 @@ def render(lines: Sequence[Line], state: State | None, selection: Selection, fil
         found=found,
         shown=shown,
         state=state,
+        is_merged=state and state.is_merged and lines is state.lines,
         files=files,
         selection=_words(selection),
         subject=group_name(found.subject),

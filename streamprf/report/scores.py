@@ -88,7 +88,7 @@ def class_rows(classes: Mapping[str, Line], keys: Sequence[str]) -> list[Row]:
 def weakness(row: Row, key: str) -> tuple[Any, ...]:
     """A sort key: what is firing comes first, then the lowest scores."""
     value = row.scores[key].value
-    return not row.alerts, value is None, row.is_small, value or 0, lettering.naturally(row.name)
+    return not row.alerts, value is None, row.is_small, value or 0, -row.n, lettering.naturally(row.name)
 
 
 def gains_of(line: Line) -> list[Gain]:

@@ -100,6 +100,14 @@ def test_a_state_alone_has_every_window_and_its_alerts(fallen):
     assert "missing for model=new" in said
 
 
+def test_merged_states_give_no_all_clear_for_a_rule_that_they_cannot_judge(folder):
+    job = {"windows": ["all", 50], "alerts": [{"metric": "recall", "window": 50, "below": 0.99}]}
+    for seed, name in enumerate("ab"):
+        assert folder.run(folder.write(f"{name}.csv", make_rows(99, seed)), state=name, **job).status == 3
+    said = words(page_of(folder, "a", "b"), "answer")
+    assert "198 events" in said and "merged counts alone" in said and "No alert" not in said
+
+
 def test_a_selected_group_is_the_subject_and_a_later_state_is_left_out(fallen):
     page = page_of(fallen, "out.jsonl", "state.json", groups=["model=old"], windows=["all"], until=hour(3))
     old = [row for row in ROWS[:360] if row["model"] == "old"]
