@@ -61,7 +61,7 @@ class Findings:
         self.has_rules = "alerts" in self.first_line
         self.firing = sorted(self._firing(), key=lambda each: (bool(each.group), each.since.events))
         self.windows = list(map(self._standing, dict.fromkeys(name for name, _ in self.latest.lines)))
-        # The verdict and the counts go by the most evidence, and the weak spots by the most recent that is enough.
+        # The verdict and the matrix use `all`. Groups are drawn in a rolling window, unless all are small.
         self.main = next((each for each in self.windows if each.name == "all"), self.windows[0])
         rolling = (each for each in self.windows if each.name != "all")
         telling = (each for each in rolling if not all(row.is_small for row in each.groups.values()))
