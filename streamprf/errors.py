@@ -1,5 +1,7 @@
 """Failures that the user can mend. The command prints them without a traceback."""
 
+REPLACES_OUTPUTS = "which would replace a run's outputs"  # ends all advice to start a new state
+
 
 class UserError(ValueError):
     """An input, output or state cannot be used."""

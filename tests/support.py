@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import yaml
 
+from streamprf.cli.migrate import migrate
 from streamprf.config import config as configs
 from streamprf.runner import run as runs
 from streamprf.runner.follow import Follower
@@ -168,6 +169,11 @@ class Folder:
         host = self.host()
         status = runs.run(configs.load(self.configure(*logs, **settings)), host, workers)
         return Result(host.terminal.out, host.terminal.said, status)
+
+    def migrate(self, *logs, **settings):
+        """Migrate in this process, and give what it printed."""
+        migrate(self.configure(*logs, **settings), [], terminal := Recorder())
+        return terminal.out
 
     def host(self):
         self.last_host = Host(Recorder(), Stop(), self.clock, self.block)

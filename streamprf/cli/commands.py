@@ -16,7 +16,7 @@ from streamprf.runner.signals import Stop
 from streamprf.sinks.terminal import Terminal
 
 if TYPE_CHECKING:
-    from streamprf.config.config import Config
+    from streamprf.config.config import Config, Override
     from streamprf.plot.selection import Selection
 
 _SET = click.option(
@@ -49,6 +49,36 @@ def _selecting(command: Callable[..., None]) -> Callable[..., None]:
     return with_selection
 
 
+def _setting_flags(command: Any) -> Any:
+    flags = [
+        click.option("--follow", is_flag=True, help="Keep reading as the logs grow."),
+        click.option(
+            "--every",
+            metavar="N|DURATION",
+            help="Take a snapshot after each N events, or at each 5m, 1h, ...",
+        ),
+        click.option(
+            "--window",
+            "windows",
+            multiple=True,
+            metavar="W",
+            help="all, 1000, 1h or '{half_life: 10m}'. Repeatable.",
+        ),
+        click.option(
+            "--output",
+            "outputs",
+            multiple=True,
+            metavar="PATH",
+            help="A .jsonl or .csv file, or -. Repeatable.",
+        ),
+        click.option("--state", metavar="PATH", help="Carry on from this file, and save to it."),
+        click.option("--shard", metavar="NAME", help="This worker's name, for merging."),
+    ]
+    for flag in reversed(flags):
+        command = flag(command)
+    return command
+
+
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         """End as a process does that a signal has ended, without a word."""
@@ -68,18 +98,7 @@ def cli() -> None:
 
 @cli.command(short_help="Read logs and print snapshots.")
 @click.argument("files", nargs=-1, metavar="[CONFIG.yaml] [LOG]...")
-@click.option("--follow", is_flag=True, help="Keep reading as the logs grow.")
-@click.option(
-    "--every", metavar="N|DURATION", help="Take a snapshot after each N events, or at each 5m, 1h, ..."
-)
-@click.option(
-    "--window", "windows", multiple=True, metavar="W", help="all, 1000, 1h or '{half_life: 10m}'. Repeatable."
-)
-@click.option(
-    "--output", "outputs", multiple=True, metavar="PATH", help="A .jsonl or .csv file, or -. Repeatable."
-)
-@click.option("--state", metavar="PATH", help="Carry on from this file, and save to it.")
-@click.option("--shard", metavar="NAME", help="This worker's name, for merging.")
+@_setting_flags
 @click.option(
     "--jobs", type=click.IntRange(1, 1024), default=1, metavar="N", help="Read with N local processes."
 )
@@ -105,6 +124,22 @@ def run(
         with _workers(config, jobs, scheduler, terminal) as workers:
             status = run(config, Host(terminal, stop), workers)
     click.get_current_context().exit(status)
+
+
+@cli.command(short_help="Fit a state to a changed config.")
+@click.argument("files", nargs=-1, metavar="[CONFIG.yaml] [LOG]...")
+@_setting_flags
+@_SET
+@click.pass_obj
+def migrate(terminal: Terminal, /, files: tuple[str, ...], **flags: Any) -> None:
+    """Fit the config's state to changed windows, group_by, every, lateness or metrics.
+
+    Give the config and the flags that the next run will have. The old state is kept as STATE.before.
+    """
+    file, overrides = _settings(files, **flags)
+    from streamprf.cli.migrate import migrate
+
+    migrate(file, overrides, terminal)
 
 
 @cli.command(short_help="Merge saved states and print the whole.")
@@ -175,7 +210,14 @@ def report(terminal: Terminal, files: tuple[str, ...], page: str, selection: "Se
     report(files, page, selection, terminal)
 
 
-def _load_config(
+def _load_config(files: tuple[str, ...], **flags: Any) -> "Config":
+    file, overrides = _settings(files, **flags)
+    from streamprf.config import config
+
+    return config.load(file, overrides)
+
+
+def _settings(
     files: tuple[str, ...],
     *,
     assignments: tuple[str, ...],
@@ -183,7 +225,7 @@ def _load_config(
     windows: tuple[str, ...] = (),
     outputs: tuple[str, ...] = (),
     **single: str | None,
-) -> "Config":
+) -> tuple[str | None, list["Override"]]:
     load_quickly()
     from streamprf.config import config, nodes
 
@@ -200,7 +242,7 @@ def _load_config(
     for key, value in {**single, "input.follow": "true" if follow else None}.items():
         if value is not None:
             overrides.append(config.from_flag(f"--{key}", key, nodes.verbatim(value)))
-    return config.load(file, overrides)
+    return file, overrides
 
 
 def _is_config(path: str, keys: tuple[str, ...]) -> bool:

@@ -99,7 +99,9 @@ def load(file: str | None, overrides: Sequence[Override] = ()) -> Config:
     return _config(file, replace(root, overrides=list(overrides)), reads_logs=True)
 
 
-def from_keywords(keywords: Mapping[str, Any], file: str | None = None) -> Config:
+def from_keywords(
+    keywords: Mapping[str, Any], file: str | None = None, flags: Sequence[Override] = ()
+) -> Config:
     """A monitor's config: the file's keys that are not about reading, then the keywords on top of them."""
     root = Setting.from_file(file) if file else Setting.from_flag("", None)
     dotted: dict[str, Any] = {}
@@ -108,7 +110,7 @@ def from_keywords(keywords: Mapping[str, Any], file: str | None = None) -> Confi
             dotted |= {f"{key}.{name}": each for name, each in value.items()}
         else:
             dotted[key] = value
-    root = replace(root, overrides=[_from_keyword(key, value) for key, value in dotted.items()])
+    root = replace(root, overrides=[*flags, *(_from_keyword(key, value) for key, value in dotted.items())])
     top = root.section(KEYS, _DOTTED)
     # Unsetting a key below `truth` or `challenger` would switch that section on.
     absent = tuple(

@@ -45,6 +45,7 @@ class _Schema(msgspec.Struct):
     precision: Score
     recall: Score
     n: Count = 0
+    since_events: Count | None = None
     group: dict[Any, Any] | None = None
     alerts: list[str] | None = None
     onsets: dict[str, _Onset] | None = None
@@ -210,4 +211,6 @@ def _unflatten(cells: dict[str, str]) -> Line:
     for key in [name.removesuffix("_low") for name in line if name.endswith("_ci_low")]:
         ends = [line.pop(f"{key}_low"), line.pop(f"{key}_high", None)]
         line[key] = None if None in ends else ends
+    if line.get("since_events") is None:  # only some windows' lines have it
+        line.pop("since_events", None)
     return line

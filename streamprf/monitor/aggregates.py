@@ -40,6 +40,19 @@ def whole_sweep(counters: CountersByWindow, window: WindowSpec, group: Group) ->
     return sweep if math.isclose(sweep.n, counters[window.name][group].n, rel_tol=rounding) else None
 
 
+def take_out(held: Cells, cells: Cells, resolution: Resolution) -> Cells:
+    """Changes `held`, and returns it."""
+    for cell, change in removal(held, cells, rounded=bool(resolution.half_life)).items():
+        bump(held, cell, change)
+    return held
+
+
+def share_of(window: GroupedWindow, step: Step, group: Group) -> Cells:
+    """What a window gets of a step that waited."""
+    cells, withheld = step[window.resolution, group], step.get((window.withheld, group))
+    return take_out(cells.copy(), withheld, window.resolution) if withheld else cells
+
+
 class Aggregates:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
@@ -62,40 +75,53 @@ class Aggregates:
         """Whether any row was counted, or waits for its truth."""
         return bool(self.size or self.totals.get("pending"))
 
-    def add(self, digest: Digest, *, again: bool = False) -> None:
-        """Events that come `again`, corrected, are neither more events nor late."""
+    def add(self, digest: Digest, *, again: bool = False, counted_by: int = 0) -> None:
+        """Events that come `again`, corrected, are neither more events nor late, and go where they were."""
         self.size += 0 if again else digest.size
         self.newest = later(self.newest, digest.newest)
-        boundaries = self.boundaries
+        boundaries = None if digest.newest is None else self.boundaries
         for resolution, table in digest.tables.items():
-            windows = self.by_resolution[resolution]
+            first = self.by_resolution[resolution][0]
+            windows, lacking = self._takers(resolution, digest, counted_by)
             self.scored |= resolution.sweep
             for (tick, group), totals in table.items():
-                cells = windows[0].counter.cells_of(totals)
-                if windows[0].definition is ALL:
+                cells = first.counter.cells_of(totals)
+                if first.definition is ALL:
                     self.note(group, cells)
                 if boundaries is None or boundaries.is_late(tick):
                     for window in windows:
                         window.add(tick, group, cells)
-                    if boundaries is not None and windows[0].definition is ALL:
+                    if boundaries is not None and first.definition is ALL:
                         self.totals["late"] += 0 if again else int(events(sum(totals.values())))
                         boundaries.settled = later(boundaries.settled, tick)
                 else:
-                    boundaries.hold(tick, resolution, group, cells)
+                    for key in resolution, *lacking:
+                        boundaries.hold(tick, key, group, cells)
 
-    def remove(self, digest: Digest) -> None:
-        """Take events out of the windows that still hold them."""
+    def remove(self, digest: Digest, *, counted_by: int = 0) -> None:
+        """Take events out of the windows that hold them."""
+        boundaries = None if digest.newest is None else self.boundaries
         for resolution, table in digest.tables.items():
-            windows = self.by_resolution[resolution]
+            counter = self.by_resolution[resolution][0].counter
+            windows, lacking = self._takers(resolution, digest, counted_by)
             for (tick, group), totals in table.items():
-                cells = windows[0].counter.cells_of(totals)
-                if self.boundaries is None or self.boundaries.is_late(tick):
+                cells = counter.cells_of(totals)
+                if boundaries is None or boundaries.is_late(tick):
                     for window in windows:
                         window.remove(tick, group, cells)
                 else:
-                    held = self.boundaries.ahead[tick][resolution, group]
-                    for cell, change in removal(held, cells, rounded=bool(resolution.half_life)).items():
-                        bump(held, cell, change)
+                    for key in resolution, *lacking:
+                        take_out(boundaries.ahead[tick][key, group], cells, resolution)
+
+    def _takers(
+        self, resolution: Resolution, digest: Digest, counted_by: int
+    ) -> tuple[list[GroupedWindow], list[Resolution]]:
+        """The windows that these events belong in, and the keys that withhold them from the others."""
+        windows = self.by_resolution[resolution]
+        if digest.newest is None:  # predictions may have waited from before a migration made times matter
+            windows = [each for each in windows if not each.definition.follows_time]
+        lacking = [each for each in windows if each.began_after(counted_by)]
+        return [each for each in windows if each not in lacking], [each.withheld for each in lacking]
 
     def extend(self, keyed: Keyed) -> None:
         """Feed the windows that follow the order of reading, noting what they hold at each boundary."""
@@ -144,6 +170,8 @@ class Aggregates:
         """Add another shard's counts, leaving out the windows that this plan does not have."""
         for name, window in self.windows.items():
             window.merge(other.windows[name].groups)
+            for group, since in other.windows[name].since.items():
+                window.since[group] = window.since.get(group, 0) + since
         for name in self.totals:
             self.totals[name] += other.totals[name]
         self.size += other.size
@@ -155,6 +183,7 @@ class Aggregates:
                 for (resolution, group), cells in step.items():
                     ours.hold(tick, resolution, group, cells)
             ours.settled = later(ours.settled, theirs.settled)
+            ours.blurred |= theirs.blurred
             if (emitted := later(ours.emitted, theirs.emitted)) is not None:
                 self._settle(ours.cross(emitted)[0])
 
@@ -179,9 +208,10 @@ class Aggregates:
     def _settle(self, steps: Iterable[tuple[int, Step]], until: int | None = None) -> None:
         """Count steps that waited. Those from the tick `until` on stay out of time and decay windows."""
         for tick, step in steps:
-            for (resolution, group), cells in step.items():
-                for window in self.by_resolution[resolution]:
-                    if until is None or tick < until or not window.definition.follows_time:
+            for resolution, group in step:
+                for window in self.by_resolution.get(resolution, ()):
+                    is_due = until is None or tick < until or not window.definition.follows_time
+                    if is_due and (cells := share_of(window, step, group)):
                         window.add(tick, group, cells)
 
     def _mark(self) -> Mark:

@@ -25,6 +25,8 @@ class Boundaries:
         self.marks: dict[int, Mark] = {}  # by rising boundary; each holds for all since the one before
         self.front: int | None = None  # the highest boundary that an event read so far has reached
         self.held = 0  # step-and-group pairs
+        # The first and last instants of spans that were counted in one piece before a migration.
+        self.blurred: set[tuple[int, int]] = set()
         self._reach = plan.reach
         self._order: list[int] = []  # a heap of the steps ahead
         self._marked: deque[int] = deque()  # the keys of the marks
@@ -34,6 +36,10 @@ class Boundaries:
 
     def is_late(self, tick: int) -> bool:
         return self.emitted is not None and tick * self.step < self.emitted
+
+    def is_blurred(self, boundary: int) -> bool:
+        """Whether nobody knows which events came before it. Such a boundary passes without a snapshot."""
+        return any(first < boundary <= last for first, last in self.blurred)
 
     def hold(self, tick: int, resolution: Resolution, group: Group, cells: Cells) -> None:
         if tick not in self.ahead:
@@ -61,6 +67,9 @@ class Boundaries:
             self.held -= sum(_is_main(resolution) for resolution, _ in steps[-1][1])
             self.settled = later(self.settled, tick)
         self.emitted = boundary
+        if self.blurred:
+            reach = self._reach(boundary)
+            self.blurred = {span for span in self.blurred if span[1] >= reach}
         while self._marked and self._marked[0] < boundary:
             self.held -= _size(self.marks.pop(self._marked.popleft()))
         return steps, self.marks[self._marked[0]] if self._marked else None
@@ -97,7 +106,7 @@ class Boundaries:
 
 def _is_main(resolution: Resolution) -> bool:
     """`held` counts a step and group once, by the totals that every plan has."""
-    return not resolution.sweep and not resolution.half_life
+    return not (resolution.sweep or resolution.half_life or resolution.withheld_from)
 
 
 def _size(mark: Mark) -> int:

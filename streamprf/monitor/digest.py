@@ -28,6 +28,7 @@ class Resolution(NamedTuple):
     span: int = 1
     half_life: int = 0
     by_period: bool = False  # all of a calendar period's events take its first tick
+    withheld_from: str = ""  # among the steps ahead, this marks the part that one window does not get
 
     @classmethod
     def of(cls, window: WindowSpec, plan: Plan) -> Resolution:

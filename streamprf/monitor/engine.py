@@ -10,6 +10,7 @@ from streamprf.monitor import diagnostics
 from streamprf.monitor.aggregates import Aggregates, CountersByWindow, sweep_is_whole
 from streamprf.monitor.alerts.tracker import Alerts
 from streamprf.monitor.digest import Digest, Keyed, Reducer, later
+from streamprf.monitor.join.pairing import Correction
 from streamprf.monitor.lines import Line, Scorer
 from streamprf.monitor.outputs import Snapshot
 from streamprf.monitor.plan import Limits
@@ -64,14 +65,14 @@ class Engine:
             and boundaries.first_trigger(times, None) < events.size
         )
 
-    def correct(self, corrections: Iterable[tuple[Events, Events]]) -> None:
+    def correct(self, corrections: Iterable[Correction]) -> None:
         """Count anew what was fed with another truth. Not for windows that count events."""
         counts, reducer = self.counts, self._reducer
-        for old, new in corrections:
+        for old, new, counted_by in corrections:
             for run in new.without_gaps():
-                counts.add(reducer.digest(reducer.keyed(run)), again=True)
+                counts.add(reducer.digest(reducer.keyed(run)), again=True, counted_by=counted_by)
             for run in old.without_gaps():
-                counts.remove(reducer.digest(reducer.keyed(run)))
+                counts.remove(reducer.digest(reducer.keyed(run)), counted_by=counted_by)
             self._limits.check(self.plan, len(counts.groups), len(counts.classes))
 
     def absorb(self, digest: Digest, totals: dict[str, int]) -> None:
@@ -85,7 +86,9 @@ class Engine:
         """The snapshots of the boundaries up to `time`. The counts may be saved between any two."""
         boundaries = self.counts.boundaries
         while boundaries and (boundary := boundaries.due()) is not None and boundary <= time:
-            yield self._take(self.counts.cross(boundary), boundary)
+            counters = self.counts.cross(boundary)
+            if not boundaries.is_blurred(boundary):
+                yield self._take(counters, boundary)
 
     def closing(self, now: int | None = None) -> Snapshot:
         """The snapshot that ends a run. The counts can carry on after it. `now` is the stream's time."""
@@ -141,8 +144,7 @@ class Engine:
         return lines
 
     def _unmarked(self, counters: CountersByWindow, time: int | None, *, final: bool) -> list[Line]:
-        counts = self.counts
-        return self._scorer.snapshot(counters, time, counts.totals, final=final, scored=counts.scored)
+        return self._scorer.snapshot(counters, time, self.counts, final=final)
 
     def _take(self, counters: CountersByWindow, time: int | None, *, final: bool = False) -> Snapshot:
         lines = self._unmarked(counters, time, final=final)

@@ -37,6 +37,16 @@ class GroupedWindow:
                 empty = counter
         self._empty, self._plan = empty, plan
         self.groups: dict[Group, Any] = {WHOLE: self._empty.empty()}
+        # How many events had been counted when a migration started it empty. `WHOLE` stands for every group.
+        self.since: dict[Group, int] = {}
+        self.withheld = self.resolution._replace(withheld_from=definition.name)
+
+    def since_of(self, group: Group) -> int | None:
+        return self.since.get(group) or self.since.get(WHOLE)
+
+    def began_after(self, counted_by: int) -> bool:
+        """Whether it lacks the pairs that have this `counted_by` in the ledger."""
+        return 0 < counted_by <= self.since.get(WHOLE, 0)
 
     def of(self, group: Group) -> Any:
         if group not in self.groups:

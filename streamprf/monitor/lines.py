@@ -8,7 +8,7 @@ from streamprf.counters import scores
 from streamprf.counters.binary import BinaryCounter
 from streamprf.counters.tally import masses
 from streamprf.measures.table import FScore, Measure, Sweep
-from streamprf.monitor.aggregates import CountersByWindow, whole_sweep
+from streamprf.monitor.aggregates import Aggregates, CountersByWindow, whole_sweep
 from streamprf.monitor.comparison import Comparison
 from streamprf.monitor.plan import ALL, WHOLE, Group, Plan
 from streamprf.timing import format_instant
@@ -39,13 +39,7 @@ class Scorer:
         }
 
     def snapshot(
-        self,
-        counters: CountersByWindow,
-        time: int | None,
-        totals: dict[str, int],
-        *,
-        final: bool,
-        scored: bool,
+        self, counters: CountersByWindow, time: int | None, counts: Aggregates, *, final: bool
     ) -> list[Line]:
         plan = self._plan
         start = {
@@ -68,9 +62,11 @@ class Scorer:
                 )
                 if self._comparison:
                     line |= self._comparison.keys(counter, line, self._scores(counter.challenger))
-                if scored and (measures := self._of_sweep[window.name]):
+                if counts.scored and (measures := self._of_sweep[window.name]):
                     line |= self._sweep(whole_sweep(counters, window, group), measures)
-                line |= totals
+                line |= counts.totals
+                if since := counts.windows[window.name].since_of(group):
+                    line["since_events"] = since
                 lines.append(line)
         return lines
 

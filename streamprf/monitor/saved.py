@@ -14,13 +14,20 @@ def encode(counts: Aggregates) -> SavedCounts:
         name: [(group, codec.encode(each)) for group, each in window.groups.items()]
         for name, window in counts.windows.items()
     }
-    saved = SavedCounts(counts.size, counts.newest, counts.scored, counts.totals, windows, None)
+    since = {name: list(window.since.items()) for name, window in counts.windows.items() if window.since}
+    saved = SavedCounts(counts.size, counts.newest, counts.scored, counts.totals, windows, None, since)
     if held := counts.boundaries:
         names: dict[Resolution, str] = {
             resolution: windows[0].definition.name for resolution, windows in counts.by_resolution.items()
         }
         ahead = [
-            SavedStep(tick, names[resolution], group, codec.encode_cells(cells))
+            SavedStep(
+                tick,
+                resolution.withheld_from or names[resolution],
+                group,
+                codec.encode_cells(cells),
+                bool(resolution.withheld_from),
+            )
             for tick, step in held.ahead.items()
             for (resolution, group), cells in step.items()
         ]
@@ -34,7 +41,9 @@ def encode(counts: Aggregates) -> SavedCounts:
             )
             for boundary, mark in held.marks.items()
         ]
-        saved.boundaries = SavedBoundaries(held.emitted, held.settled, held.front, ahead, marks)
+        saved.boundaries = SavedBoundaries(
+            held.emitted, held.settled, held.front, ahead, marks, sorted(held.blurred)
+        )
     return saved
 
 
@@ -43,18 +52,18 @@ def decode(saved: SavedCounts, plan: Plan) -> Aggregates:
     counts.size, counts.newest, counts.scored = saved.size, saved.newest, counts.scored or saved.scored
     counts.totals = {name: saved.totals[name] for name in counts.totals}
     for name, window in counts.windows.items():
-        empty = window.groups[WHOLE]
+        empty, window.since = window.groups[WHOLE], dict(saved.since.get(name, ()))
         for group, each in saved.windows[name]:
             window.groups[group] = decoded = codec.decode(each)
             if type(decoded) is not type(empty) or decoded.merge_settings() != empty.merge_settings():
                 raise ValueError(f"window {name} does not fit the settings")
     if (held := counts.boundaries) and (was := saved.boundaries):
         held.emitted, held.settled, held.front = was.emitted, was.settled, was.front
+        held.blurred = set(was.blurred)
         for step in was.ahead:
             window = counts.windows[step.window]
-            held.hold(
-                step.tick, window.resolution, step.group, codec.decode_cells(step.cells, window.counter)
-            )
+            key = window.withheld if step.withheld else window.resolution
+            held.hold(step.tick, key, step.group, codec.decode_cells(step.cells, window.counter))
         for boundary, mark in was.marks:
             held.mark(
                 boundary,

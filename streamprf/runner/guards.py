@@ -103,7 +103,8 @@ def locked(state: str) -> Iterator[None]:
     """The system lets go of the lock when this process ends, however it ends. Workers do not inherit it."""
     path, process, token = lock_path(state), os.getpid(), object()
     in_use = UserError(
-        f"{state} is in use by another run or Monitor; stop that one, or give this one its own state"
+        f"{state} is in use by another run or Monitor; stop that one, or give this one its own state "
+        "and outputs, since a new state would replace the outputs"
     )
     if _LOCKS.setdefault(path, token) is not token:
         raise in_use

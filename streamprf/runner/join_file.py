@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from streamprf.errors import UserError
+from streamprf.errors import REPLACES_OUTPUTS, UserError
 from streamprf.monitor.join.ledger import FREE, Ledger
 from streamprf.state.format import JoinSpan
 
@@ -35,15 +35,17 @@ class JoinFile:
             self._replay()
         ledger.newest, ledger.changed = span.newest, []
 
-    def write(self) -> JoinSpan:
-        """Save the ledger's changes, and return what the state must now name."""
+    def write(self, *, anew: bool = False) -> JoinSpan:
+        """Save the ledger's changes, or all of it `anew`, and return what the state must now name."""
         ledger, span = self._ledger, self._span
-        if not ledger.changed and not ledger.forgotten:
+        if not (anew or ledger.changed or ledger.forgotten):
             return replace(span, newest=ledger.newest)
         first, rows, forgotten = span.first, span.rows, ledger.forgotten
         slots = np.unique(np.concatenate([np.zeros(0, np.int64), *(ledger.changed or ())]))
         slots = slots[ledger.column("status")[slots] != FREE]
-        if rows + len(slots) > 3 * len(ledger) + 10_000:  # mostly outdated: begin again from the present
+        if (
+            anew or rows + len(slots) > 3 * len(ledger) + 10_000
+        ):  # mostly outdated: begin again from the present
             first, rows, forgotten, slots = span.next, 0, [], ledger.held()
         number = span.next
         with self._transaction() as connection:
@@ -94,7 +96,8 @@ class JoinFile:
         if found != span.next - span.first:
             raise UserError(
                 f"{self._path} is missing, or is another state's; it holds the waiting predictions, "
-                "so restore it together with the state, or move both away to start afresh"
+                "so restore it together with the state, "
+                f"or move both away to start afresh, {REPLACES_OUTPUTS}"
             )
 
     @contextmanager

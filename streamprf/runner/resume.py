@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from streamprf.config.config import Config, counted_metrics
-from streamprf.errors import UserError
+from streamprf.errors import REPLACES_OUTPUTS, UserError
 from streamprf.measures.table import SWEEP_KEYS
 from streamprf.monitor import saved as saved_counts
 from streamprf.monitor.aggregates import Aggregates, sweep_is_whole
@@ -17,6 +17,10 @@ from streamprf.state.format import Checkpoint, FileMark, Progress, SavedRun, Sha
 from streamprf.state.shards import Found
 from streamprf.text import quote
 
+MIGRATABLE = ("windows", "group_by", "every", "calendar_timezone", "lateness", "metrics")
+
+_NEW_STATE = f"give this run a new state, {REPLACES_OUTPUTS}"
+_MIGRATE = "keep the counts with `streamprf migrate` and this config"
 _ABOUT_READING = (
     "columns.",
     "input.",
@@ -45,35 +49,58 @@ def resume(config: Config) -> Resumed:
         return Resumed(
             config.shard or shards.random_name(), 0, config.counting, Aggregates(config.plan), [], None
         )
+    shard, run, checkpoint = read_state(path, config)
+    if key := unlike(run.counting, config.counting):
+        raise UserError(f"{_difference(path, key, run, config)}; {_MIGRATE}, set it back, or {_NEW_STATE}")
+    with document.blaming(path):
+        counts = saved_counts.decode(run.counts, config.plan)
+    check_scores(path, config, counts, checkpoint)
+    if config.plan.rolls_scores and not Plan.of(run.plan).rolls_scores and lacks_scores(counts, checkpoint):
+        name = next(name for name in config.plan.metrics if name in SWEEP_KEYS)
+        raise UserError(
+            f"{path} was counted without the scores that metrics: {name} needs; "
+            f"leave that out, or {_NEW_STATE}; "
+            "`streamprf migrate` would keep the counts, and give it only in rolling windows"
+        )
+    counting = config.counting if reads_logs(config.counting) else config.counting | run.counting
+    return Resumed(shard.name, shard.saved, counting, counts, run.files, checkpoint)
+
+
+def read_state(path: str, config: Config) -> tuple[Shard, SavedRun, Checkpoint]:
+    """A state that fits the config in all that a migration cannot change."""
     found = document.read(path)
     if found.checkpoint is None:
-        raise UserError(
-            f"{path} holds merged or saved counts, not a run that can carry on; give the run another state"
-        )
+        raise UserError(f"{path} holds merged or saved counts, not a run that can carry on; {_NEW_STATE}")
     shard = found.shards[0]
     run = saved_run(Found(shard, path))
-    if key := unlike(run.counting, config.counting):
-        raise UserError(
-            f"{path} was counted with {key}: {quote(run.counting.get(key))}, and this run has "
-            f"{quote(config.counting.get(key))}; set it back, or give this run a new state"
-        )
+    if key := unlike(migrated(run.counting, config.counting), config.counting):
+        raise UserError(f"{_difference(path, key, run, config)}; set it back, or {_NEW_STATE}")
     if config.shard not in (None, shard.name):
         raise UserError(
             f"{path} belongs to shard {quote(shard.name)}, and under the name {quote(config.shard)} "
-            "a merge could count it twice; leave out shard, or give this run a new state"
+            f"a merge could count it twice; leave out shard, or {_NEW_STATE}"
         )
     with document.blaming(path):
         checkpoint = msgspec.convert(found.checkpoint, Checkpoint)
-        counts = saved_counts.decode(run.counts, config.plan)
         if len(checkpoint.sides) != len(config.sides):
             raise ValueError("it holds the positions of other inputs")
-    if (asker := _needs_past_scores(config, Plan.of(run.plan))) and _lacks_scores(counts, checkpoint):
+    return shard, run, checkpoint
+
+
+def migrated(was: dict[str, Any], wanted: dict[str, Any]) -> dict[str, Any]:
+    """A state's counting settings, with those that a migration can change as they are wanted."""
+    rest = {key: value for key, value in was.items() if key not in MIGRATABLE}
+    return rest | {key: wanted[key] for key in MIGRATABLE if key in wanted}
+
+
+def check_scores(path: str, config: Config, counts: Aggregates, checkpoint: Checkpoint) -> None:
+    """A rule on all the scores is of no use if an event had none. A rolling window gets over that."""
+    needs_all = any(rule.metric in SWEEP_KEYS and rule.window == ALL.name for rule in config.plan.alerts)
+    if needs_all and lacks_scores(counts, checkpoint):
         raise UserError(
-            f"{path} was counted without the scores that {asker} needs; "
-            "leave that out, or give this run a new state"
+            f"{path} was counted without the scores that a rule under alerts needs; "
+            f"leave that out, or {_NEW_STATE}"
         )
-    counting = config.counting if _reads_logs(config.counting) else config.counting | run.counting
-    return Resumed(shard.name, shard.saved, counting, counts, run.files, checkpoint)
 
 
 def restore(monitor: MonitorCore, counts: Aggregates, was: Progress) -> None:
@@ -111,7 +138,7 @@ def saved_run(found: Found) -> SavedRun:
 
 def unlike(ours: dict[str, Any], theirs: dict[str, Any]) -> str | None:
     """The first counting setting that differs. One that an older release did not have was unset."""
-    if not (_reads_logs(ours) and _reads_logs(theirs)):
+    if not (reads_logs(ours) and reads_logs(theirs)):
         ours, theirs = _without_reading(ours), _without_reading(theirs)
     return next((key for key in ours | theirs if ours.get(key) != theirs.get(key)), None)
 
@@ -122,7 +149,7 @@ def for_merging(counting: dict[str, Any], plan: Plan) -> dict[str, Any]:
     return counting | {"windows": sorted(each.name for each in kept), "metrics": counted_metrics(plan, kept)}
 
 
-def _reads_logs(counting: dict[str, Any]) -> bool:
+def reads_logs(counting: dict[str, Any]) -> bool:
     """A `Monitor` is handed its events, so it has no settings about reading."""
     return "columns.y_true" in counting
 
@@ -132,16 +159,11 @@ def _without_reading(counting: dict[str, Any]) -> dict[str, Any]:
     return rest | {"truth.time": bool(counting.get("truth.time"))}
 
 
-def _needs_past_scores(config: Config, was: Plan) -> str | None:
-    """The setting that is of no use if an event so far had no score. A rolling window gets over that."""
-    plan = config.plan
-    if any(rule.metric in SWEEP_KEYS and rule.window == ALL.name for rule in plan.alerts):
-        return "a rule under alerts"
-    if plan.rolls_scores and not was.rolls_scores:
-        return f"metrics: {next(name for name in plan.metrics if name in SWEEP_KEYS)}"
-    return None
+def _difference(path: str, key: str, run: SavedRun, config: Config) -> str:
+    was, now = quote(run.counting.get(key)), quote(config.counting.get(key))
+    return f"{path} was counted with {key}: {was}, and this run has {now}"
 
 
-def _lacks_scores(counts: Aggregates, checkpoint: Checkpoint) -> bool:
+def lacks_scores(counts: Aggregates, checkpoint: Checkpoint) -> bool:
     seen = checkpoint.sides[-1].get("seen", ())
     return ("y_pred" in seen and "score" not in seen) or not sweep_is_whole(counts.preview(None))

@@ -1,6 +1,7 @@
 """Files of snapshots and of rejected rows."""
 
 from collections.abc import Callable, Sequence
+from itertools import chain
 
 from streamprf.monitor.lines import Line
 from streamprf.monitor.outputs import Snapshot
@@ -27,7 +28,8 @@ class CsvFile(Appender):
 
     def _rows(self, lines: list[Line]) -> bytes:
         rows = [flatten(line, self.group_by) for line in lines]
-        keys = max(map(list, rows), key=len)
+        longest = max(rows, key=len)
+        keys = list(dict.fromkeys(chain(longest, *rows)))
         if self._columns is None:
             self._columns = self.existing_header() or keys
             self.header = as_csv([self._columns])

@@ -122,6 +122,12 @@ class Endpoint:
             if self._labels:
                 labels["scope"] = "group" if line["group"] else "stream"
             add("window_events", "Events in the window.", labels, line["n"])
+            add(
+                "window_since_events",
+                "Events counted before the window began.",
+                labels,
+                line.get("since_events"),
+            )
             for measure in MEASURES:
                 for key in self._plan.keys_of(measure):
                     own = {**labels, "beta": betas[key]} if measure is FBETA else labels

@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from streamprf.errors import UserError
+from streamprf.errors import REPLACES_OUTPUTS, UserError
 from streamprf.state.format import FORMAT, VERSION, Document
 from streamprf.state.format import Shard as Shard  # released pickles of merged counters name it here
 
@@ -60,7 +60,7 @@ def blaming(place: str) -> Iterator[None]:
     except (ValueError, TypeError, LookupError, OverflowError, RecursionError, msgspec.DecodeError) as error:
         raise UserError(
             f"{place} is corrupt, cut short or not a streamprf state ({error}); restore it from a copy, "
-            "or move it away to start afresh"
+            f"or move it away to start afresh, {REPLACES_OUTPUTS}"
         ) from error
 
 

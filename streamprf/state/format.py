@@ -131,21 +131,23 @@ class SavedPlan(Struct, frozen=True, omit_defaults=True):
     anytime: bool = True  # the intervals of its gains hold however often one looks
 
 
-class SavedStep(Struct, array_like=True):
+class SavedStep(Struct, array_like=True, omit_defaults=True):
     """Counts that wait for their boundary."""
 
     tick: int
     window: str  # the first of the windows that these cells are for
     group: Group
     cells: SavedCells
+    withheld: bool = False  # they were read before `window` began, and it alone does not get them
 
 
-class SavedBoundaries(Struct):
+class SavedBoundaries(Struct, omit_defaults=True):
     emitted: int | None
     settled: int | None
     front: int | None
     ahead: list[SavedStep]
     marks: list[tuple[int, dict[str, list[tuple[Group, SavedCells]]]]]
+    blurred: list[tuple[int, int]] = []
 
 
 class SavedCounts(Struct):
@@ -155,6 +157,7 @@ class SavedCounts(Struct):
     totals: dict[str, int]
     windows: dict[str, list[tuple[Group, Saved]]] = field(name="lanes")
     boundaries: SavedBoundaries | None = None
+    since: dict[str, list[tuple[Group, int]]] = {}  # for the windows that a migration started empty
 
 
 class FileMark(Struct, array_like=True):
@@ -193,6 +196,7 @@ class Layout(Struct, frozen=True, omit_defaults=True):
     overfull: bool = False  # rows have too many cells, so an empty last one is no trailing delimiter
     unjudged: bool = False  # the columns were chosen by name, before there were rows to judge them by
     blanks: bool = False  # the delimiter is any run of spaces and tabs
+    outdated: bool = False  # since a migration, the config may want columns that are not among these
 
 
 class OpenLine(Struct, frozen=True, omit_defaults=True):

@@ -1,5 +1,6 @@
 """Tell a log's format from its first lines: it is the one that shows most of the wanted columns."""
 
+import dataclasses
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -100,6 +101,8 @@ def from_header(layout: Layout, header: tuple[str, ...], wanted: Wanted) -> Layo
 
 def rebind(layout: Layout, block: Block, wanted: Wanted) -> tuple[Bound, list[str]]:
     """Settle what earlier records left open. Also gives the names that these records offer, if it looked."""
+    if layout.outdated and len(block):
+        return _completed(layout, block, wanted)
     if layout.format == "csv":
         return bind(layout, block, wanted, list(layout.header), []) if layout.unjudged else Bound(
             layout, []
@@ -110,6 +113,22 @@ def rebind(layout: Layout, block: Block, wanted: Wanted) -> tuple[Bound, list[st
     known = [name for role, name in layout.columns.items() if role not in wanted.named]
     open_roles = wanted if layout.unjudged else wanted.naming(layout.columns)
     return bind(layout, block, open_roles, list(dict.fromkeys(known + names)), nested), names + nested
+
+
+def _completed(layout: Layout, block: Block, wanted: Wanted) -> tuple[Bound, list[str]]:
+    """After a migration, find the columns that are newly wanted. Those that were chosen stay."""
+    layout = replace(layout, outdated=False)
+    if layout.unjudged or (layout.format != "csv" and wanted.unfilled(layout.columns)):
+        return rebind(layout, block, wanted)
+    names, nested = list(layout.header), list[str]()
+    if layout.format != "csv":
+        names, nested = _names(_records(layout.format, block), wanted)
+    settled = wanted.naming(layout.columns)
+    sought = tuple(
+        role for role in settled.sought if role == "time" or (role == "score" and wanted.needs_score)
+    )
+    bound = bind(layout, block, dataclasses.replace(settled, sought=sought), names, nested)
+    return Bound(replace(bound.layout, unjudged=False), bound.notices), names + nested
 
 
 def paths_in(kind: str, block: Block) -> list[str]:

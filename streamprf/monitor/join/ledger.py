@@ -1,5 +1,6 @@
 """What the join remembers of each id: a slot in a set of columns."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from streamprf.counters.batch import Array, Coded
 from streamprf.events import NO_TIME, Events
 from streamprf.monitor.join.ids import Ids, with_room
 from streamprf.state.codec import frozen
+from streamprf.state.format import Group
 
 FREE, PREDICTION, LABEL, PAIR = 0, 1, 2, 3  # a slot's status, in bits
 USED = 4  # beside LABEL: the label has been copied to the slot of a prediction
@@ -23,6 +25,7 @@ _KINDS: dict[str, Any] = {
     **dict.fromkeys(("time", "label_time"), np.int64),
     "first_label_time": np.int64,  # a correction moves `label_time`, but cannot make a label late
     "arrival": np.int64,  # a prediction's place in the order of reading
+    "counted_by": np.int64,  # the number of events at the first migration after a pair was counted, or 0
 }
 
 
@@ -111,7 +114,17 @@ class Ledger:
         for name, blank in _BLANKS.items():
             if (values := getattr(rows, name)) is not None or self.has(name):
                 self.column(name)[slots] = blank if values is None else values
+        if self.has("counted_by"):
+            self.column("counted_by")[slots] = 0
         self.date(slots, now if rows.time is None else rows.time)
+
+    def regroup(self, new_group: Callable[[Group], Group]) -> None:
+        """For a changed `group_by`. `new_group` is given `()` if there were no groups, and may give that."""
+        groups = [new_group(group) for group in self._values.pop("group", None) or [()]]
+        if any(groups):
+            self.column("group")[:] = self._encode("group", Coded(groups, self.column("group")))
+        else:
+            self._columns.pop("group", None)
 
     def relabel(self, slots: Array, rows: Events) -> None:
         assert rows.truth is not None
@@ -180,8 +193,8 @@ class Ledger:
         self.forget(np.unique(self.slots_for(pa.array(forgotten, pa.string()))[0]))
         slots, _ = self.slots_for(pa.array(part.pop("ids"), pa.string()))
         self._held += int(np.count_nonzero(self.column("status")[slots] == FREE))
-        for name in _BLANKS.keys() & self._columns.keys():
-            self.column(name)[slots] = _BLANKS[name]
+        for name in {*_BLANKS, "counted_by"} & self._columns.keys():
+            self.column(name)[slots] = _BLANKS.get(name, 0)
         self._touch(slots)
         for name, saved in part.items():
             if name in _CODED:

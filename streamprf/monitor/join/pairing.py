@@ -43,11 +43,19 @@ class JoinRules(NamedTuple):
         return 0 if self.default is None else self.wait or 0
 
 
+class Correction(NamedTuple):
+    """Earlier pairs: as they were, and as they are now."""
+
+    old: Events
+    new: Events
+    counted_by: int  # as in the ledger: a window that a migration has started since does not hold them
+
+
 class Joined(NamedTuple):
     """What some rows have brought about."""
 
     pairs: Events  # in the order of the rows that completed them
-    corrections: list[tuple[Events, Events]]  # earlier pairs: as they were, and as they are now
+    corrections: list[Correction]
 
 
 class Join:
@@ -182,7 +190,7 @@ class Join:
         ledger.store(slots[new], rows[new], side, now)
         if side == PREDICTION and (self._matured or rules.for_each):
             ledger.column("arrival")[slots[new]] = arrivals[new]
-        changed, corrections = np.zeros(rows.size, bool), list[tuple[Events, Events]]()
+        changed, corrections = np.zeros(rows.size, bool), list[Correction]()
         if side == LABEL and rules.corrects:
             changed, corrections = self._correct(rows, slots, new, predictions)
         elif side == PREDICTION and len(new) < rows.size and ledger.differs_in_group(slots, rows):
@@ -214,7 +222,7 @@ class Join:
 
     def _correct(
         self, rows: Events, slots: Array, new: Array, uncounted: Array
-    ) -> tuple[Array, list[tuple[Events, Events]]]:
+    ) -> tuple[Array, list[Correction]]:
         """Give each id the last of these labels. Says which rows changed a label, and which pairs change."""
         ledger, label_time = self.ledger, self.rules.label_time
         if rows.time is not None:
@@ -224,11 +232,26 @@ class Join:
         labels = np.union1d(slots[last], slots[new]) if self.rules.for_each else slots[last]
         at, predictions = ledger.predictions_of(labels)
         counted = predictions[~np.isin(predictions, uncounted) & (self._matured is None)]
-        counted = counted[~self._waited_too_long(counted)]
-        old = ledger.events(counted, label_time=label_time)
+        parts = self._by_migration(counted[~self._waited_too_long(counted)])
+        old = {by: ledger.events(part, label_time=label_time) for by, part in parts.items()}
         ledger.relabel(slots[last], rows[last])
         ledger.share(labels[at], predictions)
-        return changed, [(old, ledger.events(counted, label_time=label_time))] if old.size else []
+        return changed, [
+            Correction(old[by], ledger.events(part, label_time=label_time), by) for by, part in parts.items()
+        ]
+
+    def correctable(self) -> dict[int, Array]:
+        """The slots of the counted pairs that a label may yet change, by their `counted_by`."""
+        if not self.rules.corrects or self._matured:
+            return {}
+        pairs = np.flatnonzero(self.ledger.column("status") == PAIR)
+        return self._by_migration(pairs[~self._waited_too_long(pairs)])
+
+    def _by_migration(self, slots: Array) -> dict[int, Array]:
+        if not self.ledger.has("counted_by"):
+            return {0: slots} if len(slots) else {}
+        counted_by = self.ledger.column("counted_by")[slots]
+        return {by: slots[counted_by == by] for by in np.unique(counted_by).tolist()}
 
     def _remember(self, labels: Array, predictions: Array, first_use: Array) -> None:
         """Set how long the ids of new pairs are kept."""

@@ -147,6 +147,7 @@ class FileReader:
             cursor.layout is None
             or cursor.layout.unchecked
             or cursor.layout.unjudged
+            or cursor.layout.outdated
             or (cursor.layout.format != "csv" and self.rules.wanted.unfilled(cursor.layout.columns))
         ):
             size = SAMPLE

@@ -13,6 +13,7 @@ import msgspec
 
 from streamprf.decode.parser import Ending
 from streamprf.decode.rows import Reading
+from streamprf.errors import REPLACES_OUTPUTS
 from streamprf.events import Partition
 from streamprf.sources.base import BlockSize, Chunk, Replaced, Setup, Source, Split
 from streamprf.sources.files.cursor import Cursor
@@ -216,7 +217,7 @@ class ObjectSource(Source):
     def _tell_of_change(self, url: str, rows: int) -> None:
         self._warn(
             f"{url} has changed since it was read; its {rows:,} old rows stay counted, and its new content "
-            "is left out; write new rows to a new object, or recount with a new state"
+            f"is left out; write new rows to a new object, or recount with a new state, {REPLACES_OUTPUTS}"
         )
 
     def _wait_out(self, outage: Outage) -> None:

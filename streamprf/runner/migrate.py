@@ -1,0 +1,147 @@
+"""Fit a state to a changed config, in an order that any crash leaves safe to repeat.
+
+1. Copies of the old files, under the name `STATE.before`.
+2. The waiting ids, as new entries of the join's file. The old state does not name those.
+3. The state, atomically. From here on it fits the config, and a second call changes nothing.
+"""
+
+import os
+import shutil
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from streamprf.config.config import Config
+from streamprf.decode.roles import GROUP, Wanted
+from streamprf.errors import UserError
+from streamprf.monitor import saved as saved_counts
+from streamprf.monitor.aggregates import Aggregates
+from streamprf.monitor.engine import Engine
+from streamprf.monitor.join.pairing import Join
+from streamprf.monitor.migration.counts import Sources, migrate_counts
+from streamprf.monitor.migration.groups import migrate_progress
+from streamprf.monitor.plan import Limits, Plan
+from streamprf.runner import guards, resume
+from streamprf.runner.join_file import JoinFile
+from streamprf.sinks.file import CsvFile
+from streamprf.sinks.formats import flatten
+from streamprf.sinks.opening import open_file
+from streamprf.state import document, shards
+from streamprf.state.atomic import replace_file
+from streamprf.state.format import Checkpoint, Document
+
+
+class Migrated(NamedTuple):
+    old: Plan
+    counts: Aggregates
+    sources: Sources
+    lacks_scores: bool  # some of the earlier events have none
+    copy: str  # where the old state is
+
+
+def migrate(config: Config, path: str, warn: Callable[[str], None]) -> Migrated | None:
+    """None if the state fits already. A state that is refused is left as it is."""
+    if not os.path.exists(path):
+        raise UserError(f"there is no state {path} to migrate; check the path, or just run the config")
+    guards.check_outputs(config)
+    with guards.locked(path), ExitStack() as stack:
+        shard, run, checkpoint = resume.read_state(path, config)
+        was, plan = Plan.of(run.plan), config.plan
+        if not resume.unlike(run.counting, config.counting) and set(was.metrics) == set(plan.metrics):
+            return None
+        with document.blaming(path):
+            old = saved_counts.decode(run.counts, was)
+        resume.check_scores(path, config, old, checkpoint)
+        join, join_file = Join(config.join, config.limits.ids) if plan.joined else None, None
+        if join:
+            join_file = JoinFile(
+                Path(guards.join_path(path)), shard.name, checkpoint.journal, join.ledger, warn
+            )
+            stack.enter_context(closing(join_file))
+
+        lacks_scores = plan.rolls_scores and resume.lacks_scores(old, checkpoint)
+        old_columns, place = _columns(old), migrate_progress(checkpoint, was, plan, old.newest, old.groups)
+        counts, sources = migrate_counts(old, plan, join)
+        if (
+            was.needs_time
+            and not plan.needs_time
+            and not any("time" in each.rules.wanted for each in config.sides)
+        ):
+            counts.newest = None  # it would stand still
+        place.sides[-1] = _outdated(place.sides[-1], config.predictions.rules.wanted)
+        config.limits.check(plan, len(counts.groups), len(counts.classes))
+        _check_tables(config, checkpoint, [each for each in _columns(counts) if each not in old_columns])
+
+        copy = _keep_copies(config, path)
+        if join_file:
+            place.journal = join_file.write(anew=True)
+        counting = resume.migrated(run.counting, config.counting)
+        run = replace(run, counting=counting, plan=plan, counts=saved_counts.encode(counts))
+        shard = replace(shard, saved=shards.stamp(after=shard.saved), run=run)
+        _write(path, document.to_text(Document([shard], place)).encode())
+        if join_file:
+            join_file.prune()
+        return Migrated(was, counts, sources, lacks_scores, copy)
+
+
+def _outdated(saved: Any, wanted: Wanted) -> Any:
+    """A side's positions, with each layout in them left to find the columns that are newly wanted."""
+    if isinstance(saved, list):
+        return [_outdated(each, wanted) for each in saved]
+    if not isinstance(saved, dict):
+        return saved
+    if isinstance(saved.get("format"), str):
+        columns = saved.get("columns", {}).items()
+        kept = {
+            role: name for role, name in columns if role in wanted or not role.startswith((GROUP, "time"))
+        }
+        return saved | {"columns": kept, "outdated": saved["format"] != "parquet"}
+    return {key: _outdated(value, wanted) for key, value in saved.items()}
+
+
+def _columns(counts: Aggregates) -> list[str]:
+    """Those of a CSV output."""
+    lines, _ = Engine(counts, Limits()).glance(None)
+    return list(dict.fromkeys(key for line in lines for key in flatten(line, counts.plan.group_by)))
+
+
+def _check_tables(config: Config, checkpoint: Checkpoint, new_columns: list[str]) -> None:
+    for path in (each for each in config.outputs if each.lower().endswith(".csv")):
+        with document.blaming(config.state or ""):
+            table = open_file(CsvFile, path, config, checkpoint.outlets)
+        due, header = table.saved.due, table.existing_header()
+        lacking = [each for each in new_columns if each not in (header or ())]
+        if lacking and header:
+            raise UserError(
+                f"{path} has no column for {', '.join(lacking)}, and would lose those values; "
+                "move it away, or name another file under outputs, and migrate again"
+            )
+        if lacking and due:
+            raise UserError(
+                f"the last run left rows to write to {path}, which have no column for {', '.join(lacking)}; "
+                "run the old config once more, then move the file away and migrate again"
+            )
+
+
+def _keep_copies(config: Config, path: str) -> str:
+    """The copy of the state finds the copy of the join's file beside it, as any state does."""
+    copy = f"{path}.before"
+    pairs = [(guards.join_path(path), guards.join_path(copy)), (path, copy)]
+    for _, target in pairs:
+        if any(guards.same_file(target, each) for each in (path, *config.outputs, config.rejects or path)):
+            raise UserError(f"{target} is to hold the old state, but the config uses it; rename that file")
+    for source, target in pairs:
+        if os.path.exists(source):
+            _write(target, Path(source).read_bytes())
+            shutil.copymode(source, target)
+    return copy
+
+
+def _write(path: str, data: bytes) -> None:
+    try:
+        replace_file(Path(path), data, token="new")
+    except OSError as error:
+        raise UserError(f"cannot write {path}: {error.strerror}; mend that and migrate again") from None
