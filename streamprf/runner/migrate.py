@@ -9,6 +9,7 @@ import os
 import shutil
 from collections.abc import Callable
 from contextlib import ExitStack, closing
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -127,8 +128,16 @@ def _check_tables(config: Config, checkpoint: Checkpoint, new_columns: list[str]
 
 
 def _keep_copies(config: Config, path: str) -> str:
-    """The copy of the state finds the copy of the join's file beside it, as any state does."""
+    """An earlier migration's copy gets a number, since it alone may hold what that one dropped."""
     copy = f"{path}.before"
+    if os.path.isfile(copy) and Path(copy).read_bytes() != Path(path).read_bytes():
+        _copy(config, copy, next(name for n in count(1) if not os.path.lexists(name := f"{copy}.{n}")))
+    _copy(config, path, copy)
+    return copy
+
+
+def _copy(config: Config, path: str, copy: str) -> None:
+    """The copy of the state finds the copy of the join's file beside it, as any state does."""
     pairs = [(guards.join_path(path), guards.join_path(copy)), (path, copy)]
     for _, target in pairs:
         if any(guards.same_file(target, each) for each in (path, *config.outputs, config.rejects or path)):
@@ -137,7 +146,6 @@ def _keep_copies(config: Config, path: str) -> str:
         if os.path.exists(source):
             _write(target, Path(source).read_bytes())
             shutil.copymode(source, target)
-    return copy
 
 
 def _write(path: str, data: bytes) -> None:
