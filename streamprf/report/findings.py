@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from streamprf.decode.snapshots import Line, time_of
+from streamprf.monitor.cadence import PERIODS
 from streamprf.plot.timeline import STREAM, Group, Snapshot
 from streamprf.report import scores
 from streamprf.report.scores import Row
@@ -66,6 +67,18 @@ class Findings:
         rolling = (each for each in self.windows if each.name != "all")
         telling = (each for each in rolling if not all(row.is_small for row in each.groups.values()))
         self.recent = next(telling, self.main)
+
+    def headline(self) -> Iterator[tuple[Standing, str]]:
+        """Each window with a remark. An unfinished period may be minutes old, so the last whole one leads."""
+        whole = [at for at, each in enumerate(self.snapshots) if not each.final]
+        for window in self.windows:
+            is_unfinished = self.latest.final and window.name in PERIODS
+            if is_unfinished and whole:
+                earlier = Findings(self.snapshots[: whole[-1] + 1], self.subject)
+                yield from (
+                    (each, "the last whole one") for each in earlier.windows if each.name == window.name
+                )
+            yield window, "unfinished" if is_unfinished else ""
 
     def _standing(self, window: str) -> Standing:
         before = self._period_before(window)

@@ -173,3 +173,10 @@ def test_bad_input_is_named_and_nothing_is_overwritten(fallen):
         report([str(fallen / "out.csv")], str(fallen / "state.json"), Selection(), Recorder())
     with pytest.raises(ConfigError, match="is a file to report on"):
         page_of(fallen, "r.html")
+
+
+def test_the_last_whole_day_stands_before_the_unfinished_one(folder):
+    rows = [{"ts": MARCH + HOUR * at, "y_true": 1, "y_pred": int(at < 48)} for at in range(50)]
+    folder.read(rows, every="day", windows=["day"], outputs=["out.jsonl"])
+    said = words(page_of(folder, "out.jsonl"), "answer")
+    assert re.search("the last whole one 24 events.*Recall 1.000.*unfinished 2 events.*Recall 0.000", said)
