@@ -76,6 +76,7 @@ def test_commands_run(folder, page):
                 f"{name.replace('monitor', 'eu')}.jsonl",
                 state=f"{name}.state.json",
                 outputs=["snapshots.jsonl"],
+                **({"windows": ["all", "1h"], "group_by": ["model"]} if page.name == "plots.md" else {}),
             )
     lines = [line for _, code in blocks(page, "sh") for line in code.splitlines()]
     commands = [
