@@ -138,6 +138,7 @@ class Folder:
     def __init__(self, path):
         self.path = Path(path)
         self.clock, self.block = MovableClock(), BLOCK  # for runs in this process
+        self.most_held = Host._field_defaults["most_held"]
 
     def __truediv__(self, name):
         return self.path / name
@@ -176,7 +177,7 @@ class Folder:
         return terminal.out
 
     def host(self):
-        self.last_host = Host(Recorder(), Stop(), self.clock, self.block)
+        self.last_host = Host(Recorder(), Stop(), self.clock, self.block, self.most_held)
         return self.last_host
 
     def read(self, content, name="log", **settings):

@@ -1,10 +1,13 @@
 """Check the values that a `Monitor` is handed, and read them as a log's values would be read."""
 
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
+from operator import itemgetter
 from typing import Any
 
+import numpy as np
 from msgspec import structs
 
 from streamprf.config.config import Config
@@ -17,8 +20,10 @@ from streamprf.decode.values.labels import id_text, plain_text
 from streamprf.decode.values.scores import of_positive
 from streamprf.monitor.plan import Group
 from streamprf.text import quote
-from streamprf.timing import DAY, parse_instant
+from streamprf.timing import DAY, now, parse_instant
 
+_ONE = 1
+_SCALARS = frozenset({bool, int, str, type(None)})
 _MOST_REMEMBERED = 100_000
 _YEAR_1900 = -2_208_988_800_000_000
 
@@ -39,7 +44,49 @@ class Arguments:
         self.has_decisions = False  # whether some score came with a predicted label
         # By type too, since True and 1 are one key to a dict and two labels here.
         self._labels: dict[tuple[type, Any], Any] = {}
+        self._events: dict[tuple[Any, ...], tuple[Any, ...]] = {}
+        self._group_values: Any = itemgetter(*self._group_by) if self._group_by else _itself
         self._texts: dict[tuple[type, Any], str | None] = {}
+
+    def event(self, y_true: Any, y_pred: Any, w: Any, score: Any, t: Any, group: Any) -> tuple[Any, ...]:
+        """The truth, then as `predicted`. Loops repeat a few labels and groups, so those are read once."""
+        try:
+            values = self._group_values(group)
+            row = self._events[y_true, y_pred, values, type(y_true), type(y_pred), type(values)]
+        except (
+            Exception
+        ):  # it is new, cannot be a key, or lacks a group; each kind of frame has its own error
+            row = self.label(y_true, "y_true"), *self.predicted(y_pred, w, score, t, group)
+            self._remember_event(y_true, y_pred, group)
+            return row
+        if score is None and t is None and w is _ONE:
+            return row
+        label, score = (row[1], None) if score is None else self.output(y_pred, score)
+        return row[0], label, row[2], score, *self._time_and_weight(t, w)
+
+    def predicted(self, y_pred: Any, w: Any, score: Any, t: Any, group: Any) -> tuple[Any, ...]:
+        """The label, group, score, time and weight."""
+        label, score = self.output(y_pred, score)
+        time, weight = self._time_and_weight(t, w)
+        return label, self.group(group), score, time, weight
+
+    def _time_and_weight(self, t: Any, w: Any) -> tuple[int | None, float]:
+        return None if t is None else self.time(t, "t", now()), 1 if w is _ONE else self.weight(w, "w")
+
+    def _remember_event(self, y_true: Any, y_pred: Any, group: Any) -> None:
+        """Only where the key says all: inside a tuple, 1 and 1.0 would be one key and two groups."""
+        with suppress(Exception):
+            values = self._group_values(group)
+            is_text = type(values) is tuple and all(type(each) is str for each in values)
+            is_plain = all(
+                each is None or _is_plain(each) for each in (y_true, y_pred, None if is_text else values)
+            )
+            if is_plain and len(self._events) < _MOST_REMEMBERED:
+                key = y_true, y_pred, values, type(y_true), type(y_pred), type(values)
+                self._events[key] = (
+                    self.label(y_true, "y_true"),
+                    *self.predicted(y_pred, 1, None, None, group),
+                )
 
     def label(self, value: Any, name: str) -> Any:
         """A boolean in a binary task, else text or a tuple of text."""
@@ -72,7 +119,7 @@ class Arguments:
 
     def prediction(self, value: Any, name: str) -> tuple[Any, float | None]:
         """The predicted label; and the score, if the value holds probabilities by class."""
-        if not isinstance(value, Mapping):
+        if type(value) in _SCALARS or not isinstance(value, Mapping):  # the first test is the quicker
             no_labels = self._task == "multilabel" and isinstance(value, str) and not value.strip()
             return () if no_labels else self.label(value, name), None
         if self._task == "multilabel":
@@ -252,9 +299,17 @@ def _sound(value: Any, name: str) -> Any:
     return value
 
 
+def _itself(value: Any) -> Any:
+    return value
+
+
+def _is_plain(value: Any) -> bool:
+    """Whether it can be remembered: it cannot change, as a tensor can, and equals itself."""
+    return isinstance(value, str | int | float | np.integer | np.bool_) and bool(value == value)
+
+
 def _remembered(memory: dict[tuple[type, Any], Any], value: Any, result: Any) -> Any:
-    """Only for values that cannot change, as a tensor can."""
-    if len(memory) < _MOST_REMEMBERED and isinstance(value, str | int | float) and value == value:
+    if len(memory) < _MOST_REMEMBERED and _is_plain(value):
         memory[type(value), value] = result
     return result
 

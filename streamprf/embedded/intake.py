@@ -30,7 +30,9 @@ class Intake:
     def __init__(self, core: MonitorCore, limits: Limits) -> None:
         self.snapshots: list[Snapshot] = []  # for the caller to take
         self._core, self._limits, self._plan = core, limits, core.plan
+        self._needs_time = core.plan.needs_time
         self._rows: list[Row] = []
+        self._holds_ids = False  # the rows are the join's; those of `add_event` never wait among them
         self.scores = ScoreCheck()
         self._groups, self._labels = {None, *core.counts.groups}, set[Any]()
         self._classes = set(core.counts.classes)
@@ -41,21 +43,28 @@ class Intake:
             self._earliest_paired = 1 << 62
         self._look_ahead()
 
-    def add_event(self, truth: Any, prediction: Any, group: Any, score: Any, time: Any, weight: Any) -> None:
+    def add_event(self, row: Row) -> bool:
+        """True if nothing was counted, since the row can wait."""
+        truth, prediction, group, score, time, weight = row
         if truth is None or prediction is None:
             self.skip("unlabelled" if truth is None else "rejected")
-            return
-        self._admit(group, truth, prediction)
-        if self._plan.needs_time:
+            return True
+        if group not in self._groups or truth not in self._labels or prediction not in self._labels:
+            self._check_limits([group], [truth, prediction])
+        rows, waits = self._rows, True
+        if self._holds_ids:
+            self.flush()
+            waits = False
+        if self._needs_time:
             time = self._dated(time)
+            row = truth, prediction, group, score, time, weight
             if time < self._earliest:
                 self._earliest, self._deadline = time, self._core.deadline(time)
-        rows = self._rows
-        if rows and len(rows[0]) > 6:
-            self.flush()
-        rows.append((truth, prediction, group, score, time, weight))
+        rows.append(row)
         if len(rows) > self._room or (time is not None and time >= self._deadline):
             self.flush()
+            return False
+        return waits
 
     def add_to_join(
         self, name: str, each: Any, side: int, label: Any, group: Any, score: Any, time: Any, weight: Any
@@ -66,10 +75,11 @@ class Intake:
         if label is None:
             self.skip("rejected" if side == PREDICTION else "unlabelled")
             return
-        self._admit(group, label, label)
+        if group not in self._groups or label not in self._labels:
+            self._check_limits([group], [label])
         keeps_time, now = side == core.timed_side, core.clock.wall.now()
         waits = side == PREDICTION and join.rules.wait
-        if waits or (keeps_time and self._plan.needs_time):
+        if waits or (keeps_time and self._needs_time):
             time = self._dated(time)
         elif side != PREDICTION and not join.rules.timed_labels:
             time = None
@@ -88,9 +98,10 @@ class Intake:
         # With `for_each`, a label may complete the pairs of all the predictions that are pending.
         beyond_rows = core.pending if join.rules.for_each and self._plan.every_events and not core.lag else 0
         may_be_due = len(self._rows) + beyond_rows >= self._room or self._latest >= deadline
-        if may_be_due or (self._rows and len(self._rows[0]) == 6):
+        if may_be_due or not self._holds_ids:
             self.flush()
         self._rows.append((*labels, group, score, time, weight, name, each, side, reached))
+        self._holds_ids = True
         if may_be_due:
             self.flush()
 
@@ -113,6 +124,7 @@ class Intake:
     def flush(self) -> None:
         if rows := self._rows.copy():
             self._rows.clear()
+            self._holds_ids = False
             events = batches.from_rows(rows, self._plan)
             self.scores.take(events)
             if events.ids is None:
@@ -135,10 +147,6 @@ class Intake:
         clock = self._core.clock
         clock.stamping = time is None
         return clock.wall.now() if time is None else time
-
-    def _admit(self, group: Any, truth: Any, prediction: Any) -> None:
-        if group not in self._groups or truth not in self._labels or prediction not in self._labels:
-            self._check_limits([group], [truth, prediction])
 
     def _check_limits(self, groups: Iterable[Any], labels: list[Any]) -> None:
         """The core would notice only later, and with the events counted."""

@@ -70,6 +70,7 @@ class Monitor:
             if callback is not None and not callable(callback):
                 raise ValueError(f"{name}={quote(callback)} cannot be called; give a function")
         self._config, self._lock, self._closed = config, threading.RLock(), False
+        self._is_calm = False  # it is open, and an event that only waits leaves nothing to deliver or commit
         self._delivery = delivery = Delivery(config, on_snapshot, on_alert)
         self._core, self._intake = delivery.core, Intake(delivery.core, config.limits)
         self._read = Arguments(config, delivery.messages.warn_once)
@@ -89,11 +90,13 @@ class Monitor:
         group: Values | None = None,
     ) -> None:
         """Count one event. `y_pred` is a label or river's `{class: probability}`, or a pair of them."""
-        row = self._read.label(y_true, "y_true"), *self._prediction(y_pred, w, score, t, group)
+        row = self._read.event(y_true, y_pred, w, score, t, group)
         with self._lock:
-            self._check_open()
-            self._intake.add_event(*row)
-            self._after_events()
+            if not self._is_calm:
+                self._check_open()
+            waits = self._intake.add_event(row)
+            if not (waits and self._is_calm) or self._delivery.messages.warnings:
+                self._after_events()
 
     def update_many(
         self,
@@ -128,7 +131,7 @@ class Monitor:
         group: Values | None = None,
     ) -> None:
         """Hold a prediction until the label with its id is added, or pair it with one that came first."""
-        self._join(id, self._read.each(group), PREDICTION, *self._prediction(y_pred, w, score, t, group))
+        self._join(id, self._read.each(group), PREDICTION, *self._read.predicted(y_pred, w, score, t, group))
 
     def add_truth(self, id: Any, y_true: Any, *, t: Instant | str | None = None) -> None:
         """The label for a prediction's id. Its time is used with `truth={"time": True}`."""
@@ -253,19 +256,6 @@ class Monitor:
         storing.restore(shard, self._core)
         self._intake = Intake(self._core, self._config.limits)
 
-    def _prediction(self, y_pred: Any, w: Any, score: Any, t: Any, group: Any) -> tuple[Any, ...]:
-        """The label, group, score, time and weight."""
-        read = self._read
-        label, score = read.output(y_pred, score)
-        instant = None if t is None else read.time(t, "t", timing.now())
-        return (
-            label,
-            read.group(group),
-            score,
-            instant,
-            1 if type(w) is int and w == 1 else read.weight(w, "w"),
-        )
-
     def _join(self, id: Any, *row: Any) -> None:
         if not self._config.plan.joined:
             raise ValueError(
@@ -281,6 +271,7 @@ class Monitor:
     def _counted(self) -> Iterator[None]:
         """Holds the lock, with no event still waiting to be counted."""
         with self._lock:
+            self._is_calm = False
             self._intake.flush()
             yield
 
@@ -303,7 +294,7 @@ class Monitor:
 
     def _after_events(self) -> None:
         delivery = self._delivery
-        delivery.changed = True
+        delivery.changed, self._is_calm = True, False
         if self._intake.snapshots:
             self._stage_snapshots()
         if delivery.next_tick and time.monotonic() >= delivery.next_tick:
@@ -313,6 +304,7 @@ class Monitor:
             self._commit()
             delivery.next_tick = time.monotonic() + TICK
         delivery.call_back()
+        self._is_calm = not (delivery.next_tick or self._closed or self._intake.snapshots)
 
     def _stage_snapshots(self) -> None:
         snapshots, self._intake.snapshots = self._intake.snapshots, []

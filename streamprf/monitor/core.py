@@ -1,7 +1,7 @@
 """One clock, one join and one set of closing rules, for `streamprf run` and for the public `Monitor`."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -134,6 +134,16 @@ class MonitorCore:
         clock = self.clock
         if (now := self.now) is not None and (clock.follow or clock.stamping or self.lag):
             yield from self._engine.until(self._held_back(now) - self.plan.lateness)
+
+    def foresee(self, totals: Mapping[str, int], *, scored: bool) -> None:
+        """Finished logs hold this much more. Boundaries that pass early show it, as if all had been read."""
+        self._engine.foreseen = {name: self.counts.totals[name] + more for name, more in totals.items()}
+        self.counts.scored |= scored
+
+    def pass_early(self, unread_from: int, *, resumable: bool) -> Iterator[Snapshot]:
+        """The first of `last_boundaries`, given that no unread event lies before a time."""
+        if (newest := self.counts.newest) is not None:
+            yield from self._engine.until(min(unread_from, newest - self.plan.lateness * resumable))
 
     def advance(self, time: int) -> Iterator[Snapshot]:
         self.clock.advanced = later(self.clock.advanced, time)

@@ -22,6 +22,7 @@ class Engine:
         self.alerts = alerts or Alerts(counts)
         self.warnings: list[str] = []  # for the caller to take and tell
         self._reducer, self._scorer = Reducer(self.plan), Scorer(self.plan)
+        self.foreseen: dict[str, int] = {}  # totals as they will stand at the logs' end, if those are known
         self._classes_checked = 0
 
     def feed(
@@ -144,7 +145,8 @@ class Engine:
         return lines
 
     def _unmarked(self, counters: CountersByWindow, time: int | None, *, final: bool) -> list[Line]:
-        return self._scorer.snapshot(counters, time, self.counts, final=final)
+        totals = self.counts.totals if final else self.counts.totals | self.foreseen
+        return self._scorer.snapshot(counters, time, self.counts, totals, final=final)
 
     def _take(self, counters: CountersByWindow, time: int | None, *, final: bool = False) -> Snapshot:
         lines = self._unmarked(counters, time, final=final)

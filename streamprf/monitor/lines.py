@@ -39,7 +39,13 @@ class Scorer:
         }
 
     def snapshot(
-        self, counters: CountersByWindow, time: int | None, counts: Aggregates, *, final: bool
+        self,
+        counters: CountersByWindow,
+        time: int | None,
+        counts: Aggregates,
+        totals: dict[str, int],
+        *,
+        final: bool,
     ) -> list[Line]:
         plan = self._plan
         start = {
@@ -64,7 +70,7 @@ class Scorer:
                     line |= self._comparison.keys(counter, line, self._scores(counter.challenger))
                 if counts.scored and (measures := self._of_sweep[window.name]):
                     line |= self._sweep(whole_sweep(counters, window, group), measures)
-                line |= counts.totals
+                line |= totals
                 if since := counts.windows[window.name].since_of(group):
                     line["since_events"] = since
                 lines.append(line)

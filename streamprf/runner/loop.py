@@ -15,6 +15,7 @@ from streamprf.runner.commit import Committer
 from streamprf.runner.diagnostics import Diagnostics, Findings, no_time_column, shown, unit
 from streamprf.runner.displays import Displays
 from streamprf.runner.signals import Stop
+from streamprf.runner.survey import Survey, survey
 from streamprf.runner.throttle import Throttle
 from streamprf.sinks.base import Item, RejectedRows
 from streamprf.sinks.terminal import Terminal
@@ -35,6 +36,7 @@ class Host(NamedTuple):
     stop: Stop
     clock: Clock = Clock()
     block: int = BLOCK
+    most_held: int = 100_000  # step-and-group pairs, before a finished log is surveyed
 
 
 class Input(NamedTuple):
@@ -75,6 +77,10 @@ class Loop:
         self._settling = Throttle(0.5, share=0.25)
         self._changed = config.follow  # a follow's state exists from its start
         self._ran_on = monitor.clock.ran_on  # as it was last committed
+        # Only finished logs wait for their end. A join's totals cannot be known without joining.
+        self._may_survey = config.plan.by_time and not streaming and not config.plan.joined
+        self._most_held = min(host.most_held, config.limits.steps // 2)
+        self._survey: Survey | None = None
         self._largest_block = host.block
         self._block = min(1 << 12, host.block) if config.plan.every_events or streaming else host.block
 
@@ -87,6 +93,7 @@ class Loop:
         for chunk in () if self.stop else chunks(lambda: self._block):
             self._diagnose(side, chunk)
             self._count(side, chunk, stream=self.config.follow or source.is_stream)
+            self._pass_early(chunk)
             self.checkpoint()
             found = True
             if self.stop:
@@ -97,6 +104,7 @@ class Loop:
         """Count a chunk whose events a worker has reduced."""
         self._diagnose(side, chunk)
         self.monitor.absorb(digest, totals, chunk.partition)
+        self._pass_early(chunk)
         self.checkpoint()
 
     def idle(self) -> None:
@@ -174,15 +182,36 @@ class Loop:
         )
 
     def _open(self, side: Side, saved: dict[str, Any], stack: ExitStack) -> Input:
-        config = self.config
-        ending = Ending.WAIT if config.follow else Ending.WHOLE if config.state else Ending.FINAL
-        then, now = self._committer.folder, os.path.dirname(config.state or "")
-        moved = None if then == now else (then, now)
-        setup = Setup(side.rules, ending, self.terminal.warn, saved, moved, config.kafka_settings())
-        with document.blaming(config.state or ""):
+        then, now = self._committer.folder, os.path.dirname(self.config.state or "")
+        setup = self._setup(side, saved)._replace(moved=None if then == now else (then, now))
+        with document.blaming(self.config.state or ""):
             sources = [stack.enter_context(closing(each)) for each in open_sources(side.patterns, setup)]
             diagnostics = Diagnostics(side.rules, saved.get("seen", ()), self.terminal, self._findings)
-        return Input(LABEL if side is config.truth else PREDICTION, sources, diagnostics)
+        return Input(LABEL if side is self.config.truth else PREDICTION, sources, diagnostics)
+
+    def _setup(self, side: Side, positions: dict[str, Any]) -> Setup:
+        config = self.config
+        ending = Ending.WAIT if config.follow else Ending.WHOLE if config.state else Ending.FINAL
+        return Setup(side.rules, ending, self.terminal.warn, positions, None, config.kafka_settings())
+
+    def _pass_early(self, chunk: Chunk) -> None:
+        """Emit the boundaries that nothing unread can change, once too many counts wait for the logs' end."""
+        boundaries, config = self.monitor.counts.boundaries, self.config
+        if self._survey:
+            self._survey.note(chunk)
+        elif self._may_survey and boundaries and boundaries.held > self._most_held:
+            self._may_survey = False
+            setup = self._setup(config.predictions, self.inputs[-1].position())
+            found = survey(config.predictions.patterns, setup, self._block, lambda: bool(self.stop))
+            if found and not verdict.will_fail(found, self._findings, config):
+                self._survey = found
+                self.monitor.foresee(found.totals, scored=found.scored)
+        if self._survey:
+            snapshots = self.monitor.pass_early(self._survey.unread_from, resumable=bool(config.state))
+            for snapshot in snapshots:
+                self.stage([snapshot])
+                if self.stop:
+                    break
 
     def _commit(self) -> None:
         committer = self._committer

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from streamprf.config.config import Config
 from streamprf.monitor.aggregates import Aggregates
-from streamprf.runner.diagnostics import Diagnostics
+from streamprf.runner.diagnostics import Diagnostics, Findings
+from streamprf.runner.survey import Survey
 
 
 def nothing_counted(sides: Sequence[Diagnostics], counts: Aggregates) -> str | None:
@@ -20,6 +21,13 @@ def nothing_counted(sides: Sequence[Diagnostics], counts: Aggregates) -> str | N
         cause = "there are labels, but no predictions for them; see input.paths"
     cause = cause or "no row has a truth; see columns.y_true, or truth if the labels are in another log"
     return f"none of the {rows:,} rows read could be counted: {cause}"
+
+
+def will_fail(rest: Survey, so_far: Findings, config: Config) -> bool:
+    """Whether the rows that are still to be read will end the run with an error."""
+    rejected, rows = so_far.rejected + rest.totals["rejected"], so_far.rows + rest.rows
+    most = 0 if config.fail_on_error else config.max_rejected
+    return most is not None and rejected / max(rows, 1) > most
 
 
 def too_much_unread(sides: Sequence[Diagnostics], config: Config) -> str | None:
