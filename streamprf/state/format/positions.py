@@ -1,0 +1,119 @@
+"""How far each kind of source has been read."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+# How far files have been read. Only `sources.files` knows what these mean.
+
+
+class Layout(Struct, frozen=True, omit_defaults=True):
+    """How one file is written."""
+
+    format: str  # jsonl, json (an array, or objects over several lines), csv, logfmt or parquet
+    columns: dict[str, str] = {}  # the name or path that plays each role
+    header: tuple[str, ...] = ()
+    delimiter: str = ","
+    cr: bool = False  # lines end in a bare carriage return
+    day_first: bool | None = None
+    runtime: str | None = None  # docker or cri, if a container runtime wrote the lines
+    dotted: bool = False  # the dates that `day_first` is about are written as 03.04.2025
+    escape: str = ""  # what comes before a quote inside a cell, unless that is a second quote
+    unchecked: bool = False  # the header is yet to be compared with the rows below it
+    subheaders: tuple[tuple[str, ...], ...] = ()  # the header's further rows
+    overfull: bool = False  # rows have too many cells, so an empty last one is no trailing delimiter
+    unjudged: bool = False  # the columns were chosen by name, before there were rows to judge them by
+    blanks: bool = False  # the delimiter is any run of spaces and tabs
+    outdated: bool = False  # since a migration, the config may want columns that are not among these
+
+
+class OpenLine(Struct, frozen=True, omit_defaults=True):
+    """The parts so far of a line that a container runtime has split."""
+
+    runtime: str
+    stream: str
+    envelope: bytes  # the first part less its text
+    text: bytes
+    line: int | None  # its first in this file, if any, counted from the cursor: -1 is the line before
+    overlong: bool = False  # only the start of the text is kept
+    counted: bool = False  # it was a whole record, and only its line end is to come
+
+
+class SavedCursor(Struct, omit_defaults=True):
+    name: str  # where the file was last seen
+    inode: int = 0
+    modified: int = 0  # nanoseconds
+    offset: int = 0
+    lines: int = 0
+    rows: int = 0
+    head: list[tuple[int, int]] = []  # (length, checksum) of the first few lines, and of the whole head
+    tail: int = 0  # the checksum of the bytes before the offset
+    layout: Layout | None = None
+    earlier_layout: Layout | None = None  # of the file before it at its path: for a header, and for dates
+    skipping: bool = False  # it stands inside an overlong line
+    read_size: int | None = None  # the size on disk at which no more could be read
+    passed: Literal["old", "repeat"] | None = None  # not to be read: it predates the run, or repeats another
+    generation: int | None = None  # of the inode
+    open_lines: tuple[OpenLine, ...] = ()
+
+
+class SavedLog(Struct, omit_defaults=True):
+    """One path, and its rotated copies."""
+
+    path: str
+    current: SavedCursor
+    earlier: list[SavedCursor] = []
+    floor: int | None = None  # no copy made since the last look is older; None before the first look
+    forgot: bool = False  # some copy that was read still exists, and is no longer among `earlier`
+    infix: bool = False  # its copies are named as app.1.log is
+    newest: int | None = None  # the latest time of an event read here
+    shapes: list[str] = []  # unusual names that its copies have had, as "old/-#.log"; `infix` implies some
+    upwards: bool | None = None  # whether higher numbers mark newer copies, once that has shown
+
+
+# Which objects have been read. Only `sources.objects` knows what these mean.
+
+
+class SavedObject(Struct, array_like=True):
+    size: int  # these two as it was last listed
+    modified: int
+    version: int  # a checksum of its ETag
+    fingerprint: int  # of its size and its first bytes
+    rows: int
+
+
+class SavedObjects(Struct, omit_defaults=True):
+    """The position of the kind "objects"."""
+
+    done: dict[str, SavedObject] = {}  # by URL
+    begun: list[SavedCursor] = []  # with the version as `inode`, and the fingerprint as `generation`
+    newest: dict[str, int] = {}  # the latest time of an event, for each URL of the config
+
+
+# How far topics have been read. Only `sources.kafka` knows what these mean.
+
+
+class MessageMark(Struct, frozen=True, array_like=True):
+    """Enough about a message to notice that another has its offset."""
+
+    offset: int
+    time: int  # milliseconds
+    checksum: int
+
+
+class SavedPartition(Struct, omit_defaults=True):
+    offset: int  # the next one to read
+    first: MessageMark | None = None  # of the messages read
+    last: MessageMark | None = None
+    arrived: int = 0  # when the last was read, by the wall clock
+    newest: int | None = None  # the latest time of an event read here
+
+
+class SavedTopic(Struct, omit_defaults=True):
+    """A side lists these under "topics"."""
+
+    name: str
+    cluster: str  # its id
+    brokers: str  # as the URL last named them
+    partitions: dict[int, SavedPartition] = {}
+    layout: Layout | None = None

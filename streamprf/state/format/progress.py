@@ -1,0 +1,115 @@
+"""Where a run or a monitor stands. This part resumes."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from streamprf.state.format.runs import Group, SavedRule
+
+Firing = tuple[str, Group]  # a rule's name, and the group for which it fires
+
+
+class Due(Struct, omit_defaults=True):
+    """Text that is about to be appended to an output, and where."""
+
+    text: str
+    offset: int = 0
+    tail: int = 0  # the checksum of the bytes before the offset
+    header: str = ""  # what a new file begins with
+    replace: bool = False  # the file's old content is from another run
+    since: int = 0  # nanoseconds; a rotated copy that is older cannot hold any of the text
+
+
+class SavedOutput(Struct, omit_defaults=True):
+    started: bool = False
+    due: Due | None = None
+
+
+class SavedOutbox(Struct, omit_defaults=True):
+    """The alert events that one webhook has yet to accept. `outlets` lists these under "/webhooks"."""
+
+    webhook: str  # a short checksum of how the config writes it; never the URL
+    events: list[str] = []  # the requests' bodies, oldest first
+    dropped: int = 0  # past `limits.undelivered`
+
+
+class JoinSpan(Struct, frozen=True):
+    """The entries of the join's file from `first` up to, but not including, `next`."""
+
+    first: int = 0
+    next: int = 0
+    rows: int = 0
+    newest: int | None = None
+
+
+class Lead(Struct, frozen=True):
+    """A closing snapshot that stood ahead of boundaries which `lateness` held back."""
+
+    time: int
+    behind: list[Firing]  # what fired at the last boundary
+
+
+class Moment(Struct, frozen=True, array_like=True):
+    """A snapshot's place in the stream."""
+
+    time: int | None
+    events: int
+
+
+class Onset(Struct, frozen=True, array_like=True):
+    """Where a change may have begun, and the trials before it."""
+
+    moment: Moment
+    successes: int
+    failures: int
+
+
+class SavedDetector(Struct, array_like=True):
+    """One group's sequential test. The lists have an item for each odds ratio."""
+
+    successes: int
+    failures: int
+    level: float | None
+    firing: bool
+    onset: Onset | None
+    log_sums: list[float]
+    cusums: list[float]
+    starts: list[Onset | None]
+
+
+class SavedWatch(Struct, omit_defaults=True):
+    """What a rule remembers of the periodic snapshots."""
+
+    rule: SavedRule
+    streaks: list[tuple[Group, int]] = []
+    moment: Moment | None = None  # of the last snapshot
+    judged: list[tuple[Group, tuple[int, int]]] = []  # the lifetime successes and failures by then
+    detectors: list[tuple[Group, SavedDetector]] = []
+
+
+class Progress(Struct, kw_only=True, omit_defaults=True):
+    """What a monitor remembers beside its counts and its waiting ids."""
+
+    firing: list[Firing] = []
+    lead: Lead | None = None
+    watches: list[SavedWatch] = []
+    ran_on: int = 0  # how far time has run on past the newest event
+    advanced: int | None = None  # how far `Monitor.advance` has moved it
+    stamping: bool = False  # the events take the clock's time
+
+
+class Checkpoint(Progress, kw_only=True):
+    folder: str  # where the state lay, so that a folder which is moved whole carries on
+    # For the truth, if there is one, and for the predictions: each source's position by its kind, and
+    # under "seen" the roles that some row has had. The files' kind is "trails", a list of `SavedLog`.
+    sides: list[dict[str, Any]]
+    outlets: dict[str, Any]  # what each sink has prepared; a file's `SavedOutput`, by its path from `folder`
+    journal: JoinSpan = JoinSpan()
+
+
+class SavedMonitor(Progress, kw_only=True):
+    """What makes a shard a whole `Monitor`."""
+
+    keywords: dict[str, Any]
+    waiting: str | None = None  # the join's ids, as the JSON text of an entry in the join's file
+    join_time: int | None = None  # the latest time of a prediction

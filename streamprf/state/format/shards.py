@@ -1,0 +1,73 @@
+"""The document, its shards, and the counters and windows in them."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+Positive = Annotated[int, Meta(gt=0)]
+Position = Annotated[int, Meta(gt=-(2**62), lt=2**62)]  # microseconds, ticks or events
+SavedCells = list[tuple[Any, int | list[str]]]
+
+
+# Counters and windows
+
+
+class SavedCounter(Struct, tag_field="kind", tag="counter"):
+    task: str
+    settings: dict[str, Any]
+    cells: SavedCells
+
+
+class SavedCountWindow(Struct, tag_field="kind", tag="count_window"):
+    counter: SavedCounter  # empty: it gives the settings
+    size: Positive
+    keys: list[Any]
+    events: list[Annotated[int, Meta(ge=0)]]  # indexes into `keys`, oldest first
+    weights: list[int | float] | None
+
+
+class SavedTimeWindow(Struct, tag_field="kind", tag="time_window"):
+    counter: SavedCounter  # empty
+    period: Positive
+    span: Positive
+    newest: Position | None
+    ticks: list[tuple[int, SavedCells]]
+
+
+class SavedDecayWindow(Struct, tag_field="kind", tag="decay_window"):
+    counter: SavedCounter  # as of `base`
+    half_life: Positive
+    by_events: bool
+    base: Position
+    newest: Position | None
+
+
+Saved = SavedCounter | SavedCountWindow | SavedTimeWindow | SavedDecayWindow
+
+
+class SavedMetric(Struct):
+    """What makes a counter or a window one of the metrics in `streamprf.river`."""
+
+    name: str  # of its class
+    settings: dict[str, Any]  # its constructor's arguments; `beta` is text, since JSON has no infinity
+    skipped: Annotated[int, Meta(ge=0)]
+
+
+# The document
+
+
+class Shard(Struct, omit_defaults=True):
+    """One save of one worker's counts."""
+
+    name: str
+    saved: int  # by the saver's clock
+    content: Saved
+    includes: dict[str, int] = {}  # saves of other shards that `content` holds and cannot give back
+    run: Any = None  # a `SavedRun`; `content` is then its lifetime counter
+    monitor: Any = None  # a `SavedMonitor`
+    metric: SavedMetric | None = None
+
+
+class Document(Struct, omit_defaults=True):
+    shards: list[Shard]
+    checkpoint: Any = None  # a `Checkpoint`; a merge has none
