@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from heapq import heappop, heappush
 from typing import TYPE_CHECKING, Any, Self
 
@@ -137,6 +138,11 @@ class TimeWindow(Window[C]):
     def ticks_held(self) -> int:
         """The number of ticks with events, which is what memory grows with."""
         return len(self._ticks)
+
+    def state_at(self, ticks: Iterable[int]) -> State:
+        """The members of `to_state` that change, with only these of its ticks."""
+        held = [(tick, encode_cells(self._ticks[tick])) for tick in ticks if tick in self._ticks]
+        return {"newest": self._newest, "ticks": held}
 
     def to_state(self) -> State:
         return {
