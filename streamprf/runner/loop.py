@@ -27,6 +27,7 @@ from streamprf.timing import SECOND, Clock
 POLL = 0.08  # seconds between looks at a log that has nothing new
 _STAGED_BYTES = 1 << 22  # how much output may wait for a commit
 _SMALLEST_BLOCK = 256
+_SURVEYED_BLOCK = 1 << 19  # boundaries pass early only between blocks, so these set how many counts wait
 
 
 class Host(NamedTuple):
@@ -36,7 +37,7 @@ class Host(NamedTuple):
     stop: Stop
     clock: Clock = Clock()
     block: int = BLOCK
-    most_held: int = 100_000  # step-and-group pairs, before a finished log is surveyed
+    most_held: int = 50_000  # step-and-group pairs, before a finished log is surveyed
 
 
 class Input(NamedTuple):
@@ -201,6 +202,7 @@ class Loop:
             self._survey.note(chunk)
         elif self._may_survey and boundaries and boundaries.held > self._most_held:
             self._may_survey = False
+            self._block = self._largest_block = min(self._block, _SURVEYED_BLOCK)
             setup = self._setup(config.predictions, self.inputs[-1].position())
             found = survey(config.predictions.patterns, setup, self._block, lambda: bool(self.stop))
             if found and not verdict.will_fail(found, self._findings, config):
