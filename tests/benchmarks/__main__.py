@@ -1,6 +1,6 @@
 """Measure streamprf beside its peers, check that their answers agree, and print the ratios.
 
-    python -m tests.benchmarks [library] [logs] [batches] [growth] [kafka] [state] [follow] [alerts] [gains]
+    python -m tests.benchmarks [PART ...]    # the keys of PARTS; all by default
 
 Exits 1 if a figure misses its bar. Needs the extra `dev`, Linux, and 3 GB in the temporary folder.
 """
@@ -10,14 +10,28 @@ import platform
 import sys
 import tempfile
 
-from tests.benchmarks import alerts, batches, follow, gains, growth, kafka, library, logs, state
+from tests.benchmarks import (
+    alerts,
+    batches,
+    embedded,
+    follow,
+    gains,
+    growth,
+    kafka,
+    library,
+    logs,
+    ordered,
+    state,
+)
 from tests.support import Folder
 
 PARTS = {
     "library": library,
+    "embedded": embedded,
     "logs": logs,
     "batches": batches,
     "growth": growth,
+    "ordered": ordered,
     "kafka": kafka,
     "state": state,
     "follow": follow,

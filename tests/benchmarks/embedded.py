@@ -15,7 +15,9 @@ def measure(folder):
     rows = [(rng.random() < 0.3, rng.random() < 0.3, rng.choice(REGIONS)) for _ in range(EVENTS)]
 
     def with_river():
-        scores = {key: [metrics.F1(), utils.Rolling(metrics.F1, window_size=WINDOW)] for key in (None, *REGIONS)}
+        scores = {
+            key: [metrics.F1(), utils.Rolling(metrics.F1, window_size=WINDOW)] for key in (None, *REGIONS)
+        }
         for truth, prediction, region in rows:
             for metric in scores[None] + scores[region]:
                 metric.update(truth, prediction)
@@ -29,4 +31,6 @@ def measure(folder):
 
     (theirs, ours), (expected, found) = best_times(with_river, with_monitor, repeats=5)
     assert found == expected
-    yield Figure("Monitor, two windows by group / river", theirs / ours, "x", 3, note=f"{ours / EVENTS * 1e9:.0f} ns")
+    yield Figure(
+        "Monitor, two windows by group / river", theirs / ours, "x", 3, note=f"{ours / EVENTS * 1e9:.0f} ns"
+    )

@@ -14,4 +14,10 @@ def measure(folder):
         log = make_log(folder, f"{days}-days.csv", days * ROWS_A_DAY, groups=GROUPS, select=select)
         job = "--every", "1m", "--window", "1m", "--set", "group_by=[model]", "--output", os.devnull
         peaks.append(peak_megabytes("run", log, *job))
-    yield Figure("20 days by minute and group / 2, peak memory", peaks[1] / peaks[0], "x", most=1.5, note=f"{peaks[1]:.0f} MB")
+    yield Figure(
+        "20 days by minute and group / 2, peak memory",
+        peaks[1] / peaks[0],
+        "x",
+        most=1.5,
+        note=f"{peaks[1]:.0f} MB",
+    )
