@@ -58,8 +58,8 @@ class Counter(Accumulator):
 
     def revert(self, y_true: Any, y_pred: Any, w: float = 1) -> None:
         """Take back one event, with the weight that it was counted with."""
-        cells, held = self.cells_of({self.key_of(y_true, y_pred): weigh(w)}), self.to_cells()
-        if not all(is_possible(held.get(cell, 0) - tally) for cell, tally in cells.items()):
+        cells = self.cells_of({self.key_of(y_true, y_pred): weigh(w)})
+        if not all(is_possible(self.tally_of(cell) - tally) for cell, tally in cells.items()):
             raise ValueError(
                 f"cannot revert y_true={quote(y_true)}, y_pred={quote(y_pred)}, w={quote(w)}: it was never "
                 "counted; revert only what was given to update, with the same weight"
@@ -138,6 +138,9 @@ class Counter(Accumulator):
     def to_cells(self) -> Cells:
         """The cells that are not empty. The caller must not change or keep the dict."""
         return self._cells
+
+    def tally_of(self, cell: Any) -> Tally:
+        return self.to_cells().get(cell, 0)
 
     def to_state(self) -> State:
         cells = encode_cells(self.to_cells())
