@@ -58,19 +58,19 @@ class AveragedCounter(Counter):
 
     def precision(self, *, average: Average = "macro", zero_division: float = 0.0) -> float:
         """Precision over the classes; the keywords mean what they mean in scikit-learn."""
-        return self.averaged_scores([scores.PRECISION], average, zero_division)[0]
+        return self._averaged_score(scores.PRECISION, average, zero_division)
 
     def recall(self, *, average: Average = "macro", zero_division: float = 0.0) -> float:
         """Recall over the classes."""
-        return self.averaged_scores([scores.RECALL], average, zero_division)[0]
+        return self._averaged_score(scores.RECALL, average, zero_division)
 
     def f1(self, *, average: Average = "macro", zero_division: float = 0.0) -> float:
         """F1 over the classes."""
-        return self.averaged_scores([scores.F1], average, zero_division)[0]
+        return self._averaged_score(scores.F1, average, zero_division)
 
     def fbeta(self, beta: float = 1, *, average: Average = "macro", zero_division: float = 0.0) -> float:
         """F-beta over the classes: the average of their F scores, not the F of averaged P and R."""
-        return self.averaged_scores([scores.costs_of(beta)], average, zero_division)[0]
+        return self._averaged_score(scores.costs_of(beta), average, zero_division)
 
     def accuracy(self, *, average: Average = "macro", zero_division: float = 0.0) -> float:
         """The share of events whose prediction was wholly right. It is the same for every `average`."""
@@ -125,6 +125,9 @@ class AveragedCounter(Counter):
     def tallies(self) -> list[Tally]:
         """TP, FP, FN and TN, summed over the classes and unrounded."""
         return [sum(column) for column in zip(*self._table().values(), strict=True)] or [0] * 4
+
+    def _averaged_score(self, costs: scores.Costs, average: str, zero_division: float) -> float:
+        return self.averaged_scores([costs], average, zero_division)[0]
 
     def averaged_scores(
         self, wanted: Sequence[scores.Costs], average: str, zero_division: float

@@ -6,6 +6,7 @@ from typing import Any
 from streamprf.text import quote
 
 Label = str | int | bool
+PLAIN = frozenset((str, int, bool))  # a value of exactly such a type is a label as it stands
 
 
 def unboxed(value: Any) -> Any:
@@ -26,7 +27,7 @@ def row_of(value: Any) -> Any:
 
 def as_label(value: Any, name: str) -> Label:
     """The plain Python label for `value`. `name` is the argument that an error cites."""
-    if type(value) in (str, int, bool):
+    if type(value) in PLAIN:
         return value  # type: ignore[no-any-return]
     if isinstance(value := unboxed(value), bool):
         return value
@@ -75,6 +76,7 @@ def in_order(labels: Iterable[Label]) -> tuple[Label, ...]:
     """Numbers first, then text."""
     found = list(labels)
     try:
-        return tuple(sorted(found))
+        found.sort()
     except TypeError:
-        return tuple(sorted(found, key=lambda label: (isinstance(label, str), label)))
+        found.sort(key=lambda label: (isinstance(label, str), label))
+    return tuple(found)

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import repeat
 from typing import TYPE_CHECKING, Any, Self, SupportsFloat
 
 from streamprf.counters.agreement import SingleLabelCounter
 from streamprf.counters.averaged import AveragedCounter, Outcomes
 from streamprf.counters.grouped import as_tally
-from streamprf.counters.labels import Label, as_label, in_order
-from streamprf.counters.tally import Cells, Tally, bump, weigh, weight
+from streamprf.counters.labels import PLAIN, Label, as_label, in_order
+from streamprf.counters.margins import ClassSums, Margins
+from streamprf.counters.plain import few_plain_rows
+from streamprf.counters.scores import Costs, check_zero_division
+from streamprf.counters.tally import Cells, Tally, masses, weigh, weight
 from streamprf.text import quote
 
 if TYPE_CHECKING:
     from streamprf.counters.batch import Coded
 
 _ONE = 1
+_ABSENT = ClassSums()
 
 
 class MulticlassCounter(AveragedCounter, SingleLabelCounter):
@@ -32,9 +37,12 @@ class MulticlassCounter(AveragedCounter, SingleLabelCounter):
 
     TASK = "multiclass"
 
-    # Row and column sums are built by the first reading and kept up from then on. So a counter that is
-    # only written pays for one cell, and a reading costs the number of classes, not of cells.
-    _margins: tuple[Cells, Cells] | None
+    _matrix: dict[Label, Cells]  # by truth, then prediction; no row or cell is empty
+    right_tally: Tally  # the sum of its diagonal
+    wrong_tally: Tally  # and of the rest
+    # Built by the first reading by class, and kept up from then on. A counter that is only written, or
+    # only asked for its accuracy, does not pay for them.
+    _margins: Margins | None
 
     @classmethod
     def from_counts(
@@ -57,21 +65,61 @@ class MulticlassCounter(AveragedCounter, SingleLabelCounter):
 
     def update(self, y_true: Any, y_pred: Any, w: float = _ONE) -> None:
         """Count one event with weight `w`."""
-        if w is _ONE and self._margins is None:
+        if w is not _ONE:
+            return self.add_key(self.key_of(y_true, y_pred), weigh(w))
+        try:
+            self._matrix[y_true][y_pred] += 1  # a cell that exists has had its labels checked
+        except (KeyError, TypeError):
+            pass
+        else:
+            if y_true == y_pred:
+                self.right_tally += 1
+            else:
+                self.wrong_tally += 1
+            if self._margins is not None:
+                self._margins.add(y_true, y_pred, 1)
+            return None
+        return self.add_key(self.key_of(y_true, y_pred), 1)
+
+    def update_many(self, y_true: Any, y_pred: Any, w: Any = None, *, ignore: Label | None = None) -> None:
+        """Count lists, columns, arrays or tensors of events, all or none; see docs/arrays.md.
+
+        Events whose truth equals `ignore`, such as padding, are left out.
+        """
+        if w is None and ignore is None and (rows := few_plain_rows(y_true, y_pred)):
+            self._count(rows)
+        else:
+            super().update_many(y_true, y_pred, w, ignore=ignore)
+
+    def _count(self, rows: Iterable[tuple[Label, Label]]) -> None:
+        """Count checked events of weight 1."""
+        matrix, margins, right, wrong = self._matrix, self._margins, 0, 0
+        for truth, guess in rows:
             try:
-                self._cells[y_true, y_pred] += 1  # a cell that exists has had its labels checked
-                return
-            except (KeyError, TypeError):
-                pass
-        self.add_key(self.key_of(y_true, y_pred), weigh(w))
+                matrix[truth][guess] += 1
+            except KeyError:
+                matrix.setdefault(truth, {})[guess] = 1
+            if truth == guess:
+                right += 1
+            else:
+                wrong += 1
+            if margins is not None:
+                margins.add(truth, guess, 1)
+        self.right_tally += right
+        self.wrong_tally += wrong
 
     def confusion_matrix(self) -> dict[tuple[Label, Label], float]:
         """`{(truth, prediction): count}` for the cells that are not zero."""
-        rank = {label: index for index, label in enumerate(in_order(self.seen_labels()))}
-        cells = sorted(self._cells, key=lambda cell: (rank[cell[0]], rank[cell[1]]))
-        return {cell: count for cell in cells if (count := weight(self._cells[cell]))}
+        return {
+            (truth, guess): count
+            for truth in in_order(self._matrix)
+            for guess in in_order(self._matrix[truth])
+            if (count := weight(self._matrix[truth][guess]))
+        }
 
     def key_of(self, y_true: Any, y_pred: Any) -> tuple[Label, Label]:
+        if type(y_true) in PLAIN and type(y_pred) in PLAIN:
+            return y_true, y_pred
         return as_label(y_true, "y_true"), as_label(y_pred, "y_pred")
 
     def _keys(self, y_true: Any, y_pred: Any) -> Coded:
@@ -83,39 +131,63 @@ class MulticlassCounter(AveragedCounter, SingleLabelCounter):
         return isinstance(cell, tuple) and len(cell) == 2 and all(isinstance(x, str | int) for x in cell)
 
     def add_key(self, key: tuple[Label, Label], tally: Tally) -> None:
-        bump(self._cells, key, tally)
+        truth, guess = key
+        row = self._matrix.get(truth) or self._matrix.setdefault(truth, {})
+        row[guess] = total = row.get(guess, 0) + tally
+        if not total:
+            del row[guess]
+            if not row:
+                del self._matrix[truth]
+        if truth == guess:
+            self.right_tally += tally
+        else:
+            self.wrong_tally += tally
         if self._margins is not None:
-            bump(self._margins[0], key[0], tally)
-            bump(self._margins[1], key[1], tally)
+            self._margins.add(truth, guess, tally)
+
+    def to_cells(self) -> Cells:
+        return {(truth, guess): tally for truth, row in self._matrix.items() for guess, tally in row.items()}
+
+    def tally_of(self, cell: tuple[Label, Label]) -> Tally:
+        return self._matrix.get(cell[0], {}).get(cell[1], 0)
 
     def _clear(self) -> None:
-        self._cells, self._margins = {}, None
+        self._matrix, self.right_tally, self.wrong_tally, self._margins = {}, 0, 0, None
 
-    def rows_and_columns(self) -> tuple[Cells, Cells]:
-        """The tallies by true class and by predicted class, not to be changed or kept."""
+    def _kept_margins(self) -> Margins:
         if self._margins is None:
-            rows: Cells = {}
-            columns: Cells = {}
-            for (truth, guess), tally in self._cells.items():
-                rows[truth] = rows.get(truth, 0) + tally
-                columns[guess] = columns.get(guess, 0) + tally
-            self._margins = rows, columns
+            self._margins = Margins(self._matrix, self._declared)
         return self._margins
 
+    def rows_and_columns(self) -> tuple[Cells, Cells]:
+        """The tallies by true class and by predicted class."""
+        classes = self._kept_margins().classes.items()
+        rows = {label: sums.true for label, sums in classes if sums.true}
+        return rows, {label: sums.predicted for label, sums in classes if sums.predicted}
+
     def total_tally(self) -> Tally:
-        return sum(self.rows_and_columns()[0].values())
-
-    def seen_labels(self) -> Iterable[Label]:
-        rows, columns = self.rows_and_columns()
-        return rows.keys() | columns.keys()
-
-    def _outcomes(self, labels: Iterable[Label]) -> list[Outcomes]:
-        rows, columns = self.rows_and_columns()
-        hits = ((label, self._cells.get((label, label), 0)) for label in labels)
-        return [(tp, columns.get(label, 0) - tp, rows.get(label, 0) - tp) for label, tp in hits]
-
-    def _class_tallies(self) -> list[tuple[Tally, Tally, Tally]]:
-        return [(tp, tp + fn, tp + fp) for tp, fp, fn in self._outcomes(self.seen_labels())]
+        return self.right_tally + self.wrong_tally
 
     def _right(self) -> Tally:
-        return sum(self._cells.get((label, label), 0) for label in self.rows_and_columns()[0])
+        return self.right_tally
+
+    def seen_labels(self) -> Iterable[Label]:
+        return self._matrix.keys() | self._kept_margins().classes  # True or 1: as the truth has it
+
+    def _outcomes(self, labels: Iterable[Label]) -> list[Outcomes]:
+        classes = map(self._kept_margins().classes.get, labels, repeat(_ABSENT))
+        return [(sums.right, sums.predicted - sums.right, sums.true - sums.right) for sums in classes]
+
+    def _class_tallies(self) -> list[tuple[Tally, Tally, Tally]]:
+        return [(sums.right, sums.true, sums.predicted) for sums in self._kept_margins().classes.values()]
+
+    def _averaged_score(self, costs: Costs, average: str, zero_division: float) -> float:
+        if average == "macro":
+            return self._kept_margins().macro(costs, check_zero_division(zero_division))
+        return super()._averaged_score(costs, average, zero_division)
+
+    def _averaged_over(self, average: str) -> tuple[list[tuple[int, int, int]], Sequence[int]]:
+        if average != "micro" or self._labels:
+            return super()._averaged_over(average)
+        hits, misses = masses((self.right_tally, self.wrong_tally))
+        return [(hits, misses, misses)], [1]  # each miss is one class's FP and another's FN

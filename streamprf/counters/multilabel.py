@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from streamprf.counters.averaged import AveragedCounter, Outcomes
 from streamprf.counters.kinds import unlike_kinds, warn
-from streamprf.counters.labels import Label, as_label, in_order, row_of, unboxed
-from streamprf.counters.tally import Cells, Tally, add_into, bump, masses
+from streamprf.counters.labels import PLAIN, Label, as_label, in_order, row_of, unboxed
+from streamprf.counters.plain import plain_label_set
+from streamprf.counters.tally import Cells, Tally, bump, masses
 from streamprf.text import quote
 
 if TYPE_CHECKING:
@@ -37,17 +38,10 @@ class MultilabelCounter(AveragedCounter):
     AVERAGES = (*AveragedCounter.AVERAGES, "samples")
 
     def _label_set(self, value: Any, name: str) -> LabelSet:
-        value = row_of(value)
-        if isinstance(value, str | bytes) or not isinstance(value, Iterable):
-            raise ValueError(
-                f"{name}={quote(value)} is not a set of labels; give a set, list or {{label: bool}}"
-            )
-        if isinstance(value, Mapping):
-            value = [label for label, flag in value.items() if _is_set(flag, f"{name}[{quote(label)}]")]
-        elif not isinstance(value, Set):
-            value = _unless_flags(value, name)
-        found = {as_label(label, name) for label in value}
-        return in_order(found if self._declared is None else found & self._declared)
+        found = plain_label_set(value)
+        if found is None:
+            found = _checked_labels(value, name)
+        return in_order(found if self._declared is None else filter(self._declared.__contains__, found))
 
     def key_of(self, y_true: Any, y_pred: Any) -> tuple[LabelSet, LabelSet]:
         return self._label_set(y_true, "y_true"), self._label_set(y_pred, "y_pred")
@@ -81,16 +75,17 @@ class MultilabelCounter(AveragedCounter):
 
     def cells_of(self, totals: Cells) -> Cells:
         cells: Cells = {}
-        for (truth, guess), tally in totals.items():
-            hits = set(truth).intersection(guess)
-            touched: list[Any] = [("tp" if label in hits else "fn", label) for label in truth]
-            touched += [("fp", label) for label in guess if label not in hits]
-            touched.append(("event", len(hits), len(guess) - len(hits), len(truth) - len(hits)))
-            add_into(cells, ((cell, tally) for cell in touched))
+        for key, tally in totals.items():
+            for cell in _cells_touched(*key):
+                cells[cell] = cells.get(cell, 0) + tally
         return cells
 
     def add_key(self, key: tuple[LabelSet, LabelSet], tally: Tally) -> None:
-        self.add_cells(self.cells_of({key: tally}))
+        cells = self._cells
+        for cell in _cells_touched(*key):
+            cells[cell] = total = cells.get(cell, 0) + tally
+            if not total:
+                del cells[cell]
 
     def add_cells(self, cells: Cells) -> None:
         for cell, tally in cells.items():
@@ -122,6 +117,34 @@ class MultilabelCounter(AveragedCounter):
         return list(events), masses(list(events.values()))
 
 
+def _cells_touched(truth: LabelSet, guess: LabelSet) -> list[Any]:
+    cells: list[Any] = []
+    missed = set(truth)
+    for label in guess:
+        if label in missed:
+            missed.remove(label)
+            cells.append(("tp", label))
+        else:
+            cells.append(("fp", label))
+    for label in truth:  # not `missed`, whose order differs from one process to the next
+        if label in missed:
+            cells.append(("fn", label))
+    hits = len(truth) - len(missed)
+    cells.append(("event", hits, len(guess) - hits, len(missed)))
+    return cells
+
+
+def _checked_labels(value: Any, name: str) -> set[Label]:
+    value = row_of(value)
+    if isinstance(value, str | bytes) or not isinstance(value, Iterable):
+        raise ValueError(f"{name}={quote(value)} is not a set of labels; give a set, list or {{label: bool}}")
+    if isinstance(value, Mapping):
+        value = [label for label, flag in value.items() if _is_set(flag, name, label)]
+    elif not isinstance(value, Set):
+        value = _unless_flags(value, name)
+    return {as_label(label, name) for label in value}
+
+
 def _unless_flags(row: Iterable[Any], name: str) -> list[Any]:
     """The row's labels. Were a row of flags taken for the labels 0 and 1, nearly any would score as right."""
     labels = list(row)
@@ -142,7 +165,10 @@ def _unless_flags(row: Iterable[Any], name: str) -> list[Any]:
     return labels
 
 
-def _is_set(flag: Any, name: str) -> bool:
+def _is_set(flag: Any, side: str, key: Any) -> bool:
+    if type(flag) in PLAIN and flag in (0, 1):
+        return bool(flag)
+    name = f"{side}[{quote(key)}]"
     if (label := as_label(flag, name)) not in (0, 1):
         raise ValueError(f"{name}={quote(flag)} does not say whether the label applies; give True or False")
     return label == 1

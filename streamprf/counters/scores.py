@@ -20,10 +20,11 @@ Costs = tuple[int, int]  # what a false positive and a false negative cost, rela
 PRECISION: Costs = (1, 0)
 RECALL: Costs = (0, 1)
 F1: Costs = (1, 1)
+_REAL = (float, int, numbers.Real)  # the abstract class is slow to test for, so it comes last
 
 
 def costs_of(beta: Any) -> Costs:
-    if not isinstance(beta, int | float | numbers.Real) or not float(beta) >= 0:
+    if not isinstance(beta, _REAL) or not float(beta) >= 0:
         raise ValueError(f"beta={quote(beta)} is not valid; give a number from 0 to infinity")
     return _squared(float(beta))
 
@@ -63,7 +64,7 @@ def ratio(part: Tally, whole: Tally, zero_division: Any) -> float:
 
 
 def check_zero_division(value: Any) -> float:
-    if isinstance(value, int | float | numbers.Real) and (value in (0, 1) or value != value):
+    if isinstance(value, _REAL) and (value in (0, 1) or value != value):
         return float(value)
     raise ValueError(f"zero_division={quote(value)} is not valid; give 0.0, 1.0 or NaN")
 

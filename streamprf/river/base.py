@@ -8,7 +8,7 @@ from river.metrics.base import ClassificationMetric
 
 from streamprf.counters import released
 from streamprf.counters.base import Counter
-from streamprf.counters.labels import Label
+from streamprf.counters.labels import PLAIN, Label
 from streamprf.measures.table import Measure
 from streamprf.text import quote
 from streamprf.windows.count import CountWindow, as_size
@@ -60,12 +60,13 @@ class Metric(ClassificationMetric):
 
     def update(self, y_true: Any, y_pred: Any, w: float = 1) -> None:
         """Count one event. A model that has no prediction yet is counted in `skipped` instead."""
-        if isinstance(y_pred, dict):
-            y_pred = self._from_probabilities(y_pred)
-        if y_pred is None:
-            self.skipped += 1
-        else:
-            self._counts.update(y_true, y_pred, w)
+        if type(y_pred) not in PLAIN:
+            if isinstance(y_pred, dict):
+                y_pred = self._from_probabilities(y_pred)
+            if y_pred is None:
+                self.skipped += 1
+                return
+        self._counts.update(y_true, y_pred, w)
 
     def revert(self, y_true: Any, y_pred: Any, w: float = 1) -> None:
         if self.window is not None:

@@ -127,5 +127,13 @@ class Accuracy(_WithAverage, MultiClassMetric):
         return self.pos_label is not None
 
     def get(self) -> float:
-        score: float = self._counts.accuracy()  # the same for every average
+        counts = self._counts
+        score: float
+        if type(counts) is MulticlassCounter:  # river's is so quick that one more call would lose to it
+            try:
+                score = counts.right_tally / (counts.right_tally + counts.wrong_tally)
+            except ZeroDivisionError:
+                score = 0.0
+        else:
+            score = counts.accuracy()  # the same for every average
         return score

@@ -1,0 +1,84 @@
+"""What the readings of a confusion matrix keep between them, so that each redoes only what has changed."""
+
+import math
+
+from streamprf.counters.labels import Label
+from streamprf.counters.scores import Costs, f_score
+from streamprf.counters.tally import Cells, Tally, masses
+
+_MOST_KEPT = 8  # betas whose scores are kept up
+
+
+class ClassSums:
+    """One class's events: those that were right, that had it as truth, and as prediction."""
+
+    __slots__ = ("predicted", "right", "true")
+
+    def __init__(self) -> None:
+        self.right: Tally = 0
+        self.true: Tally = 0
+        self.predicted: Tally = 0
+
+
+class Margins:
+    """The sums of each class that is now in truth or prediction, and the F scores of the reported ones."""
+
+    __slots__ = ("_changed", "_declared", "_scores", "classes")
+
+    def __init__(self, matrix: dict[Label, Cells], declared: frozenset[Label] | None) -> None:
+        self.classes: dict[Label, ClassSums] = {}
+        self._declared = declared
+        self._scores: dict[Costs, dict[Label, float]] = {}  # without the undefined ones
+        self._changed: set[Label] = set()  # the classes whose scores are out of date
+        for truth, row in matrix.items():
+            for guess, tally in row.items():
+                self.add(truth, guess, tally)
+
+    def add(self, truth: Label, guess: Label, tally: Tally) -> None:
+        classes = self.classes
+        row = classes.get(truth) or classes.setdefault(truth, ClassSums())
+        column = classes.get(guess) or classes.setdefault(guess, ClassSums())
+        row.true += tally
+        column.predicted += tally
+        if row is column:
+            row.right += tally
+        self._changed.add(truth)
+        self._changed.add(guess)
+        if not (row.true and column.predicted):
+            self._drop_empty(truth, guess)
+
+    def _drop_empty(self, *labels: Label) -> None:
+        for label in labels:
+            if (sums := self.classes.get(label)) and not (sums.right or sums.true or sums.predicted):
+                del self.classes[label]
+                self._changed.discard(label)
+                for scores in self._scores.values():
+                    scores.pop(label, None)
+
+    def macro(self, costs: Costs, undefined: float) -> float:
+        """The mean F score. `fsum` rounds once, so the order in which the classes came cannot matter."""
+        if (scores := self._scores.get(costs)) is None:
+            if len(self._scores) == _MOST_KEPT:
+                self._scores.clear()
+            scores = self._scores[costs] = {}
+            self._changed.update(self.classes)
+        if self._changed:
+            self._rescore()
+        count = len(self._declared or self.classes)
+        if len(scores) < count and undefined == undefined:
+            return math.fsum([*scores.values(), undefined * (count - len(scores))]) / count
+        return math.fsum(scores.values()) / len(scores) if scores else undefined
+
+    def _rescore(self) -> None:
+        changed, declared = self._changed, self._declared
+        for label in changed if declared is None else changed & declared:
+            sums = self.classes[label]
+            tp, true, predicted = sums.right, sums.true, sums.predicted
+            if not (type(tp) is int and type(true) is int and type(predicted) is int):
+                tp, true, predicted = masses((tp, true, predicted))
+            for costs, scores in self._scores.items():
+                if (score := f_score(tp, predicted - tp, true - tp, costs, math.nan)) == score:
+                    scores[label] = score
+                else:
+                    scores.pop(label, None)
+        changed.clear()

@@ -1,0 +1,66 @@
+"""A counter that is read all along gives, to the bit, what a fresh one with the same counts does."""
+
+import math
+import random
+
+import numpy as np
+import pytest
+
+from streamprf import MulticlassCounter, MultilabelCounter
+from streamprf.counters.scores import costs_of
+
+
+@pytest.mark.parametrize("labels", [None, [1, "a", "never"]])
+@pytest.mark.parametrize("weights", [[1], [1, 1, 0, 0.1, 1e300]], ids=["plain", "weighted"])
+def test_readings_between_updates_batches_and_reverts(labels, weights):
+    rng, classes = random.Random(0), [0, 1, 2, 3, "a", "b"]
+    counter, held = MulticlassCounter(labels=labels), []
+    for _ in range(1500):
+        step = rng.random()
+        if step < 0.5 and held:
+            counter.revert(*held.pop(rng.randrange(len(held))))
+        elif step < 0.95:
+            held.append((*rng.choices(classes, k=2), rng.choice(weights)))
+            counter.update(*held[-1])
+        else:
+            truth, guess = rng.choices(range(4), k=2), rng.choices(range(4), k=2)
+            counter.update_many(np.array(truth), guess)
+            held += zip(truth, guess, strict=True)
+        if rng.random() < 0.3:
+            continue
+        fresh = MulticlassCounter(labels=labels)
+        for event in held:
+            fresh.update(*event)
+        beta, undefined = rng.choice([*range(10), 0.3, math.inf]), rng.choice([0, 1, math.nan])
+        for average in counter.AVERAGES:
+            in_one_pass = fresh.averaged_scores([costs_of(beta)], average, undefined)[0]
+            assert repr(counter.fbeta(beta, average=average, zero_division=undefined)) == repr(in_one_pass)
+        assert counter == fresh
+        assert (counter.n, counter.accuracy(), counter.mcc()) == (len(held), fresh.accuracy(), fresh.mcc())
+        assert counter.per_class() == fresh.per_class()
+
+
+def test_classes_are_named_as_the_truth_has_them():
+    counter = MulticlassCounter()
+    counter.update_many([True, False], [0, 1])
+    assert repr(list(counter.per_class())) == "[False, True]"
+
+
+@pytest.mark.parametrize("bad", [[1, 2, None], [1, 2, 0.5], [1, 2], np.array([1, 2, 0.5])], ids=str)
+def test_a_short_batch_is_counted_whole_or_not_at_all(bad):
+    counter = MulticlassCounter()
+    with pytest.raises(ValueError, match="y_pred"):
+        counter.update_many([1, 2, 3], bad)
+    assert counter == MulticlassCounter()
+
+
+def test_every_form_of_a_label_set_counts_alike():
+    forms = [
+        {"b", "a"},
+        ["b", "a", "b"],
+        ("a", np.str_("b")),
+        {"b": True, "c": False, "a": True},
+        {"b": 1, "c": 0, "a": np.True_},
+    ]
+    assert {MultilabelCounter().key_of(form, form) for form in forms} == {(("a", "b"), ("a", "b"))}
+    assert {MultilabelCounter(labels=["b"]).key_of(form, []) for form in forms} == {(("b",), ())}
