@@ -81,7 +81,7 @@ class Counter(Accumulator):
 
     def total_tally(self) -> Tally:
         """The tally of all events."""
-        return sum(self._cells.values())
+        return sum(self.to_cells().values())
 
     def batch_of(self, y_true: Any, y_pred: Any, w: Any, ignore: Label | None) -> tuple[Batch, Layout]:
         """Check columns of events, and count nothing. The layout finds the same events in other columns."""
@@ -124,6 +124,14 @@ class Counter(Accumulator):
     def add_key(self, key: Any, tally: Tally) -> None:
         """Count events with one key; a negative tally takes them back."""
         bump(self._cells, key, tally)
+
+    def add_event(self, key: Any, w: float) -> None:
+        """Count one event whose weight has passed `as_weight`."""
+        self.add_key(key, weigh(w))
+
+    def remove_event(self, key: Any, w: float) -> None:
+        """Take back such an event."""
+        self.add_key(key, -weigh(w))
 
     def add_cells(self, cells: Cells) -> None:
         """Count tallies by cell. They are trusted, and not kept."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import itertools
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,14 +12,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from streamprf.counters.backlog import FEW
 from streamprf.counters.tally import SCALE, Cells, Tally, add_into, from_sums, sums, weigh
 
 Array = NDArray[Any]
 Selection = Array | slice
 
-_FEW_ROWS = 48  # below this, NumPy's overhead outweighs its speed
-_LIMB = 18  # bits; a mantissa is three limbs, and 2**26 products of two limbs fit in an int64
-_CHUNK = 1 << 22
+_LIMB = 24  # bits; a weight is cut into three limbs
+_CHUNK = 1 << 16  # so many products of two limbs fit in a uint64, and their arrays in the processor's cache
 
 
 @dataclass(frozen=True, slots=True)
@@ -142,13 +143,14 @@ class Batch:
 
 def _tally(codes: Array, size: int, weights: Array | None) -> Iterable[tuple[int, Tally]]:
     if weights is not None:
-        if len(codes) < _FEW_ROWS or weights.dtype == object:
+        if len(codes) < FEW or weights.dtype == object:
             return zip(codes.tolist(), map(weigh, weights.tolist()), strict=True)
-        starts = range(0, len(codes), _CHUNK)
-        return [
-            pair for at in starts for pair in _weighed(codes[at : at + _CHUNK], weights[at : at + _CHUNK])
-        ]
-    if len(codes) < _FEW_ROWS:
+        order = np.argsort(codes.astype(np.min_scalar_type(size), copy=False), kind="stable")
+        chunks = (order[at : at + _CHUNK] for at in range(0, len(order), _CHUNK))
+        return itertools.chain.from_iterable(
+            _weighed(codes.take(rows), weights.take(rows)) for rows in chunks
+        )
+    if len(codes) < FEW:
         return [(code, 1) for code in codes.tolist()]
     if size <= 4:
         return [(code, count) for code in range(size) if (count := int(np.count_nonzero(codes == code)))]
@@ -161,23 +163,39 @@ def _tally(codes: Array, size: int, weights: Array | None) -> Iterable[tuple[int
 
 
 def _weighed(codes: Array, weights: Array) -> Iterator[tuple[int, Tally]]:
-    """Sum floats and their squares without rounding: as integer mantissas, one power of two at a time."""
-    exponents = np.maximum(np.frexp(weights)[1] - 53, -SCALE)
-    mantissas = np.ldexp(weights, -exponents).astype(np.int64)
-    buckets = Coded.of_integers(codes).pair(Coded.of_integers(exponents))
-    small = buckets.codes.astype(np.uint16) if len(buckets.values) < 1 << 16 else buckets.codes
-    order = np.argsort(small, kind="stable")
-    starts = np.flatnonzero(np.diff(buckets.codes[order].astype(np.int64), prepend=-1))
-    a, b, c = ((mantissas[order] >> _LIMB * limb) & (1 << _LIMB) - 1 for limb in range(3))
-    terms = (np.ones_like(a), a, b, c, a * a, a * b, a * c, b * b, b * c, c * c)
-    rows = zip(*(np.add.reduceat(term, starts).tolist() for term in terms), strict=True)
-    for (code, exponent), row in zip(buckets[order[starts]].tolist(), rows, strict=True):
-        n, low, middle, high, aa, ab, ac, bb, bc, cc = row
-        total = low + (middle << _LIMB) + (high << 2 * _LIMB)
-        squares = sum(
-            term << _LIMB * power for power, term in enumerate((aa, 2 * ab, 2 * ac + bb, 2 * bc, cc))
-        )
-        yield code, from_sums(n << SCALE, total << exponent + SCALE, squares << 2 * (exponent + SCALE))
+    """Exact tallies by code, for codes in order. A code may come more than once.
+
+    Three limbs hold every bit of the weights within a factor 2**19 of the largest. Those are summed
+    together, as whole multiples of one power of two, and the smaller ones in further rounds.
+    """
+    while (exponent := math.frexp(weights.max())[1] - 3 * _LIMB) > -SCALE:
+        small = (weights > 0) & (weights < math.ldexp(1, exponent + 52))
+        if not small.any():
+            break
+        yield from _summed(codes[~small], weights[~small], exponent)
+        codes, weights = codes[small], weights[small]
+    yield from _summed(codes, weights, max(exponent, -SCALE))
+
+
+def _summed(codes: Array, weights: Array, exponent: int) -> Iterator[tuple[int, Tally]]:
+    """Tallies of weights that are each (a * 4**_LIMB + b * 2**_LIMB + c) * 2**exponent."""
+    starts = np.flatnonzero(np.concatenate(([True], codes[1:] != codes[:-1])))
+
+    def added(term: Array) -> Array:
+        """The sum for each code, in Python's unbounded integers."""
+        return np.add.reduceat(term.view(np.uint64), starts).astype(object)
+
+    scaled = np.ldexp(weights, -exponent - 2 * _LIMB)
+    a = scaled.astype(np.int64)
+    rest = ((scaled - a) * 4.0**_LIMB).astype(np.int64)
+    b, c = rest >> _LIMB, rest & (1 << _LIMB) - 1
+    total = (added(a) << 2 * _LIMB) + added(rest)
+    squares = added(a * a)
+    for term in added(a * b) * 2, added(a * c) * 2 + added(b * b), added(b * c) * 2, added(c * c):
+        squares = (squares << _LIMB) + term
+    n, shift = np.diff(starts, append=len(codes)).astype(object), exponent + SCALE
+    tallies = map(from_sums, n << SCALE, total << shift, squares << 2 * shift)
+    return zip(codes[starts].tolist(), tallies, strict=True)
 
 
 def _faded(codes: Array, weights: Array | None, ages: Array) -> Iterator[tuple[int, Tally]]:

@@ -8,18 +8,20 @@ from typing import TYPE_CHECKING, Any, Self, SupportsFloat, get_args
 
 from streamprf.counters import scores
 from streamprf.counters.agreement import SingleLabelCounter
+from streamprf.counters.backlog import Backlog
 from streamprf.counters.flat import flat_dict
 from streamprf.counters.grouped import as_tally
 from streamprf.counters.intervals import wilson
 from streamprf.counters.labels import Label, as_pos_label, is_positive
 from streamprf.counters.report import Report, amount, share
-from streamprf.counters.tally import Cells, Tally, masses, weigh, weight
+from streamprf.counters.tally import EXACT_BELOW, LARGEST, Cells, Tally, as_weight, masses, weigh, weight
 from streamprf.measures.table import INTERVAL_METRICS
 from streamprf.text import quote
 
 if TYPE_CHECKING:
     from streamprf.counters.batch import Coded
 
+_CELLS = ("tp", "fp", "fn", "tn")
 _OUTCOMES = (("tn", "fp"), ("fn", "tp"))  # by truth, then prediction
 _MOST_REMEMBERED = 64
 # Default arguments. `value is _ONE` is the quickest way to see that a value needs no check.
@@ -44,10 +46,12 @@ class BinaryCounter(SingleLabelCounter):
     _checked: dict[Any, dict[Any, str]]  # the cells of label pairs that have passed the checks
     _yes: object  # a positive label among those
     _no: object  # a negative one
-    _tp: Tally
-    _fp: Tally
-    _fn: Tally
-    _tn: Tally
+    # A cell's tally is its whole number here, plus what it has in `_weighted`.
+    _tp: int
+    _fp: int
+    _fn: int
+    _tn: int
+    _weighted: Backlog | None  # None until the first weight other than 1
 
     def __init__(self, *, pos_label: Label | None = None) -> None:
         self._pos_label = as_pos_label(pos_label)
@@ -90,71 +94,79 @@ class BinaryCounter(SingleLabelCounter):
                 if y_pred is self._no:
                     self._fn += 1
                     return
-        self.add_key(self.key_of(y_true, y_pred), 1 if w is _ONE else weigh(w))
+            self.add_key(self.key_of(y_true, y_pred), 1)
+        elif type(w) is float and w >= 0.0 and w <= LARGEST and self._weighted is not None:
+            try:
+                cell = self._checked[y_true][y_pred]
+            except (KeyError, TypeError):
+                cell = self.key_of(y_true, y_pred)
+            self._weighted.add(cell, w)
+        else:
+            self.add_event(self.key_of(y_true, y_pred), as_weight(w))
 
     @property
     def tp(self) -> float:
-        return weight(self._tp)
+        return weight(self.tallies()[0])
 
     @property
     def fp(self) -> float:
-        return weight(self._fp)
+        return weight(self.tallies()[1])
 
     @property
     def fn(self) -> float:
-        return weight(self._fn)
+        return weight(self.tallies()[2])
 
     @property
     def tn(self) -> float:
-        return weight(self._tn)
+        return weight(self.tallies()[3])
 
     def precision(self, *, zero_division: float = _ZERO) -> float:
         """TP / (TP + FP): the share of positive predictions that were right."""
         if zero_division is not _ZERO:
             zero_division = scores.check_zero_division(zero_division)
-        tp = self._tp
-        try:
-            return tp / (tp + self._fp)
-        except ZeroDivisionError:
-            return zero_division
+        tp, fp = self._tp, self._fp
+        if self._weighted is not None:
+            tp, fp, _ = self._masses()
+        return tp / whole if (whole := tp + fp) else zero_division
 
     def recall(self, *, zero_division: float = _ZERO) -> float:
         """TP / (TP + FN): the share of positives that were found."""
         if zero_division is not _ZERO:
             zero_division = scores.check_zero_division(zero_division)
-        tp = self._tp
-        try:
-            return tp / (tp + self._fn)
-        except ZeroDivisionError:
-            return zero_division
+        tp, fn = self._tp, self._fn
+        if self._weighted is not None:
+            tp, _, fn = self._masses()
+        return tp / whole if (whole := tp + fn) else zero_division
 
     def f1(self, *, zero_division: float = _ZERO) -> float:
         """The harmonic mean of precision and recall."""
         if zero_division is not _ZERO:
             zero_division = scores.check_zero_division(zero_division)
-        hits = self._tp + self._tp
-        try:
-            return hits / (hits + self._fp + self._fn)
-        except ZeroDivisionError:
-            return zero_division
+        tp, fp, fn = self._tp, self._fp, self._fn
+        if self._weighted is not None:
+            tp, fp, fn = self._masses()
+        hits = tp + tp
+        return hits / whole if (whole := hits + fp + fn) else zero_division
 
     def fbeta(self, beta: float = 1, *, zero_division: float = 0.0) -> float:
         """F-beta: precision at beta 0, leaning to recall as beta grows."""
-        tp, fp, fn = masses((self._tp, self._fp, self._fn))
+        tp, fp, fn = self._masses()
         return scores.f_score(tp, fp, fn, scores.costs_of(beta), scores.check_zero_division(zero_division))
 
     def accuracy(self, *, zero_division: float = 0.0) -> float:
         """The share of all predictions that were right."""
-        return scores.ratio(self._tp + self._tn, self.total_tally(), zero_division)
+        tp, fp, fn, tn = self.tallies()
+        right = tp + tn
+        return scores.ratio(right, right + fp + fn, zero_division)
 
     def jaccard(self, *, zero_division: float = 0.0) -> float:
         """TP / (TP + FP + FN): the overlap of true and predicted positives."""
-        tp, fp, fn = masses((self._tp, self._fp, self._fn))
+        tp, fp, fn = self._masses()
         return scores.jaccard(tp, fp, fn, scores.check_zero_division(zero_division))
 
     def specificity(self, *, zero_division: float = 0.0) -> float:
         """TN / (TN + FP): the share of negatives that were predicted negative."""
-        fp, tn = masses((self._fp, self._tn))
+        fp, tn = masses(self.tallies()[1::2])
         return scores.specificity(fp, tn, scores.check_zero_division(zero_division))
 
     def to_dict(
@@ -175,21 +187,41 @@ class BinaryCounter(SingleLabelCounter):
         >>> [round(end, 3) for end in counter.interval("precision")]
         [0.566, 1.0]
         """
+        tp, fp, fn, tn = self.tallies()
         match metric:
             case "precision":
-                return wilson(self._tp, self._fp, level)
+                return wilson(tp, fp, level)
             case "recall":
-                return wilson(self._tp, self._fn, level)
+                return wilson(tp, fn, level)
             case "accuracy":
-                return wilson(self._tp + self._tn, self._fp + self._fn, level)
+                return wilson(tp + tn, fp + fn, level)
             case "f1":  # F1 is no share of events, but J = TP / (TP + FP + FN) is, and F1 = 2J / (1 + J)
-                low, high = wilson(self._tp, self._fp + self._fn, level)
+                low, high = wilson(tp, fp + fn, level)
                 return 2 * low / (1 + low), 2 * high / (1 + high)
         raise ValueError(f"metric={quote(metric)} has no interval; choose from {', '.join(INTERVAL_METRICS)}")
 
     def tallies(self) -> tuple[Tally, Tally, Tally, Tally]:
         """TP, FP, FN and TN, unrounded."""
-        return self._tp, self._fp, self._fn, self._tn
+        if self._weighted is None:
+            return self._tp, self._fp, self._fn, self._tn
+        get = self._weighted.to_cells().get
+        return (
+            get("tp", 0) + self._tp,
+            get("fp", 0) + self._fp,
+            get("fn", 0) + self._fn,
+            get("tn", 0) + self._tn,
+        )
+
+    def _masses(self) -> tuple[int, int, int]:
+        """The weights of TP, FP and FN as integers on one scale, for exact ratios."""
+        tp, fp, fn, weighted = self._tp, self._fp, self._fn, self._weighted
+        if weighted is None:
+            return tp, fp, fn
+        mass = weighted.masses or weighted.make_masses()
+        if not (tp or fp or fn):
+            return mass["tp"], mass["fp"], mass["fn"]
+        scale = weighted.scale
+        return mass["tp"] + (tp << scale), mass["fp"] + (fp << scale), mass["fn"] + (fn << scale)
 
     def _class_tallies(self) -> list[tuple[Tally, Tally, Tally]]:
         tp, fp, fn, tn = self.tallies()
@@ -197,14 +229,16 @@ class BinaryCounter(SingleLabelCounter):
 
     def support_weight(self) -> float:
         """TP + FN, rounded once."""
-        return weight(self._tp + self._fn)
+        tp, _, fn, _ = self.tallies()
+        return weight(tp + fn)
 
     @classmethod
     def from_tallies(
         cls, tp: Tally, fp: Tally, fn: Tally, tn: Tally, pos_label: Label | None = None
     ) -> BinaryCounter:
         counter = cls(pos_label=pos_label)
-        counter._tp, counter._fp, counter._fn, counter._tn = tp, fp, fn, tn
+        for cell, tally in ("tp", tp), ("fp", fp), ("fn", fn), ("tn", tn):
+            counter.add_key(cell, tally)
         return counter
 
     def key_of(self, y_true: Any, y_pred: Any) -> str:
@@ -229,10 +263,12 @@ class BinaryCounter(SingleLabelCounter):
         return columns.pairs(truth, guess).map(lambda pair: _OUTCOMES[pair[0]][pair[1]])
 
     def _is_cell(self, cell: Any) -> bool:
-        return cell in ("tp", "fp", "fn", "tn")
+        return cell in _CELLS
 
     def add_key(self, key: str, tally: Tally) -> None:
-        if key == "tn":
+        if not isinstance(tally, int):
+            self._backlog().add_tally(key, tally)
+        elif key == "tn":
             self._tn += tally
         elif key == "tp":
             self._tp += tally
@@ -241,15 +277,37 @@ class BinaryCounter(SingleLabelCounter):
         else:
             self._fn += tally
 
+    def add_event(self, key: str, w: float) -> None:
+        if w == 1:
+            self.add_key(key, 1)
+        elif w < EXACT_BELOW:
+            self._backlog().add(key, float(w))
+        else:
+            self.add_key(key, weigh(w))
+
+    def remove_event(self, key: str, w: float) -> None:
+        if w == 1:
+            self.add_key(key, -1)
+        elif w < EXACT_BELOW:
+            self._backlog().remove(key, float(w))
+        else:
+            self.add_key(key, -weigh(w))
+
+    def _backlog(self) -> Backlog:
+        if self._weighted is None:
+            self._weighted = Backlog(_CELLS)
+        return self._weighted
+
     def total_tally(self) -> Tally:
-        return self._tp + self._fp + self._fn + self._tn
+        tp, fp, fn, tn = self.tallies()
+        return tp + fp + fn + tn
 
     def to_cells(self) -> Cells:
-        cells = ("tp", self._tp), ("fp", self._fp), ("fn", self._fn), ("tn", self._tn)
-        return {cell: tally for cell, tally in cells if tally}
+        return {cell: tally for cell, tally in zip(_CELLS, self.tallies(), strict=True) if tally}
 
     def _clear(self) -> None:
         self._tp = self._fp = self._fn = self._tn = 0
+        self._weighted = None
         self._checked = {}
         self._yes = self._no = object()
 
@@ -262,7 +320,7 @@ class BinaryCounter(SingleLabelCounter):
             score = getattr(self, metric)(zero_division=math.nan)
             span = "-" if math.isnan(score) else " to ".join(map(share, self.interval(metric)))
             rows.append((metric, share(score), span))
-        cells = ", ".join(f"{cell} {amount(getattr(self, cell))}" for cell in ("tp", "fp", "fn", "tn"))
+        cells = ", ".join(f"{cell} {amount(getattr(self, cell))}" for cell in _CELLS)
         return Report(f"{self._heading()} ({cells})", rows)
 
 

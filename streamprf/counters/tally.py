@@ -17,6 +17,8 @@ from streamprf.counters.labels import unboxed
 from streamprf.text import quote
 
 SCALE = 1074  # every finite float is a whole multiple of 2**-1074
+LARGEST = sys.float_info.max
+EXACT_BELOW = 2.0**53  # larger whole numbers may round as floats
 _ONE = 1 << SCALE
 _FRACTION = _ONE - 1
 _SCALES = (SCALE, SCALE, 2 * SCALE)
@@ -33,6 +35,10 @@ class Weighted:
         self.n, self.total, self.squares = n, total, squares
 
     def __add__(self, other: Tally) -> Tally:
+        if isinstance(other, Weighted):
+            return from_sums(self.n + other.n, self.total + other.total, self.squares + other.squares)
+        if not other:
+            return self
         n, total, squares = sums(other)
         return from_sums(self.n + n, self.total + total, self.squares + squares)
 
@@ -81,11 +87,13 @@ def from_sums(n: int, total: int, squares: int) -> Tally:
 
 def as_weight(w: Any, name: str = "w") -> float:
     """Check a weight, and return it as a plain `int` or `float`."""
+    if isinstance(w, float) and 0.0 <= w <= LARGEST:
+        return float(w)
     if type(w) not in (float, int):
         w = unboxed(w)
         if isinstance(w, numbers.Number) and not isinstance(w, complex):
             w = int(w) if isinstance(w, int) else float(w)  # type: ignore[arg-type]
-    if type(w) not in (float, int) or not 0 <= w <= sys.float_info.max:
+    if type(w) not in (float, int) or not 0 <= w <= LARGEST:
         raise ValueError(f"{name}={quote(w)} is not a weight; give a finite number that is 0 or more")
     return w  # type: ignore[no-any-return]
 
@@ -111,12 +119,24 @@ def fade(tally: Tally, half_lives: float) -> Tally:
     """The tally with each event worth 2**-half_lives of itself. This is the only step that rounds."""
     if not half_lives:
         return tally
-    whole = math.floor(half_lives)
-    factor, shift = round(2.0 ** (60 + whole - half_lives)), 60 + whole
+    shift = 60 + math.floor(half_lives)
+    factor = round(2.0 ** (shift - half_lives))
     n, total, squares = sums(tally)
     if not (n := _shrink(n * factor, shift)):
         return 0
     return from_sums(n, _shrink(total * factor, shift), _shrink(squares * factor * factor, 2 * shift))
+
+
+def worth(half_lives: float) -> float:
+    """What `fade` makes of the weight 1, to the bit, wherever a float can hold that."""
+    shift = 60 + math.floor(half_lives)
+    return math.ldexp(2.0 ** (shift - half_lives), -shift)
+
+
+def as_faded(tally: Tally) -> Tally:
+    """Events that have the weights that `worth` gave, as events of weight 1 that have faded."""
+    _, total, squares = sums(tally)
+    return from_sums(total, total, squares)
 
 
 def _shrink(value: int, shift: int) -> int:

@@ -12,11 +12,12 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from streamprf.counters import scores
+from streamprf.counters.backlog import FEW, MOST_WAITING
 from streamprf.counters.base import Counter
 from streamprf.counters.binary import BinaryCounter
-from streamprf.counters.labels import Label, as_pos_label, is_positive, unboxed
+from streamprf.counters.labels import Label, as_label, as_pos_label, is_positive, unboxed
 from streamprf.counters.report import Report, share
-from streamprf.counters.tally import Tally, masses
+from streamprf.counters.tally import Cells, Tally, add_into, masses, weigh
 from streamprf.text import quote
 
 if TYPE_CHECKING:
@@ -25,6 +26,9 @@ if TYPE_CHECKING:
 DEFAULT_GRID = tuple(i / 1000 for i in range(1001))
 _COARSE = 0.05  # how much average precision the grid may hide before a warning
 _FEW_EVENTS = 20
+_MOST_SCORES = 4 * MOST_WAITING  # they spread over many cells, so it takes more to gain from bulk
+_MOST_REMEMBERED = 64
+_ONE = 1
 
 
 class Point(NamedTuple):
@@ -56,12 +60,53 @@ class ThresholdCounter(Counter):
     _pos_label: Label | None
     _grid: tuple[float, ...]
     _bounded: bool  # the grid is the default, so scores must lie in [0, 1]
+    _waiting: tuple[list[float], list[float]]  # scores of weight 1 not yet in the cells: negative, positive
+    _checked: dict[Label, list[float]]  # which of the two it is, for labels that have passed the checks
 
     def __init__(self, *, pos_label: Label | None = None, thresholds: Iterable[float] | None = None) -> None:
         self._pos_label = as_pos_label(pos_label)
         self._grid = DEFAULT_GRID if thresholds is None else as_grid(thresholds)
         self._bounded = thresholds is None
         self._clear()
+
+    def update(self, y_true: Any, y_pred: Any, w: float = _ONE) -> None:
+        """Count one event with the score `y_pred` and weight `w`."""
+        if w is not _ONE:
+            self.add_key(self.key_of(y_true, y_pred), weigh(w))
+            return
+        try:
+            waiting = self._checked[y_true]
+        except (KeyError, TypeError):
+            waiting = self._waiting_for(y_true)
+        if not (type(y_pred) is float and y_pred >= 0.0 and y_pred <= 1.0):
+            y_pred = self._score(y_pred, "y_pred")
+        waiting.append(y_pred)
+        if len(waiting) >= _MOST_SCORES:
+            self._settle()
+
+    def _waiting_for(self, y_true: Any) -> list[float]:
+        label = as_label(y_true, "y_true")
+        waiting = self._waiting[is_positive(label, self._pos_label, "y_true")]
+        if len(self._checked) < _MOST_REMEMBERED:
+            self._checked[label] = waiting
+        return waiting
+
+    def _settle(self) -> None:
+        """Count the scores that wait."""
+        for positive, waiting in zip((False, True), self._waiting, strict=True):
+            add_into(self._cells, (((slot, positive), n) for slot, n in self._slots(waiting)))
+            waiting.clear()
+
+    def _slots(self, values: list[float]) -> Iterable[tuple[int, Tally]]:
+        """The slots that the scores fall in, each with a number of them."""
+        if len(values) < FEW:
+            return [(self._slot(score), 1) for score in values]
+        import numpy as np
+
+        from streamprf.counters import batch, columns
+
+        slots = columns.slots(np.sort(values), self._grid)  # in order, they are found sooner
+        return batch.Batch(slots).totals().items()
 
     def at(self, threshold: float) -> BinaryCounter:
         """The counts that this threshold gives. It must be on the grid."""
@@ -72,7 +117,7 @@ class ThresholdCounter(Counter):
                 f"threshold={quote(threshold)} is not on the grid; use {near}, or set thresholds"
             )
         cells: list[Tally] = [0, 0, 0, 0]  # TP, FP, FN, TN
-        for (slot, positive), tally in self._cells.items():
+        for (slot, positive), tally in self.to_cells().items():
             cells[2 * (slot <= 2 * index) + (not positive)] += tally
         return BinaryCounter.from_tallies(cells[0], cells[1], cells[2], cells[3], self._pos_label)
 
@@ -133,8 +178,9 @@ class ThresholdCounter(Counter):
 
     def slot_masses(self) -> list[tuple[int, int, int]]:
         """(slot, positives, negatives) from the highest scores down."""
-        mass = dict(zip(self._cells, masses(list(self._cells.values())), strict=True)).get
-        slots = sorted({slot for slot, _ in self._cells}, reverse=True)
+        cells = self.to_cells()
+        mass = dict(zip(cells, masses(list(cells.values())), strict=True)).get
+        slots = sorted({slot for slot, _ in cells}, reverse=True)
         return [(slot, mass((slot, True), 0), mass((slot, False), 0)) for slot in slots]
 
     def _point(self, index: int, tp: int, fp: int, positives: int, costs: scores.Costs) -> Point:
@@ -213,8 +259,12 @@ class ThresholdCounter(Counter):
         return score
 
     def key_of(self, y_true: Any, y_pred: Any) -> tuple[int, bool]:
-        positive, score = is_positive(y_true, self._pos_label, "y_true"), self._score(y_pred, "y_pred")
-        return bisect_left(self._grid, score) + bisect_right(self._grid, score), positive
+        positive = is_positive(y_true, self._pos_label, "y_true")
+        return self._slot(self._score(y_pred, "y_pred")), positive
+
+    def _slot(self, score: float) -> int:
+        reached = bisect_right(self._grid, score)
+        return 2 * reached - (self._grid[reached - 1] == score)
 
     def _keys(self, y_true: Any, y_pred: Any) -> Coded:
         from streamprf.counters import columns
@@ -229,6 +279,14 @@ class ThresholdCounter(Counter):
             case (int(slot), bool()):
                 return 0 <= slot <= 2 * len(self._grid)
         return False
+
+    def to_cells(self) -> Cells:
+        if any(self._waiting):
+            self._settle()
+        return self._cells
+
+    def _clear(self) -> None:
+        self._cells, self._waiting, self._checked = {}, ([], []), {}
 
     def get_settings(self) -> dict[str, Any]:
         return {"pos_label": self._pos_label, "thresholds": None if self._bounded else self._grid}
@@ -260,6 +318,8 @@ def as_grid(thresholds: Iterable[float]) -> tuple[float, ...]:
 
 
 def as_number(value: Any, name: str) -> float:
+    if isinstance(value, float) and value == value:
+        return float(value)
     if not isinstance(value, float):
         value = unboxed(value)
     if not isinstance(value, float | int | numbers.Number) or isinstance(value, complex) or value != value:

@@ -8,7 +8,8 @@ from itertools import repeat
 from typing import TYPE_CHECKING, Any, Self
 
 from streamprf.counters.accumulator import State
-from streamprf.counters.tally import Cells, add_into, as_weight, frozen, weigh
+from streamprf.counters.backlog import FEW, MOST_WAITING, totals_in_order
+from streamprf.counters.tally import Cells, as_weight, frozen
 from streamprf.text import quote
 from streamprf.timing import is_numpy_duration
 from streamprf.windows.base import C, Window
@@ -31,13 +32,16 @@ class CountWindow(Window[C]):
     (2, 1.0)
     """
 
-    # The events are `_keys` with `_weights`, one by one, and then `_batches`. Those stay columns until
-    # a single event follows them, which spares a run all work for each row.
+    # The counted events are `_keys` with `_weights`, one by one, and then `_batches`. Those stay columns
+    # until a single event follows them, which spares a run all work for each row. The newest single events
+    # wait until a reading needs them, so those that pass through the window unread are never counted.
     _size: int
     _keys: collections.deque[Any]
     _batches: collections.deque[Batch]
     _batched: int  # the events in `_batches`
     _weights: collections.deque[float] | None  # None while every weight has been 1
+    _waiting: list[Any]  # keys
+    _waiting_weights: list[float] | None  # None whenever `_weights` is
 
     def __init__(self, counter: C, size: int) -> None:
         self._size = as_size(size, "size")
@@ -45,24 +49,60 @@ class CountWindow(Window[C]):
 
     def update(self, y_true: Any, y_pred: Any, w: float = _ONE) -> None:
         """Count one event, and let the oldest go if the window is full."""
-        counter, keys = self._counter, self._keys
-        key = counter.key_of(y_true, y_pred)
+        key, waiting = self._counter.key_of(y_true, y_pred), self._waiting
+        if self._waiting_weights is not None:
+            self._waiting_weights.append(as_weight(w))
+        elif w is not _ONE and (w := as_weight(w)) != 1:
+            self._weighted()[1].append(w)
+        waiting.append(key)
+        if len(waiting) >= MOST_WAITING:
+            self._settle()
+
+    def current_counter(self) -> Any:
+        if self._waiting:
+            self._settle()
+        return self._counter
+
+    def _settle(self) -> None:
+        """Bring every event into `_keys` and the counter, and let the oldest go."""
         if self._batched:
             self._unpack()
-        if self._weights is None and (w is _ONE or as_weight(w) == 1):
-            keys.append(key)
-            if len(keys) <= self._size:
-                counter.add_key(key, 1)
-            elif (oldest := keys.popleft()) is not key:
-                counter.add_key(key, 1)
-                counter.add_key(oldest, -1)
+        counter, keys, waiting, weights = self._counter, self._keys, self._waiting, self._weights
+        if len(waiting) >= FEW:
+            self._settle_in_bulk()
+        elif weights is None or self._waiting_weights is None:
+            for key in waiting:
+                keys.append(key)
+                if len(keys) <= self._size:
+                    counter.add_key(key, 1)
+                elif (oldest := keys.popleft()) is not key:
+                    counter.add_key(key, 1)
+                    counter.add_key(oldest, -1)
         else:
-            w, weights = as_weight(w), self._weighted()
-            weights.append(w)
-            keys.append(key)
-            counter.add_key(key, weigh(w))
-            if len(keys) > self._size:
-                counter.add_key(keys.popleft(), -weigh(weights.popleft()))
+            weights += self._waiting_weights
+            for at, key in enumerate(waiting):
+                keys.append(key)
+                counter.add_event(key, self._waiting_weights[at])
+                if len(keys) > self._size:
+                    counter.remove_event(keys.popleft(), weights.popleft())
+        waiting.clear()
+        if self._waiting_weights:
+            self._waiting_weights.clear()
+
+    def _settle_in_bulk(self) -> None:
+        keys = self._waiting[-self._size :]
+        weights = self._waiting_weights and self._waiting_weights[-self._size :]
+        if len(keys) == self._size:
+            self._clear()
+        self._append(keys, weights)
+        self._trim()
+
+    def _append(self, keys: list[Any], weights: list[float] | None) -> None:
+        """Count single events. They have weights if the window has."""
+        self._counter.add_cells(self._counter.cells_of(totals_in_order(keys, weights)))
+        if weights is not None:
+            self._weighted()[0].extend(weights)
+        self._keys.extend(keys)
 
     def update_many(self, y_true: Any, y_pred: Any, w: Any = None, *, ignore: Label | None = None) -> None:
         """Count columns of events, in their order."""
@@ -73,20 +113,21 @@ class CountWindow(Window[C]):
         if len(batch) >= self._size:
             self._clear()
             batch = batch[-self._size :]
+        elif self._waiting:
+            self._settle()
         self._batches.append(batch.copy())
         self._batched += len(batch)
         self._counter.add_cells(self._counter.cells_of(batch.totals()))
-        while (excess := len(self._keys) + self._batched - self._size) > 0:
-            self._counter.remove_cells(self._counter.cells_of(self._pop(excess)))
+        self._trim()
         if len(batch) < _WORTH_KEEPING:
             self._unpack()
 
+    def _trim(self) -> None:
+        while (excess := len(self._keys) + self._batched - self._size) > 0:
+            self._counter.remove_cells(self._counter.cells_of(self._pop(excess)))
+
     def _pop(self, most: int) -> Cells:
         """Remove some of the oldest events, and return their totals."""
-        import numpy as np
-
-        from streamprf.counters.batch import Batch, Coded
-
         if not self._keys:
             oldest = self._batches.popleft()
             if len(oldest) > most:
@@ -95,25 +136,26 @@ class CountWindow(Window[C]):
             return oldest[:most].totals()
         keys = list(map(collections.deque.popleft, repeat(self._keys, min(most, len(self._keys)))))
         if self._weights is None:
-            return dict(collections.Counter(keys))
-        weights = list(map(collections.deque.popleft, repeat(self._weights, len(keys))))
-        return Batch(Coded.of(keys), np.array(weights, float if max(weights) < 2**53 else object)).totals()
+            return totals_in_order(keys, None)
+        return totals_in_order(keys, list(map(collections.deque.popleft, repeat(self._weights, len(keys)))))
 
     def _unpack(self) -> None:
         """Move the batches to the queue of single events."""
         for batch in self._batches:
             if batch.weights is not None:
-                self._weighted().extend(batch.weights.tolist())
+                self._weighted()[0].extend(batch.weights.tolist())
             elif self._weights is not None:
                 self._weights.extend(repeat(1, len(batch)))
             self._keys.extend(batch.keys.tolist())
         self._batches.clear()
         self._batched = 0
 
-    def _weighted(self) -> collections.deque[float]:
-        if self._weights is None:
+    def _weighted(self) -> tuple[collections.deque[float], list[float]]:
+        """The weights of the counted single events and of the waiting ones, which are kept from now on."""
+        if self._weights is None or self._waiting_weights is None:
             self._weights = collections.deque(repeat(1, len(self._keys)))
-        return self._weights
+            self._waiting_weights = [1] * len(self._waiting)
+        return self._weights, self._waiting_weights
 
     def check_mergeable(self, other: object) -> None:
         raise TypeError(
@@ -124,23 +166,25 @@ class CountWindow(Window[C]):
     def _clear(self) -> None:
         self._counter = self._counter.empty()
         self._keys = collections.deque()
-        self._weights = None
+        self._weights = self._waiting_weights = None
+        self._waiting = []
         self._batches = collections.deque()
         self._batched = 0
 
     def _absorb(self, other: Self) -> None:
         """Only ever called on an empty window, by `copy`."""
+        other._settle()
         self._counter.add_cells(other._counter.to_cells())
-        other._unpack()
+        if other._weights is not None:
+            self._weighted()[0].extend(other._weights)
         self._keys = other._keys.copy()
-        self._weights = None if other._weights is None else other._weights.copy()
 
     def _content(self) -> object:
-        self._unpack()
+        self._settle()
         return self._keys, list(self._weights or repeat(1, len(self._keys)))
 
     def to_state(self) -> State:
-        self._unpack()
+        self._settle()
         index = {key: code for code, key in enumerate(dict.fromkeys(self._keys))}
         return {
             "kind": "count_window",
@@ -159,12 +203,9 @@ class CountWindow(Window[C]):
             raise ValueError("a count window holds events that it cannot have")
         if not all(map(counter.is_key, keys)):
             raise ValueError("a count window holds events of another kind of counter")
-        window._keys.extend(map(keys.__getitem__, events))
-        window._weights = None if weights is None else collections.deque(map(as_weight, weights))
-        totals: Cells = {}
-        tallies = repeat(1, len(events)) if weights is None else map(weigh, weights)
-        add_into(totals, zip(window._keys, tallies, strict=True))
-        window._counter.add_cells(counter.cells_of(totals))
+        if weights is not None and len(weights := list(map(as_weight, weights))) != len(events):
+            raise ValueError("a count window holds weights that are not its events'")
+        window._append(list(map(keys.__getitem__, events)), weights)
         return window
 
     def window_name(self) -> str:

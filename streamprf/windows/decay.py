@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import collections
 from typing import TYPE_CHECKING, Any, Self
 
 from streamprf.counters.accumulator import State
-from streamprf.counters.tally import Cells, fade, removal, weigh
+from streamprf.counters.backlog import MOST_WAITING, totals
+from streamprf.counters.tally import Cells, as_faded, as_weight, fade, removal, weigh, worth
 from streamprf.timing import Duration, Instant, format_duration, parse_duration, parse_instant
 from streamprf.windows.base import C, Window, instants
 from streamprf.windows.count import as_size, is_count
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
     from streamprf.counters.batch import Batch
     from streamprf.counters.labels import Label
 
+_ONE = 1
 _REBASE_AFTER = 64  # half-lives; saved states are checked against it, so it may never fall
 
 
@@ -38,6 +41,8 @@ class DecayWindow(Window[C]):
     _base: int
     _newest: int | None
     _faded: C | None
+    _waiting: dict[Any, list[float]]  # by key: what single events of weight 1 are worth at `_base`
+    _room: int  # for more of them
 
     def __init__(self, counter: C, half_life: Duration | int) -> None:
         self._by_events = is_count(half_life)
@@ -47,11 +52,34 @@ class DecayWindow(Window[C]):
             self._half_life = parse_duration(half_life)
         super().__init__(counter)
 
-    def update(self, y_true: Any, y_pred: Any, w: float = 1, *, t: Instant | None = None) -> None:
+    def update(self, y_true: Any, y_pred: Any, w: float = _ONE, *, t: Instant | None = None) -> None:
         """Count one event. It needs a time `t` if the half-life is a duration."""
-        cells = self._counter.cells_of({self._counter.key_of(y_true, y_pred): weigh(w)})
-        self._check_time(t)
-        self.add_cells(cells, (self._newest or 0) + 1 if self._by_events else parse_instant(t))
+        key = self._counter.key_of(y_true, y_pred)
+        if w is not _ONE:
+            w = as_weight(w)
+        if self._by_events and t is None:
+            position = (self._newest or 0) + 1
+        else:
+            self._check_time(t)
+            position = parse_instant(t)
+        self.advance_to(position)
+        if w != 1 or position < self._base:
+            self.add_cells(self._counter.cells_of({key: weigh(w)}), position)
+            return
+        self._waiting[key].append(worth((self._base - position) / self._half_life))
+        self._faded = None
+        self._room -= 1
+        if not self._room:
+            self._settled()
+
+    def _settled(self) -> C:
+        """`_counter`, with the events that were waiting."""
+        if self._waiting:
+            found = {key: as_faded(tally) for key, tally in totals(self._waiting).items()}
+            self._counter.add_cells(self._counter.cells_of(found))
+            self._waiting.clear()
+            self._room = MOST_WAITING
+        return self._counter
 
     def update_many(
         self, y_true: Any, y_pred: Any, w: Any = None, *, t: Any = None, ignore: Label | None = None
@@ -81,8 +109,8 @@ class DecayWindow(Window[C]):
         import numpy as np
 
         if len(batch):
-            totals = batch.faded(np.arange(len(batch))[::-1] / self._half_life)
-            self.add_cells(self._counter.cells_of(totals), (self._newest or 0) + len(batch))
+            faded = batch.faded(np.arange(len(batch))[::-1] / self._half_life)
+            self.add_cells(self._counter.cells_of(faded), (self._newest or 0) + len(batch))
 
     def advance_to(self, position: int) -> None:
         """`advance`, to a position."""
@@ -102,7 +130,7 @@ class DecayWindow(Window[C]):
     def remove_cells(self, cells: Cells, position: int) -> None:
         """Take back what was added at `position`."""
         moved = self._moved(cells, self._base - position)
-        self._counter.add_cells(removal(self._counter.to_cells(), moved, rounded=True))
+        self._counter.add_cells(removal(self._settled().to_cells(), moved, rounded=True))
         self._faded = None
 
     def _moved(self, cells: Cells, distance: int) -> Cells:
@@ -112,7 +140,7 @@ class DecayWindow(Window[C]):
     def current_counter(self) -> Any:
         if self._faded is None:
             self._faded = self._counter.empty()
-            self._faded.add_cells(self._moved(self._counter.to_cells(), (self._newest or 0) - self._base))
+            self._faded.add_cells(self._moved(self._settled().to_cells(), (self._newest or 0) - self._base))
         return self._faded
 
     def check_mergeable(self, other: object) -> None:
@@ -127,11 +155,12 @@ class DecayWindow(Window[C]):
         self._counter = self._counter.empty()
         self._newest = None
         self._base = 0
+        self._waiting, self._room = collections.defaultdict(list), MOST_WAITING
         self._faded = None
 
     def _absorb(self, other: Self) -> None:
         if other._newest is not None:
-            self.add_cells(other._counter.to_cells(), other._base)
+            self.add_cells(other._settled().to_cells(), other._base)
             self.advance_to(other._newest)
 
     def _content(self) -> object:
@@ -140,7 +169,7 @@ class DecayWindow(Window[C]):
     def to_state(self) -> State:
         return {
             "kind": "decay_window",
-            "counter": self._counter.to_state(),
+            "counter": self._settled().to_state(),
             "half_life": self._half_life,
             "by_events": self._by_events,
             "base": self._base,
