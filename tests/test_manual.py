@@ -22,6 +22,11 @@ def blocks(page, *languages):
     return re.findall(rf"(?ms)^```({'|'.join(languages)})\n(.*?)^```", page.read_text())
 
 
+def configs_shown(page):
+    """Each config, with the log that stands right above it, or else an empty one."""
+    return re.findall(r"(?m)(?:^```(?:text|json)\n([^`]*)```\n\n)?^```yaml\n([^`]*)```", page.read_text())
+
+
 def example(folder, name, *arguments):
     command = [sys.executable, ROOT / "examples" / name, *arguments]
     return subprocess.run(command, cwd=folder.path, check=True, capture_output=True, text=True).stdout
@@ -44,7 +49,9 @@ def test_python_snippets_run_and_print_what_is_shown(page, tmp_path, monkeypatch
 
 
 @pytest.mark.parametrize(
-    "text", [code for page in PAGES for _, code in blocks(page, "yaml")], ids=lambda text: text[:20]
+    "text",
+    [text for page in PAGES for log, text in configs_shown(page) if not log],
+    ids=lambda text: text[:20],
 )
 def test_config_snippets_run(folder, text, monkeypatch):
     monkeypatch.setenv("SLACK_URL", f"http://127.0.0.1:{free_port()}")
@@ -57,6 +64,21 @@ def test_config_snippets_run(folder, text, monkeypatch):
     folder.write("labels.csv", rows)
     result = folder.call("run", folder.write("c.yaml", text), folder.write("log", rows), "--output", "-")
     assert result.last["tp"] == 9
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("batches.md", [{"n": 3, "tp": 1}, {"n": 3, "tp": 2}]),
+        ("containers.md", [{"n": 1, "ignored": 1, "time": "2026-01-05T10:00:07.500Z"}]),
+        ("logs.md", [{"tp": 1, "fp": 1}, {"n": 1, "ignored": 3, "time": "2026-01-05T10:00:01.480Z"}]),
+    ],
+)
+def test_configs_read_the_logs_shown_above_them(folder, name, expected):
+    shown = [(log, text) for log, text in configs_shown(ROOT / "docs" / name) if log]
+    for (log, text), keys in zip(shown, expected, strict=True):
+        line = folder.call("run", folder.write("c.yaml", text), folder.write("log", log)).last
+        assert {key: line[key] for key in keys} == keys
 
 
 @pytest.mark.parametrize(
@@ -124,10 +146,10 @@ def test_the_quickstart_prints_what_the_manual_shows(folder):
     assert json.loads(blocks(ROOT / "docs/snapshots.md", "json")[0][1]) in lines
 
 
-def test_the_readme_makes_a_report_of_the_quickstart(folder):
+def test_the_manual_makes_a_report_of_the_quickstart(folder):
     for name in "configs", "examples":
         (folder / name).symlink_to(ROOT / name)
-    [code] = [code for _, code in blocks(ROOT / "README.md", "sh") if "quickstart.jsonl" in code]
+    [code] = [code for _, code in blocks(ROOT / "docs/report.md", "sh") if "quickstart.jsonl" in code]
     for line in code.splitlines()[1:]:
         folder.call(*shlex.split(line)[1:])
     assert "<b>0.866</b>" in (folder / "report.html").read_text()

@@ -2,7 +2,6 @@
 
 import json
 import random
-import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
@@ -11,7 +10,7 @@ import pytest
 
 from streamprf.errors import ConfigError
 from streamprf.runner import parallel
-from tests.support import ROOT, as_csv, cells, jsonl, make_rows, recount
+from tests.support import as_csv, cells, jsonl, make_rows, recount
 
 LISTS = {"y_true": "y[*]", "y_pred": "p[*]"}
 GOOD = {"y": [1, 1], "p": [1, 1]}
@@ -170,16 +169,6 @@ def test_where_takes_no_elements(folder):
 def test_a_printed_dict_of_lists(folder):
     log = "INFO:serve:{'y': [True, False], 'p': [np.int64(1), np.int64(1)]}\n"
     assert cells(folder.read(log, columns=LISTS).last) == (1, 1, 0, 0)
-
-
-def test_the_manuals_examples(folder):
-    page = (ROOT / "docs/batches.md").read_text()
-    examples = re.findall(r"(?s)```json\n(.*?)```\s+```yml\n(.*?)```", page)
-    lines = [
-        folder.call("run", folder.write("c.yaml", job), folder.write("log", log)).last
-        for log, job in examples
-    ]
-    assert [(line["n"], line["tp"]) for line in lines] == [(3, 1), (3, 2)]
 
 
 def test_two_probabilities_for_each_event_do_not_pass_for_scores(folder):
