@@ -10,7 +10,7 @@ import sys
 
 import pytest
 
-from streamprf.config import config
+from streamprf.config.schema import KEYS, SECTIONS
 from streamprf.sinks.table import Table
 from tests.support import ROOT, free_port, jsonl, make_rows, until
 
@@ -131,8 +131,8 @@ def test_links_lead_somewhere(page):
 
 def test_every_config_key_is_documented():
     text = (ROOT / "docs/config.md").read_text()
-    dotted = [f"{section}.{key}" for section, keys in config.SECTIONS.items() for key in keys]
-    missing = [key for key in (*config.KEYS[len(config.SECTIONS) :], *dotted) if f"`{key}`" not in text]
+    dotted = [f"{section}.{key}" for section, keys in SECTIONS.items() for key in keys]
+    missing = [key for key in (*KEYS[len(SECTIONS) :], *dotted) if f"`{key}`" not in text]
     assert [key for key in missing if f"`.{key.rpartition('.')[2]}`" not in text] == []
 
 

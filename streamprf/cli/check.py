@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from streamprf.config.config import Config, Side
+from streamprf.config.config import Config
+from streamprf.config.reading import Side
 from streamprf.counters.report import Report
 from streamprf.decode.parser import Ending
 from streamprf.decode.roles import CHALLENGER_PREDICTION, CHALLENGER_SCORE, GROUP, WHERE, Wanted

@@ -227,9 +227,9 @@ def _settings(
     **single: str | None,
 ) -> tuple[str | None, list["Override"]]:
     load_quickly()
-    from streamprf.config import config, nodes
+    from streamprf.config import config, nodes, schema
 
-    file, logs = (files[0], files[1:]) if files and _is_config(files[0], config.KEYS) else (None, files)
+    file, logs = (files[0], files[1:]) if files and _is_config(files[0], schema.KEYS) else (None, files)
     if stray := [log for log in logs if log.lower().endswith((".yaml", ".yml"))]:
         raise ConfigError(f"{stray[0]} looks like a config; give one config, before the logs")
     overrides = list(map(config.from_assignment, assignments))

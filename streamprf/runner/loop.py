@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from typing import Any, NamedTuple
 
-from streamprf.config.config import Config, Side
+from streamprf.config.config import Config
+from streamprf.config.reading import Side
 from streamprf.decode.parser import Ending
 from streamprf.errors import UserError
 from streamprf.monitor.digest import Digest

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from streamprf.config.config import Config, counted_metrics
+from streamprf.config.config import Config
+from streamprf.config.counting import counted_metrics
 from streamprf.errors import REPLACES_OUTPUTS, UserError
 from streamprf.measures.table import SWEEP_KEYS
 from streamprf.monitor import saved as saved_counts
