@@ -64,6 +64,8 @@ class Aggregates:
         self.scored = plan.rolls_scores  # scores have come, or are expected
         self.groups: set[Group] = set()
         self.classes: set[str] = set(plan.labels or ())
+        # Every event, those that wait included, without groups. It is there only while changes are noted.
+        self.total: GroupedWindow | None = None
         self._in_order = [window for window in self.windows.values() if window.definition.follows_order]
         self.by_resolution: dict[Resolution, list[GroupedWindow]] = {}
         for window in self.windows.values():
@@ -88,6 +90,8 @@ class Aggregates:
                 cells = first.counter.cells_of(totals)
                 if first.definition is ALL:
                     self.note(group, cells)
+                    if self.total:
+                        self.total.add(tick, WHOLE, cells)
                 if boundaries is None or boundaries.is_late(tick):
                     for window in windows:
                         window.add(tick, group, cells)
@@ -102,16 +106,18 @@ class Aggregates:
         """Take events out of the windows that hold them."""
         boundaries = None if digest.newest is None else self.boundaries
         for resolution, table in digest.tables.items():
-            counter = self.by_resolution[resolution][0].counter
+            first = self.by_resolution[resolution][0]
             windows, lacking = self._takers(resolution, digest, counted_by)
             for (tick, group), totals in table.items():
-                cells = counter.cells_of(totals)
+                cells = first.counter.cells_of(totals)
+                if self.total and first.definition is ALL:
+                    self.total.remove(tick, WHOLE, cells)
                 if boundaries is None or boundaries.is_late(tick):
                     for window in windows:
                         window.remove(tick, group, cells)
                 else:
                     for key in resolution, *lacking:
-                        take_out(boundaries.ahead[tick][key, group], cells, resolution)
+                        take_out(boundaries.to_change(tick, key, group), cells, resolution)
 
     def _takers(
         self, resolution: Resolution, digest: Digest, counted_by: int
@@ -168,6 +174,7 @@ class Aggregates:
 
     def merge(self, other: Aggregates) -> None:
         """Add another shard's counts, leaving out the windows that this plan does not have."""
+        self.total = None  # the next commit saves everything
         for name, window in self.windows.items():
             window.merge(other.windows[name].groups)
             for group, since in other.windows[name].since.items():
@@ -188,8 +195,8 @@ class Aggregates:
                 self._settle(ours.cross(emitted)[0])
 
     def steps_held(self) -> int:
-        windows = (window.groups.values() for window in self.windows.values() if window.definition.has_ticks)
-        in_windows = max((sum(window.ticks_held() for window in each) for each in windows), default=0)
+        timed = (window for window in self.windows.values() if window.definition.has_ticks)
+        in_windows = max((window.ticks_held() for window in timed), default=0)
         return in_windows + (self.boundaries.held if self.boundaries else 0)
 
     def lifetime(self, name: str = ALL.name) -> dict[Group, Any]:
@@ -204,6 +211,28 @@ class Aggregates:
                 if resolution == window.resolution:
                     twin.add(tick, group, cells)
         return twin.groups
+
+    def whole(self) -> Any:
+        """The counter over everything read, without the work for each group. Not to be changed or kept."""
+        if self.total:
+            return self.total.groups[WHOLE]
+        window = self.windows[ALL.name]
+        counter = window.groups[WHOLE].copy()
+        for step in self.boundaries.ahead.values() if self.boundaries else ():
+            for (resolution, _), cells in step.items():
+                if resolution == window.resolution:
+                    counter.add_cells(cells)
+        return counter
+
+    def note_changes(self) -> None:
+        """All is committed: from here on, keep note of what changes."""
+        if self.total is None:
+            total = GroupedWindow(ALL, self.plan)
+            total.groups[WHOLE], self.total = self.whole(), total
+        for window in self.total, *self.windows.values():
+            window.changed = {}
+        if self.boundaries:
+            self.boundaries.changed_steps, self.boundaries.changed_marks = {}, {}
 
     def _settle(self, steps: Iterable[tuple[int, Step]], until: int | None = None) -> None:
         """Count steps that waited. Those from the tick `until` on stay out of time and decay windows."""

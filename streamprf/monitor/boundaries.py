@@ -1,7 +1,9 @@
 """Snapshots by time: which boundary is due, and the counts that wait for theirs."""
 
 from collections import deque
+from collections.abc import Iterable
 from heapq import heappop, heappush
+from typing import Any
 
 import numpy as np
 
@@ -27,6 +29,10 @@ class Boundaries:
         self.held = 0  # step-and-group pairs
         # The first and last instants of spans that were counted in one piece before a migration.
         self.blurred: set[tuple[int, int]] = set()
+        # Once a state asks: the steps and the marks that have changed since the last commit, and whether the
+        # state has them.
+        self.changed_steps: dict[tuple[int, Resolution, Group], bool] | None = None
+        self.changed_marks: dict[int, bool] | None = None
         self._reach = plan.reach
         self._order: list[int] = []  # a heap of the steps ahead
         self._marked: deque[int] = deque()  # the keys of the marks
@@ -45,10 +51,19 @@ class Boundaries:
         if tick not in self.ahead:
             self.ahead[tick] = {}
             heappush(self._order, tick)
-        if (resolution, group) not in (step := self.ahead[tick]):
+        step = self.ahead[tick]
+        if is_new := (resolution, group) not in step:
             step[resolution, group] = {}
             self.held += _is_main(resolution)
         add_into(step[resolution, group], cells.items())
+        if self.changed_steps is not None:
+            self.changed_steps.setdefault((tick, resolution, group), not is_new)
+
+    def to_change(self, tick: int, resolution: Resolution, group: Group) -> Cells:
+        """The cells of a step that waits."""
+        if self.changed_steps is not None:
+            self.changed_steps.setdefault((tick, resolution, group), True)
+        return self.ahead[tick][resolution, group]
 
     def due(self) -> int | None:
         """The next boundary that has an event in its interval or in a time window."""
@@ -65,12 +80,14 @@ class Boundaries:
             tick = heappop(self._order)
             steps.append((tick, self.ahead.pop(tick)))
             self.held -= sum(_is_main(resolution) for resolution, _ in steps[-1][1])
+            _note_gone(self.changed_steps, ((tick, *key) for key in steps[-1][1]))
             self.settled = later(self.settled, tick)
         self.emitted = boundary
         if self.blurred:
             reach = self._reach(boundary)
             self.blurred = {span for span in self.blurred if span[1] >= reach}
         while self._marked and self._marked[0] < boundary:
+            _note_gone(self.changed_marks, [self._marked[0]])
             self.held -= _size(self.marks.pop(self._marked.popleft()))
         return steps, self.marks[self._marked[0]] if self._marked else None
 
@@ -78,6 +95,8 @@ class Boundaries:
         self.marks[boundary] = mark
         self._marked.append(boundary)
         self.held += _size(mark)
+        if self.changed_marks is not None:
+            self.changed_marks.setdefault(boundary, False)
 
     def crossings(self, times: Array) -> list[tuple[int, int]]:
         """(row, boundary) for each event that is the first to reach a new boundary."""
@@ -102,6 +121,14 @@ class Boundaries:
                 return start + int(passed.argmax())
             due, start, size = int(dues[-1]), start + size, 4 * size
         return len(times)
+
+
+def _note_gone(changed: dict[Any, bool] | None, keys: Iterable[Any]) -> None:
+    """What came and went between two commits needs no mention."""
+    if changed is not None:
+        for key in keys:
+            if not changed.setdefault(key, True):
+                del changed[key]
 
 
 def _is_main(resolution: Resolution) -> bool:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
+from streamprf.counters.batch import Batch
 from streamprf.counters.tally import Cells
 from streamprf.monitor.digest import STEPS_IN_A_PERIOD, Keyed, Resolution
 from streamprf.monitor.plan import WHOLE, Group, Plan, WindowSpec
@@ -40,6 +42,10 @@ class GroupedWindow:
         # How many events had been counted when a migration started it empty. `WHOLE` stands for every group.
         self.since: dict[Group, int] = {}
         self.withheld = self.resolution._replace(withheld_from=definition.name)
+        # What has changed in each group since the last commit, once a state asks: the cells of a counter or
+        # the ticks of a time window, as a dict's keys; a count window of the new events; or None for all.
+        self.changed: dict[Group, Any] | None = None
+        self._ticks_held: int | None = None  # None until it is asked for, and after changes to many groups
 
     def since_of(self, group: Group) -> int | None:
         return self.since.get(group) or self.since.get(WHOLE)
@@ -50,30 +56,44 @@ class GroupedWindow:
 
     def of(self, group: Group) -> Any:
         if group not in self.groups:
-            self.groups[group] = self._empty.empty()
+            self._start(group)
         return self.groups[group]
+
+    def ticks_held(self) -> int:
+        """Of a time window, over all groups."""
+        if self._ticks_held is None:
+            self._ticks_held = sum(each.ticks_held() for each in self.groups.values())
+        return self._ticks_held
 
     def add(self, tick: int, group: Group, cells: Cells) -> None:
         if self.definition.has_ticks and self.groups[WHOLE].has_left(tick):
             return  # a group's window that is made anew would not know that
-        for target in (self.of(group), self.groups[WHOLE]) if group else (self.groups[WHOLE],):
+        for each in (group, WHOLE) if group else (WHOLE,):
+            target = self.of(each)
             if self.definition.has_ticks:
+                before = target.ticks_held()
                 target.add_cells(cells, tick)
+                if self._ticks_held is not None:
+                    self._ticks_held += target.ticks_held() - before
             elif self.definition.kind == "decay":
                 target.add_cells(cells, self.resolution.position(tick))
             else:
                 target.add_cells(cells)
+            if self.changed is not None:
+                self._note(each, (tick,), cells)
 
     def remove(self, tick: int, group: Group, cells: Cells) -> None:
         if self.definition.has_ticks and self.groups[WHOLE].has_left(tick):
             return
-        for target in (self.groups[each] for each in {group, WHOLE} if each in self.groups):
+        for each in {group, WHOLE} & self.groups.keys():
+            target = self.groups[each]
             if self.definition.has_ticks:
                 target.remove_cells(cells, tick)
             elif self.definition.kind == "decay":
                 target.remove_cells(cells, self.resolution.position(tick))
             else:
                 target.remove_cells(cells)
+            self._note(each, (tick,), cells)
 
     def extend(self, keyed: Keyed) -> None:
         """Count events in their order."""
@@ -81,19 +101,22 @@ class GroupedWindow:
         parts = keyed.group.split() if keyed.group is not None else ()
         if batch is None:
             # The sweep starts afresh, and so holds fewer events than its window until these have left.
-            self.groups |= {group: self._empty.empty() for group in (WHOLE, *(each for each, _ in parts))}
+            for group in (WHOLE, *(each for each, _ in parts)):
+                self._start(group)
             return
-        self.groups[WHOLE].add_batch(batch)
+        self._add_batch(WHOLE, batch)
         for group, rows in parts:
-            self.of(group).add_batch(batch[rows])
+            self._add_batch(group, batch[rows])
 
     def advance(self, time: int, *, boundary: bool) -> None:
         """Move on to `time`, and drop the groups that empty. A time window stops just short of a boundary."""
         time -= boundary and self.definition.has_ticks
         if self.definition.kind == "period":
             time = self._plan.cadence.start_of(time)
+        self._ticks_held = None
         for group, window in list(self.groups.items()):
             window.advance_to(time)
+            self._note(group)
             if group and not window.current_counter().to_cells():
                 del self.groups[group]
 
@@ -111,3 +134,29 @@ class GroupedWindow:
     def merge(self, groups: dict[Group, Any]) -> None:
         for group, theirs in groups.items():
             self.of(group).merge(theirs)
+            self._note_all(group)
+        self._ticks_held = None
+
+    def _start(self, group: Group) -> None:
+        self.groups[group] = self._empty.empty()
+        self._note_all(group)
+
+    def _add_batch(self, group: Group, batch: Batch) -> None:
+        self.of(group).add_batch(batch)
+        if self.changed is None or self.definition.kind != "count" or len(batch) >= self.definition.size:
+            self._note_all(group)
+            return
+        if group not in self.changed:
+            self.changed[group] = self._empty.empty()
+        if (news := self.changed[group]) is not None:
+            news.add_batch(batch)
+
+    def _note(self, group: Group, ticks: Iterable[int] = (), cells: Iterable[Any] = ()) -> None:
+        if self.changed is None or self.definition.kind == "decay":  # any cell of a decay window may fade
+            self._note_all(group)
+        elif (parts := self.changed.setdefault(group, {})) is not None:
+            parts.update(dict.fromkeys(ticks if self.definition.has_ticks else cells))
+
+    def _note_all(self, group: Group) -> None:
+        if self.changed is not None:
+            self.changed[group] = None

@@ -1,7 +1,8 @@
 """A monitor with its state and its sinks, and the order in which they commit.
 
 1. The join's file, if there is one.
-2. The state: counts, the sources' positions and what is due in each sink, in one atomic file.
+2. The state: counts, the sources' positions and what is due in each sink, in one atomic step. As a rule that
+   appends a line with what has changed; now and then, and at the end, it replaces the file.
 3. The sinks deliver.
 
 A crash before 2 loses nothing, since the positions have not moved. After 2, resuming completes 3.
@@ -16,6 +17,7 @@ from typing import Any
 
 from streamprf.config.config import Config
 from streamprf.errors import UserError
+from streamprf.monitor import saved as saved_counts
 from streamprf.monitor.clock import StreamClock
 from streamprf.monitor.core import MonitorCore
 from streamprf.monitor.join.pairing import Join
@@ -26,8 +28,8 @@ from streamprf.sinks.base import Item
 from streamprf.sinks.opening import open_sinks
 from streamprf.sinks.terminal import Terminal
 from streamprf.state import document, shards
-from streamprf.state.atomic import replace_file
 from streamprf.state.format import Checkpoint, Document, FileMark, JoinSpan, Progress
+from streamprf.state.live import LiveState
 from streamprf.timing import SECOND, Clock
 
 # How long a run that has ended waits for its sinks: as a rule, and once it has been told to stop.
@@ -55,6 +57,9 @@ class Committer:
         self.sides: list[dict[str, Any]] = was.sides if was else [{} for _ in config.sides]
         self.marks: list[FileMark] = found.marks
         self.folder = was.folder if was else os.path.dirname(config.state or "")
+        self._state = LiveState(Path(config.state)) if config.state else None
+        self._has_ended = False
+        self._knows_changes = False  # they have been noted since the commit that the file ends with
         self._join_file: JoinFile | None = None
         if config.state and join:
             path, span = Path(guards.join_path(config.state)), was.journal if was else JoinSpan()
@@ -85,18 +90,22 @@ class Committer:
 
     def commit(self) -> None:
         due = {sink.key: sink.prepare() for sink in self._sinks if sink.key}
-        if self._config.state:
-            self._save(self._config.state, due)
+        if self._state:
+            self._save(self._state, due)
         self._deliver()
 
     def settle(self) -> None:
         """Save that the outputs are complete, so that moving one away cannot repeat its last lines."""
-        if sum(sink.poll() for sink in self._sinks) or self._unsettled:
+        is_untidy = self._has_ended and self._state and self._state.appended
+        if sum(sink.poll() for sink in self._sinks) or self._unsettled or is_untidy:
             self.commit()
 
     def drain(self, is_stopped: Callable[[], bool] = bool) -> None:
-        """At the end, wait a while for the sinks that send in the background. `settle` saves the result."""
-        started = self._wall.monotonic()
+        """At the end, wait a while for the sinks that send in the background.
+
+        `settle` saves the result, and leaves the state as a single document.
+        """
+        self._has_ended, started = True, self._wall.monotonic()
         while any(sink.is_sending for sink in self._sinks):
             if self._wall.monotonic() - started > (_PATIENCE_WHEN_STOPPED if is_stopped() else _PATIENCE):
                 break
@@ -113,23 +122,31 @@ class Committer:
     def _deliver(self, *, recovering: bool = False) -> None:
         self._unsettled = sum(sink.deliver(recovering=recovering) for sink in self._sinks) > 0
 
-    def _save(self, path: str, due: dict[str, Any]) -> None:
+    def _save(self, state: LiveState, due: dict[str, Any]) -> None:
         span = self._join_file.write() if self._join_file else JoinSpan()
-        self._saved = shards.stamp(after=self._saved)
-        shard = resume.shard_of(self.monitor, self._counting, self.marks, self.shard, self._saved)
-        place = Checkpoint(
-            **resume.progress_of(self.monitor),
-            folder=self.folder,
-            sides=self.sides,
-            outlets=due,
-            journal=span,
-        )
+        self._saved, monitor = shards.stamp(after=self._saved), self.monitor
+        knew, self._knows_changes = self._knows_changes and monitor.counts.total is not None, False
+        appends = knew and not self._has_ended and state.can_append()
+        place = resume.progress_of(monitor, with_alerts=monitor.alerts.changed or not appends)
+        place |= {"folder": self.folder, "sides": self.sides, "outlets": due, "journal": span}
+        parts = {
+            ("shards", 0, "saved"): self._saved,
+            ("shards", 0, "run", "files"): self.marks,
+            **saved_counts.small_parts(monitor.counts),
+            **{("checkpoint", name): value for name, value in place.items()},
+        }
         try:
-            replace_file(Path(path), document.to_text(Document([shard], place)).encode(), token="new")
+            if appends:
+                state.append(saved_counts.changes(monitor.counts), parts)
+            else:
+                shard = resume.shard_of(monitor, self._counting, self.marks, self.shard, self._saved)
+                state.write(Document([shard], Checkpoint(**place)), parts)
         except OSError as error:
             raise UserError(
-                f"cannot write {path}: {error.strerror}; mend that and run again, "
+                f"cannot write {self._config.state}: {error.strerror}; mend that and run again, "
                 "which carries on from the last commit"
             ) from None
+        monitor.counts.note_changes()
+        monitor.alerts.changed, self._knows_changes = False, True
         if self._join_file:
             self._join_file.prune()

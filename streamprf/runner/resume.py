@@ -12,7 +12,7 @@ from streamprf.measures.table import SWEEP_KEYS
 from streamprf.monitor import saved as saved_counts
 from streamprf.monitor.aggregates import Aggregates, sweep_is_whole
 from streamprf.monitor.core import MonitorCore
-from streamprf.monitor.plan import ALL, WHOLE, Plan
+from streamprf.monitor.plan import ALL, Plan
 from streamprf.state import codec, document, shards
 from streamprf.state.format import Checkpoint, FileMark, Progress, SavedRun, Shard
 from streamprf.state.shards import Found
@@ -110,26 +110,20 @@ def restore(monitor: MonitorCore, counts: Aggregates, was: Progress) -> None:
     clock.ran_on, clock.advanced, clock.stamping = was.ran_on, was.advanced, was.stamping
 
 
-def progress_of(monitor: MonitorCore) -> dict[str, Any]:
+def progress_of(monitor: MonitorCore, *, with_alerts: bool = True) -> dict[str, Any]:
     """The fields of a `Progress`."""
     alerts, clock = monitor.alerts, monitor.clock
-    return msgspec.structs.asdict(
-        Progress(
-            firing=list(alerts.firing),
-            lead=alerts.lead,
-            watches=alerts.saved_watches(),
-            ran_on=clock.ran_on,
-            advanced=clock.advanced,
-            stamping=clock.stamping,
-        )
-    )
+    fields: dict[str, Any] = {"ran_on": clock.ran_on, "advanced": clock.advanced, "stamping": clock.stamping}
+    if with_alerts:
+        fields |= {"firing": list(alerts.firing), "lead": alerts.lead, "watches": alerts.saved_watches()}
+    return fields
 
 
 def shard_of(
     monitor: MonitorCore, counting: dict[str, Any], marks: list[FileMark], name: str, saved: int
 ) -> Shard:
     run = SavedRun(counting, monitor.plan, saved_counts.encode(monitor.counts), marks)
-    return Shard(name, saved, codec.encode(monitor.counts.lifetime()[WHOLE]), run=run)
+    return Shard(name, saved, codec.encode(monitor.counts.whole()), run=run)
 
 
 def saved_run(found: Found) -> SavedRun:

@@ -28,7 +28,7 @@ class Crash(BaseException):
     pass
 
 
-def run_until(folder, operation, job, failure=Crash):
+def run_until(folder, operation, job, failure=Crash, run=None):
     """Fail at the file operation with this number, leaving a write half done. False if there was none."""
     numbers = count()
 
@@ -46,7 +46,7 @@ def run_until(folder, operation, job, failure=Crash):
         patch.setattr(os, "fsync", lambda descriptor: None)  # the process dies here, not the machine
         for owner, name in OPERATIONS:
             patch.setattr(owner, name, faulty(getattr(owner, name)))
-        folder.run("log", **job)
+        run(folder) if run else folder.run("log", **job)
         return False
     return True
 
@@ -94,6 +94,38 @@ def test_a_crash_at_every_file_operation_of_a_commit_and_of_its_recovery(tmp_pat
         if not crashed:
             break
     assert first > 10
+
+
+@pytest.mark.parametrize(
+    ("joined", "failure"),
+    [(False, Crash), (True, Crash), (False, OSError(errno.ENOSPC, "No space left on device"))],
+)
+def test_a_failure_at_every_file_operation_of_a_follow_that_appends_and_rewrites(tmp_path, joined, failure):
+    rows, lines = make_rows(20), []
+    job = {**JOB, **({"truth": {"paths": ["truth"]}} if joined else {})}
+
+    def trickle(folder):
+        with folder.stepping("log", **job) as follow:
+            for start in range(0, len(rows), 4):
+                folder.append("log", rows[start : start + 4])
+                follow.poll()
+                lines.append((folder / "state").read_text().count("\n"))
+
+    for operation in count():
+        folder = Folder(tmp_path / str(operation))
+        folder.path.mkdir()
+        folder.write("truth", rows)
+        lines.clear()
+        failed = run_until(folder, operation, job, failure, trickle)
+        before = written(folder)
+        folder.append("log", rows[len(folder.lines("log")) :])
+        assert not run_until(folder, -1, job)
+        assert_once(folder, rows)
+        assert all(map(bytes.startswith, written(folder), before)), "something was taken back"
+        if not failed:
+            break
+    assert max(lines) > 1, "no commit was appended"
+    assert lines != sorted(lines), "the state was never rewritten"
 
 
 def test_a_full_disk_at_every_file_operation_loses_nothing(tmp_path):

@@ -19,6 +19,7 @@ from streamprf import Monitor
 from streamprf.config import config
 from streamprf.errors import ConfigError
 from streamprf.sinks import outbox
+from streamprf.state import document
 from tests.support import MovableClock, free_port, pairs, until
 
 SECRET = "T0-s3cret"
@@ -86,7 +87,7 @@ def flaps(count):
 
 
 def waiting(folder):
-    outboxes = json.loads((folder / "state").read_text())["checkpoint"]["outlets"]["/webhooks"]
+    outboxes = document.read(folder / "state").checkpoint["outlets"]["/webhooks"]
     return [len(each.get("events", ())) for each in outboxes]
 
 

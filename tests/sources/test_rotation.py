@@ -9,6 +9,7 @@ import pytest
 
 from streamprf.sources.files.copies import Folders, reading_order
 from streamprf.sources.files.streams import FileStream
+from streamprf.state import document
 from tests.support import Folder, as_csv, cells, jsonl, make_rows
 
 STATE = {"state": "state"}
@@ -198,7 +199,7 @@ def test_open_files_and_the_state_stay_flat_over_many_rotations(folder):
             folder.write("log", make_rows(2, seed=turn))
             line = follow.poll()
             (folder / "log").rename(folder / f"log-2025{turn:04}")
-            sizes.append(((folder / "state").stat().st_size, len(os.listdir("/dev/fd"))))
+            sizes.append((len(document.to_text(document.read(folder / "state"))), len(os.listdir("/dev/fd"))))
     assert line["n"] == 120
     assert sizes[-1][0] < 1.1 * sizes[10][0]
     assert sizes[-1][1] <= sizes[10][1]

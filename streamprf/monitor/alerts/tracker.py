@@ -28,6 +28,7 @@ class Alerts:
         }
         self.firing = dict.fromkeys(each for each in was.firing if each[0] in self._watches)  # as last told
         self.lead = was.lead
+        self.changed = True  # since the last commit, which resets it
         for name, watch in self._watches.items():
             old = saved.get(_subject(watch.rule))
             if isinstance(watch, BoundWatch) and old and old.rule != watch.rule:
@@ -41,12 +42,14 @@ class Alerts:
 
     def pass_over(self, other: Aggregates) -> None:
         """These counts are being merged in."""
+        self.changed = True
         for watch in self._watches.values():
             if isinstance(watch, SequentialWatch):
                 watch.pass_over(other)
 
     def advance(self, snapshot: list[Line], counters: CountersByWindow, time: int | None) -> None:
         """Let the rules that remember take a periodic snapshot into account."""
+        self.changed = True
         for watch, lines in self._with_lines(snapshot):
             watch.advance(lines, counters, Moment(time, snapshot[0]["events"]))
 
@@ -65,6 +68,7 @@ class Alerts:
         """Take marked lines as told, and give what they change."""
         if not self._watches:
             return []
+        self.changed = True
         lines = {(line["window"], _group_of(line)): line for line in snapshot}
         now = dict.fromkeys((name, group) for (_, group), line in lines.items() for name in line["alerts"])
         if boundary is not None:
