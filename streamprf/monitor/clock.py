@@ -51,11 +51,11 @@ class StreamClock:
         now, partitions = self.wall.now(), self.partitions()
         if self.stamping or len(partitions) < 2:
             return now
-        behind = (each.newest for each in partitions if each is not reading and _is_live(each, now))
+        behind = (each.newest for each in partitions if each is not reading and is_live(each, now))
         return min([now, *(_BEFORE_ALL if newest is None else newest for newest in behind)])
 
 
-def _is_live(partition: Partition, now: int) -> bool:
+def is_live(partition: Partition, now: int) -> bool:
     """One that gets only rows which do not count is as quiet as one that gets none."""
     partition.last_event = partition.last_event or now
     return not partition.caught_up or now - min(partition.last_written(), partition.last_event) < QUIET

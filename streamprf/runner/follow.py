@@ -11,6 +11,8 @@ from streamprf.sources.base import BLOCK
 from streamprf.timing import QUIET, SECOND
 
 _IDLE_SHARE = 0.003  # of a core, for each of polling the known files and looking for new ones
+_NEWS_SHARE = 0.25  # for scans while the folders keep changing
+_LONGEST_SLEEP = 0.5
 _PAUSE = 2 * SECOND
 # A rotation makes a file first and gives it its owner after; files run out; a network disk replaces one.
 _PASSING = errno.EACCES, errno.EPERM, errno.EMFILE, errno.ENFILE, errno.ESTALE
@@ -20,6 +22,7 @@ class Follower:
     def __init__(self, loop: Loop) -> None:
         self._loop = loop
         self._scans = Throttle(0.25, share=_IDLE_SHARE)
+        self._news = Throttle(0.25, share=_NEWS_SHARE)
         self._started = self._last_streamed = loop.wall.monotonic()
         self._paused = False
 
@@ -35,19 +38,23 @@ class Follower:
                 time.sleep(POLL / 8)
             else:
                 cost = 0 if scan else time.process_time() - started
-                time.sleep(min(max(POLL, cost / _IDLE_SHARE), 1))
+                time.sleep(min(max(POLL, cost / _IDLE_SHARE), _LONGEST_SLEEP))
         if loop.unread() < 8 * BLOCK:  # take in what was written just before the signal
             loop.stop = Stop()
             if self.poll(scan=True):
                 self.poll(scan=False)
 
     def poll(self, *, scan: bool) -> bool:
-        """Read all that is new, and say whether there was any. `scan` looks for new and rotated files too."""
+        """Read all that is new, and say whether there was any. `scan` looks for new files in any case."""
         loop = self._loop
         try:
             if scan:
                 with self._scans.running():
                     for source in loop.sources:
+                        source.scan()
+            elif self._news.ready and (changed := [each for each in loop.sources if each.has_news()]):
+                with self._news.running():
+                    for source in changed:
                         source.scan()
             unfinished = [(side, each) for side in loop.inputs for each in side.sources if not each.finished]
             busy = [source for side, source in unfinished if loop.read(side, source, source.read)]

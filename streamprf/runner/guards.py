@@ -40,21 +40,35 @@ def check_inputs(config: Config) -> None:
         )
     if config.truth and all(any(each.text == "-" for each in side.patterns) for side in config.sides):
         raise ConfigError("input.paths and truth.paths both name standard input; give one of them a file")
-    inputs = [(pattern, pattern.expand()) for pattern in patterns if pattern.text != "-"]
+    local = [pattern for pattern in patterns if pattern.text != "-"]
+    readers = _readers_of([path for _, path in _written(config)], local)
     _check_folders(config, [pattern for pattern in patterns if pattern.is_folder])
     for key, path in _written(config):
         if path == "-":
             continue
         forms = {path, os.path.realpath(path), parse_name(path).base}
-        for pattern, found in inputs:
-            if any(map(pattern.matches, forms)) or (
-                os.path.exists(path) and any(same_file(path, each) for each in found)
-            ):
+        for pattern in local:
+            if any(map(pattern.matches, forms)) or (path, pattern) in readers:
                 raise ConfigError(
                     f"{path} ({key}) would be read as input by {pattern.text}; write it elsewhere"
                 )
         if any(each.text == "-" for each in patterns) and same_file(path, "/dev/stdin"):
             raise ConfigError(f"{path} ({key}) is standard input; write it elsewhere")
+
+
+def _readers_of(paths: list[str], patterns: list[Pattern]) -> set[tuple[str, Pattern]]:
+    """Each path with the patterns that name its file, perhaps through a link."""
+    files = {file: path for path in reversed(paths) if path != "-" and (file := _identity(path))}
+    found = ((_identity(each), pattern) for pattern in patterns if files for each in pattern.files())
+    return {(files[file], pattern) for file, pattern in found if file in files}
+
+
+def _identity(path: str) -> tuple[int, int] | None:
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return status.st_dev, status.st_ino
 
 
 def _check_folders(config: Config, folders: list[Pattern]) -> None:

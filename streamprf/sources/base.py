@@ -94,6 +94,10 @@ class Source(ABC):
     def needs_scan(self) -> bool:
         return False
 
+    def has_news(self) -> bool:
+        """Whether a scan is likely to find something. Asking costs far less than scanning."""
+        return False
+
     def partitions(self) -> Sequence[Partition]:
         """Those that can fall behind the others, and so hold a boundary back."""
         return ()

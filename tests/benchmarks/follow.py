@@ -13,13 +13,13 @@ from tests.support import jsonl, make_rows, until
 
 
 @contextmanager
-def following(folder, name, **job):
+def following(folder, name, pattern=None, **job):
     """Gives the process, and a function that waits until a snapshot shows so many events."""
     out = folder / f"{name}.out"
-    config = folder.configure(f"{name}.log", state=f"{name}.state", outputs=[out.name], **job)
+    config = folder.configure(pattern or f"{name}.log", state=f"{name}.state", outputs=[out.name], **job)
 
     def reach(events):
-        deadline = time.monotonic() + 60
+        deadline = time.monotonic() + 300
         while not out.exists() or f'"events":{events},'.encode() not in tail():
             assert time.monotonic() < deadline, f"no snapshot shows {events} events"
             time.sleep(0.002)

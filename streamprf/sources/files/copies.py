@@ -28,6 +28,7 @@ class _Listing(NamedTuple):
     names: list[str]  # sorted
     folders: list[str]
     copies: dict[str, list[str]]  # paths, by the name of the file that they are marked as copies of
+    links: set[str]
 
 
 class Folders:
@@ -53,6 +54,12 @@ class Folders:
             if (stamp := stamp_of(each)) and stamp.size and not _is_being_packed(each, paths)
         )
 
+    def is_alone(self, path: str) -> bool:
+        """Whether it is plain from its folder's names that the file has no copies with usual names."""
+        folder, _, name = path.rpartition(os.sep)
+        listing = self._list(folder or os.sep)
+        return name not in listing.copies and name not in listing.links
+
     def conceivable_copies(self, path: str, *, below: bool) -> Iterator[str]:
         """The files beside `path`, and perhaps one folder down, whose names could be those of its copies."""
         folder, name = os.path.split(path)
@@ -73,13 +80,15 @@ class Folders:
 
     def _list(self, folder: str) -> _Listing:
         if folder not in self._listed:
-            listing = self._listed[folder] = _Listing([], [], defaultdict(list))
+            listing = self._listed[folder] = _Listing([], [], defaultdict(list), set())
             with (
                 suppress(FileNotFoundError, NotADirectoryError, PermissionError),
                 os.scandir(folder) as found,
             ):
                 for entry in found:
                     listing.names.append(entry.name)
+                    if entry.is_symlink():
+                        listing.links.add(entry.name)
                     if entry.is_dir(follow_symlinks=False):
                         listing.folders.append(entry.path)
                     elif (base := parse_name(entry.name).base) != entry.name:

@@ -22,6 +22,9 @@ _INFIXED = re.compile(
     rf"(?P<extension>\.[a-zA-Z]\w*?|){_PACKED}",
     re.ASCII | re.DOTALL,
 )
+_ENDINGS = (*"0123456789-_T.:", "old", *PACKED)  # a name that `_SUFFIXED` finds a mark in has one of these
+_REMEMBERED = 1 << 16  # names; a follow asks about the same ones at each scan
+_NUMBERS = re.compile(r"([0-9]+)")
 _DIGITS = re.compile(r"\d+(?:[-_T.:]\d+)*", re.ASCII)
 
 
@@ -41,7 +44,6 @@ class Name(NamedTuple):
         return 2 if self.packed else 3, []
 
 
-@lru_cache(maxsize=4096)
 def parse_name(path: str, infix: bool = False) -> Name:
     """
     >>> [parse_name(name).base for name in ("app.log.2.gz", "app.log-20250301", "part-2", "app.1.log")]
@@ -49,12 +51,17 @@ def parse_name(path: str, infix: bool = False) -> Name:
     >>> [parse_name(name, infix=True).base for name in ("app-1.log.gz", "app.log.2.gz")]
     ['app.log', 'app.log']
     """
-    folder, name = os.path.split(path)
+    return _parse(path, infix) if infix or path.endswith(_ENDINGS) else Name(path, None, None, None)
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def _parse(path: str, infix: bool) -> Name:
+    folder, slash, name = path.rpartition(os.sep)
     if (match := _SUFFIXED.fullmatch(name)) is None:
         return Name(path, None, None, None)
     if infix and not (match["number"] or match["date"]):
         match = _INFIXED.fullmatch(name) or match
-    base = os.path.join(folder, match["stem"] + match["extension"])
+    base = folder + slash + match["stem"] + match["extension"]
     return Name(base, *match.group("number", "date", "packed"))
 
 
@@ -69,6 +76,7 @@ def originals(name: str) -> list[str]:
     return [base for base in dict.fromkeys(bases) if base != name]
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def presumed_original(path: str) -> str | None:
     """The file that this is a copy of, if both are inputs. A part's name, such as preds-2.csv, is not enough.
 
@@ -99,6 +107,7 @@ def shape_of(copy: str, path: str) -> str:
     return os.path.join(os.path.relpath(folder, os.path.dirname(path)), rest)
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def reading_order(path: str) -> tuple[Any, ...]:
     """Natural order (part-2, part-10), with rotated copies before their file and oldest first."""
     name = parse_name(path)
@@ -106,4 +115,6 @@ def reading_order(path: str) -> tuple[Any, ...]:
 
 
 def _natural(text: str) -> list[Any]:
-    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]+)", text))]
+    parts: list[Any] = _NUMBERS.split(text)
+    parts[1::2] = map(int, parts[1::2])
+    return parts

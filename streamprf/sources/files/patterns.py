@@ -4,12 +4,15 @@ import glob
 import os
 import re
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from fnmatch import filter as fitting
 from fnmatch import fnmatchcase
 from functools import cached_property
 
 from streamprf.errors import UserError
+from streamprf.sources.files.copies import target_of
 from streamprf.sources.files.names import reading_order
 
 STORES = ("s3", "gs", "abfs")
@@ -18,6 +21,8 @@ SCHEMES = ("kafka", *STORES)
 _URL = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]+)://")
 _SCAFFOLDING = frozenset({"_temporary", "_SUCCESS", "_metadata"})  # what Spark and Hadoop leave beside data
 _NOT_DATA = ("_", ".")  # below a folder that is an input, how the names to pass over begin
+
+Visit = Callable[[str], object]  # is told of each folder before it is looked into
 
 
 @dataclass(frozen=True)
@@ -56,14 +61,17 @@ class Pattern:
         return not self.is_pipe and os.path.isdir(self.path)
 
     def expand(self) -> list[str]:
+        """Its files, in the order to read them."""
+        return sorted(self.files(), key=reading_order)
+
+    def files(self, visit: Visit = bool) -> Iterator[str]:
         """The files that it names now. A plain path is named whether or not it exists."""
         if self.is_folder:
-            return sorted(_files_below(self.path), key=reading_order)
-        if not self.is_glob:
-            return [self.path]
-        found = glob.glob(self._glob, recursive=True)
-        wanted = (path for path in found if _SCAFFOLDING.isdisjoint(path.split(os.sep)) or self.matches(path))
-        return sorted(filter(os.path.isfile, wanted), key=reading_order)
+            return _files_below(self.path, visit, {os.path.realpath(self.path)})
+        if self.is_glob:
+            return _files_like(os.sep, self._glob.split(os.sep)[1:], visit)
+        visit(os.path.dirname(self.path))
+        return iter([self.path])
 
     def matches(self, path: str) -> bool:
         if self.is_glob:
@@ -90,23 +98,62 @@ def is_below(folder: str, path: str) -> bool:
     return below != path and not any(name.startswith(_NOT_DATA) for name in below.split(os.sep))
 
 
-def _files_below(top: str) -> Iterator[str]:
+def _files_below(folder: str, visit: Visit, seen: set[str], real: str | None = None) -> Iterator[str]:
     """Links are followed, but into each folder only once."""
-    seen = {os.path.realpath(top)}
-    for folder, folders, files in os.walk(top, onerror=_refuse_unless_gone, followlinks=True):
-        inner = (name for name in sorted(folders) if not name.startswith(_NOT_DATA))
-        targets = {os.path.realpath(os.path.join(folder, name)): name for name in inner}
-        folders[:] = [name for target, name in targets.items() if target not in seen]
-        seen.update(targets)
-        paths = (os.path.join(folder, name) for name in files if not name.startswith(_NOT_DATA))
-        yield from filter(os.path.isfile, paths)
-
-
-def _refuse_unless_gone(error: OSError) -> None:
-    if not isinstance(error, FileNotFoundError | NotADirectoryError):
+    visit(folder)
+    try:
+        files, folders = _names_in(folder)
+    except OSError as error:
         raise UserError(
-            f"cannot list {error.filename}: {error.strerror}; make it readable, or name the files to read"
-        )
+            f"cannot list {folder}: {error.strerror}; make it readable, or name the files to read"
+        ) from None
+    start, real = os.path.join(folder, ""), real or os.path.realpath(folder)
+    yield from (start + name for name in files if not name.startswith(_NOT_DATA))
+    inner = (name for name in sorted(folders) if not name.startswith(_NOT_DATA))
+    targets = {target_of(os.path.join(real, name)): name for name in inner}
+    unseen = {target: name for target, name in targets.items() if target not in seen}
+    seen.update(targets)
+    for target, name in unseen.items():
+        yield from _files_below(start + name, visit, seen, target)
+
+
+def _files_like(folder: str, pattern: Sequence[str], visit: Visit) -> Iterator[str]:
+    """As `glob` finds them, but without a system call for each file."""
+    part, rest, start = pattern[0], pattern[1:], os.path.join(folder, "")
+    is_literal = glob.escape(part) == part
+    if is_literal and rest:
+        yield from _files_like(start + part, rest, visit)
+        return
+    visit(folder)
+    if is_literal:
+        yield from filter(os.path.isfile, [start + part])
+        return
+    try:
+        files, folders = _names_in(folder)
+    except OSError:
+        return
+    if part == "**":
+        yield from _files_like(folder, rest or ["*"], visit)
+        rest = pattern
+    names = fitting(folders if rest else files, part)
+    names = [name for name in names if name not in _SCAFFOLDING and (name[0] != "." or part[0] == ".")]
+    if rest:
+        for name in names:
+            yield from _files_like(start + name, rest, visit)
+    else:
+        yield from (start + name for name in names)
+
+
+def _names_in(folder: str) -> tuple[list[str], list[str]]:
+    """Its files and its folders, with the links to them. One that is gone has neither."""
+    files, folders = [], []
+    with suppress(FileNotFoundError, NotADirectoryError), os.scandir(folder) as entries:
+        for entry in entries:
+            if os.path.isfile(entry) if entry.is_symlink() else entry.is_file():
+                files.append(entry.name)
+            elif os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
+                folders.append(entry.name)
+    return files, folders
 
 
 def fits(pattern: Sequence[str], parts: Sequence[str]) -> bool:

@@ -87,6 +87,20 @@ class RotatingLog(Partition):
                 del self.places[self.current]
                 self.doubt()
 
+    def may_sleep(self) -> bool:
+        """Whether only a change on disk can give it more to read. A copy's last line counts in time."""
+        is_shut = all(reader.stream is None for reader in self.readers())
+        return is_shut and self.sight is not None and all(map(self._is_finished, self.earlier))
+
+    def has_changed(self) -> bool:
+        """Whether any of its files differs from when it fell asleep. Only a scan follows a copy."""
+        for reader, stamp in self.places.items():
+            if stamp_of(reader.cursor.name) != stamp:
+                if reader is not self.current:
+                    self.doubt()
+                return True
+        return False
+
     def due(self, ending: Ending, before: FileReader | None) -> Iterator[tuple[FileReader, Ending]]:
         """The readers that may have something to read, in order, each with what to do about its last line.
 

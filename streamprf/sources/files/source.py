@@ -11,17 +11,17 @@ from streamprf.sources.base import BlockSize, Chunk, Replaced, Setup, Source, Sp
 from streamprf.sources.files.copies import Folders, stamp_of
 from streamprf.sources.files.cursor import Cursor
 from streamprf.sources.files.kinship import Kinship
-from streamprf.sources.files.names import PACKED, parse_name
+from streamprf.sources.files.names import PACKED, parse_name, reading_order
 from streamprf.sources.files.patterns import Pattern
 from streamprf.sources.files.ranges import ranges_of
 from streamprf.sources.files.reader import FileReader
 from streamprf.sources.files.rotating_log import RotatingLog
-from streamprf.sources.files.streams import FileStream
+from streamprf.sources.files.streams import FileStream, Stamp
 from streamprf.sources.files.tracker import Tracker
+from streamprf.sources.files.watching import AWAKE, FolderWatch, Roster
 from streamprf.state.format import FileMark, SavedLog
 
 _MOST_VANISHED = 64  # paths that are remembered after their files have gone, in case they come back
-_MOST_OPEN = 128
 
 
 class FileSource(Source):
@@ -31,7 +31,7 @@ class FileSource(Source):
         self.rules, self._ending, self._warn, self._patterns = setup.rules, setup.ending, setup.warn, patterns
         self._peers: list[str] = []
         self._listed: list[str] = []
-        self._inputs: dict[str, None] = {}  # the same, with one name for each file
+        self._inputs: dict[str, Stamp | None] = {}  # the same, with one name for each file
         saved = msgspec.convert(setup.positions.get(self.kind, []), list[SavedLog])
         if setup.moved:
             for each in saved:
@@ -49,6 +49,8 @@ class FileSource(Source):
         )
         self._moved: dict[object, list[tuple[RotatingLog, FileReader]]] | None = None  # by inode and by name
         self.active: list[RotatingLog] = []
+        self._roster, self._watch = Roster(), FolderWatch()
+        self._in_scan = False  # one has begun, and an error has cut it short
         self._in_hand: RotatingLog  # the log that a round has reached
         self.finished = not patterns
 
@@ -56,11 +58,14 @@ class FileSource(Source):
         self.caught_up = False
         try:
             for log, reader, ending in self._due():
-                yield from reader.chunks(ending, size, log)
+                for chunk in reader.chunks(ending, size, log):
+                    self._roster.note_reading(log)
+                    yield chunk
         except (Replaced, FileNotFoundError):
             self._in_hand.doubt()
             self.scan()
             return
+        self._roster.rest()
         self.caught_up, self.finished = True, self._ending is not Ending.WAIT
 
     def samples(self, rows: int) -> list[Iterator[Chunk]]:
@@ -71,7 +76,7 @@ class FileSource(Source):
             yield from ranges_of(log, reader, ending, workers)
 
     def partitions(self) -> Sequence[RotatingLog]:
-        return self.active
+        return self._roster.partitions()
 
     def position(self) -> list[SavedLog]:
         return [log.saved() for log in self._logs.values()]
@@ -87,46 +92,57 @@ class FileSource(Source):
     @property
     def needs_scan(self) -> bool:
         """Whether a file has been seen to leave its path since the last scan."""
-        return any(log.sight is None for log in self.active)
+        return self._in_scan or any(log.sight is None for log in self._roster.awake())
+
+    def has_news(self) -> bool:
+        return self._watch.has_changed()
 
     def missing(self) -> list[str]:
         """The paths, folders and globs that name no file, and never did."""
         unfound = self._patterns
         for _ in range(2):  # a file that is renamed during a listing may be missing from it
-            unfound = [each for each in unfound if not any(map(os.path.isfile, each.expand()))]
+            unfound = [each for each in unfound if not any(map(os.path.isfile, each.files()))]
         existed = [path for path, log in self._logs.items() if log.has_existed] if unfound else []
         return [each.path for each in unfound if not any(map(each.matches, existed))]
 
     def scan(self) -> None:
         """Find new files and follow rotations."""
-        known = set(self._logs)
+        known, self._in_scan = set(self._logs), True
         for _ in range(3):  # a rotation during the listing may have hidden the copy to begin with
             while not self._scan():
                 pass
             if self._logs.keys() <= known or self._listed == self._list():
                 break
+        self._roster.enrol(self.active, filter(self._may_be_behind, self.active))
+        self._in_scan = False
         all_gone = self._patterns and not any(log.places for log in self.active)
         if all_gone and self._ending is not Ending.WAIT and not self.missing():
             self._warn("the logs that were read before are gone, and there are no new ones")
 
+    def _may_be_behind(self, log: RotatingLog) -> bool:
+        stamp = self._inputs.get(log.path)
+        return not (stamp and log.sight and log.is_only(stamp))
+
     def _due(self) -> Iterator[tuple[RotatingLog, FileReader, Ending]]:
         """One round: each reader that may have something to read, which the caller then reads to its end."""
         ending = self._ending
-        for log in self.active:
+        self._roster.wake_changed()
+        for log in self._roster.awake():
             log.refresh()
         if self.needs_scan:  # or what has taken a file's place would be skipped, or read out of turn
             self.scan()
-        for number, log in enumerate(self.active):
+        logs = self._roster.awake()
+        for number, log in enumerate(logs):
             self._in_hand = log
             for reader, its_ending in log.due(ending, self._kinship.before(log)):
                 yield log, reader, its_ending
                 if ending is not Ending.WAIT or not log.is_recent(reader):
                     reader.close()
-            keep_open = ending is Ending.WAIT and len(self.active) - number <= _MOST_OPEN
+            keep_open = ending is Ending.WAIT and len(logs) - number <= AWAKE
             log.tidy(self._is_named, keep_open=keep_open)
 
     def unread(self) -> int:
-        return sum(log.unread() for log in self.active)
+        return sum(log.unread() for log in self._roster.awake())
 
     def close(self) -> None:
         for log in self._logs.values():
@@ -154,6 +170,7 @@ class FileSource(Source):
         return path in self._inputs or any(pattern.matches(path) for pattern in self._patterns)
 
     def _scan(self) -> bool:
+        self._watch = FolderWatch()
         self._listed = self._list()
         self._inputs = self._one_name_each(self._listed)
         self._peers[:] = self._inputs
@@ -171,13 +188,14 @@ class FileSource(Source):
             return False
         folders = Folders()
         for log in sorted(self.active, key=lambda each: each.path not in known):
-            if not self._tracker.look(log, folders):
+            if not self._tracker.look(log, folders, self._inputs.get(log.path)):
                 return False
         self._forget(path for path in gone if path in self._logs and not self._logs[path].places)
         return True
 
     def _list(self) -> list[str]:
-        return [path for pattern in self._patterns for path in pattern.expand()]
+        found = (pattern.files(self._watch.note) for pattern in self._patterns)
+        return [path for files in found for path in sorted(files, key=reading_order)]
 
     def _forget(self, gone: Iterable[str]) -> None:
         """A path whose whole folder is missing is kept: its disk may only be unmounted."""
@@ -187,20 +205,20 @@ class FileSource(Source):
                 reader.close()
         self.active = [log for log in self.active if log.path in self._logs]
 
-    def _one_name_each(self, paths: Iterable[str]) -> dict[str, None]:
+    def _one_name_each(self, paths: Iterable[str]) -> dict[str, Stamp | None]:
         """A file with several names is read under one: the name that it has been read under, or the first."""
-        names: dict[object, str] = {}
+        names: dict[object, tuple[str, Stamp | None]] = {}
         for path in paths:
             try:
                 status = os.stat(path)
             except OSError:
-                names[path] = path
+                names[path] = path, None
                 continue
             log, file = self._logs.get(path), (status.st_dev, status.st_ino)
             read_so = log is not None and log.current.cursor.inode == status.st_ino
-            if file not in names or read_so or parse_name(names[file]).base == path:
-                names[file] = path
-        return dict.fromkeys(names.values())
+            if file not in names or read_so or parse_name(names[file][0]).base == path:
+                names[file] = path, Stamp.of(status)
+        return dict(names.values())
 
     def _adopt(self, stream: FileStream) -> FileReader | None:
         """The reader of this very file, if it was read before it was renamed, compressed or unpacked."""

@@ -39,8 +39,11 @@ class Tracker:
     def __post_init__(self) -> None:
         self._bare_header = lru_cache(maxsize=4096)(self._probe)
 
-    def look(self, log: RotatingLog, folders: Folders) -> bool:
-        """False if the folder changed meanwhile, and must be listed again."""
+    def look(self, log: RotatingLog, folders: Folders, listed: Stamp | None) -> bool:
+        """False if the folder changed meanwhile, and must be listed again. `listed` is its file just now."""
+        if listed and log.is_only(listed) and not log.shapes and folders.is_alone(log.path):
+            log.places, log.sight = {log.current: listed}, (listed.inode, [], None)
+            return True
         stamp = stamp_of(log.path) if self.is_input(log.path) else None
         copies = self._copies(log, folders, stamp)
 
