@@ -14,6 +14,7 @@ from tests.benchmarks import (
     alerts,
     batches,
     embedded,
+    files,
     follow,
     gains,
     growth,
@@ -35,6 +36,7 @@ PARTS = {
     "kafka": kafka,
     "state": state,
     "follow": follow,
+    "files": files,
     "alerts": alerts,
     "gains": gains,
 }
