@@ -11,7 +11,7 @@ from streamprf.sources.base import BLOCK
 from streamprf.timing import QUIET, SECOND
 
 _IDLE_SHARE = 0.003  # of a core, for each of polling the known files and looking for new ones
-_NEWS_SHARE = 0.25  # for scans while the folders keep changing
+_NEWS_SHARE = 0.5  # for scans while the folders keep changing
 _LONGEST_SLEEP = 0.5
 _PAUSE = 2 * SECOND
 # A rotation makes a file first and gives it its owner after; files run out; a network disk replaces one.
@@ -52,10 +52,11 @@ class Follower:
                 with self._scans.running():
                     for source in loop.sources:
                         source.scan()
-            elif self._news.ready and (changed := [each for each in loop.sources if each.has_news()]):
+            elif self._news.ready:
                 with self._news.running():
-                    for source in changed:
-                        source.scan()
+                    for source in loop.sources:
+                        if source.has_news():
+                            source.scan()
             unfinished = [(side, each) for side in loop.inputs for each in side.sources if not each.finished]
             busy = [source for side, source in unfinished if loop.read(side, source, source.read)]
         except OSError as error:

@@ -95,7 +95,10 @@ class FileSource(Source):
         return self._in_scan or any(log.sight is None for log in self._roster.awake())
 
     def has_news(self) -> bool:
-        return self._watch.has_changed()
+        if not self._watch.has_changed():
+            return False
+        self._watch = FolderWatch()  # other files may come and go beside the logs
+        return {path for each in self._patterns for path in each.files(self._watch.note)} != set(self._listed)
 
     def missing(self) -> list[str]:
         """The paths, folders and globs that name no file, and never did."""

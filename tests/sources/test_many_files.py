@@ -1,0 +1,89 @@
+"""Among many files most are not polled, and a repeated run may skip them all. No change may be missed."""
+
+import glob
+import os
+import random
+
+import pytest
+
+from streamprf.sources.files.patterns import Pattern
+from streamprf.sources.files.watching import AWAKE
+from tests.support import jsonl, make_rows, until
+
+FILES = AWAKE + 40
+
+
+def fill(folder, name="logs/part-{}.jsonl", files=FILES):
+    for number in range(files):
+        (folder / name.format(number)).parent.mkdir(parents=True, exist_ok=True)
+        folder.write(name.format(number), [{"id": number, "y_true": 1, "y_pred": 1}])
+
+
+def reach(follow, events):
+    """Poll as a follow does between its full scans."""
+
+    def count():
+        follow.follower.poll(scan=False)
+        return follow.loop.monitor.status().lines[0]["n"]
+
+    until(lambda: count() >= events)
+    assert count() == events
+
+
+@pytest.mark.parametrize(
+    ("pattern", "old", "new"),
+    [
+        ("logs/*.jsonl", "logs/part-{}.jsonl", "logs/new.jsonl"),
+        ("logs/*/in/*.jsonl", "logs/{}/in/a.jsonl", "logs/new/in/a.jsonl"),
+        ("logs/**/*.jsonl", "logs/a/{}/a.jsonl", "logs/a/0/b.jsonl"),
+        ("logs", "logs/day={}/a.jsonl", "logs/day=0/b.jsonl"),
+    ],
+)
+def test_a_follow_sees_new_files_and_lines_without_a_full_scan(folder, pattern, old, new):
+    fill(folder, old)
+    with folder.stepping(pattern, state="state") as follow:
+        assert follow.poll()["n"] == FILES
+        assert len(follow.loop.sources[0].partitions()) < FILES
+        (folder / new).parent.mkdir(parents=True, exist_ok=True)
+        folder.write(new, make_rows(2))
+        reach(follow, FILES + 2)
+        for number in range(FILES):
+            folder.append(old.format(number), make_rows(1))
+        reach(follow, 2 * FILES + 2)
+
+
+@pytest.mark.parametrize("truncate", [False, True])
+def test_a_file_that_is_not_polled_is_followed_through_its_rotation(folder, truncate):
+    fill(folder)
+    log, copy = folder / "logs/part-0.jsonl", folder / "logs/part-0.jsonl.1"
+    with folder.stepping("logs/*.jsonl", state="state") as follow:
+        follow.poll()
+        folder.append("logs/part-0.jsonl", make_rows(3))
+        copy.write_bytes(log.read_bytes()) if truncate else log.rename(copy)
+        log.write_text(jsonl(make_rows(5, 1)))
+        reach(follow, FILES + 8)
+        assert "warning" not in follow.terminal.said
+
+
+def test_the_slowest_live_file_holds_time_back_though_it_is_not_polled(folder):
+    for number in range(FILES):
+        folder.write(f"logs/{number}.jsonl", [{"ts": 1_700_000_000 + 60 * number, "y_true": 1, "y_pred": 1}])
+    with folder.stepping("logs", every="1m", state="state") as follow:
+        follow.poll()
+        assert follow.loop.monitor.clock.ceiling() == 1_700_000_000 * 10**6
+
+
+def test_a_glob_finds_what_the_standard_library_does(folder):
+    rng, names = random.Random(0), ["a", "b", ".c", "a.x", "[a]"]
+    for _ in range(80):
+        path = folder.path.joinpath(*rng.choices(names, k=rng.randint(1, 4)))
+        if not any(map(os.path.isfile, path.parents)) and not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch() if len(path.parts) > len(folder.path.parts) + 1 else path.mkdir()
+    (folder / "link").symlink_to("a")
+    (folder / "dangling").symlink_to("nothing")
+    for _ in range(300):
+        text = "/".join(rng.choices(["*", "**", "a", ".*", "?", "*.x", "[ab]", "[[]a]"], k=rng.randint(1, 4)))
+        if (pattern := Pattern(text, str(folder.path))).is_glob:
+            found = glob.glob(str(folder / text), recursive=True)
+            assert set(pattern.files()) == set(filter(os.path.isfile, found)), text
