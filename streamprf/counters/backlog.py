@@ -7,17 +7,18 @@ events wait in lists until one is full or a reading needs them. Exact sums do no
 from __future__ import annotations
 
 import collections
-import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
+from math import floor, nan
 from typing import Any
 
-from streamprf.counters.tally import EXACT_BELOW, SCALE, Cells, Tally, add_into, bump, sums, weigh
+from streamprf.counters.tally import EXACT_BELOW, SCALE, Cells, Tally, add_into, sums, weigh
 
 MOST_WAITING = 2048  # events in one list
 FEW = 48  # events; below this, NumPy's overhead outweighs its speed
 
 _SPARE_BITS = 8  # so that a slightly smaller weight fits the scale too
+_STALE = nan  # as the unit of masses that are out of date; no weight is a whole multiple of it
 
 
 def totals(waiting: Mapping[Any, Sequence[float]]) -> Cells:
@@ -48,68 +49,88 @@ def totals_in_order(keys: Sequence[Any], weights: Sequence[float] | None) -> Cel
     return Batch(Coded.of(keys), np.array(weights, float)).totals()
 
 
-class Backlog:
-    """The tallies of a few cells, where one weight is quick to add, and the sums of weights quick to read.
+class _Cell:
+    __slots__ = ("fresh", "gone", "mass", "read", "tally")
 
-    A ratio needs only those sums, the *masses*. They are small integers in units of 2**-scale, made by a
-    reading and kept up until the waiting events are next summed. Who does not read does not pay for them.
+    def __init__(self, tally: Tally) -> None:
+        self.tally = tally  # of the events that are in none of the lists
+        self.fresh: list[float] = []  # weights that are not yet in `mass`
+        self.read: list[float] = []  # weights that are
+        self.gone: list[float] = []  # weights that were taken back, also from `mass`
+        self.mass = 0
+
+
+class Backlog:
+    """The four tallies of a binary counter, for weights that come one by one with readings in between.
+
+    To count an event, append its weight to its cell's list in `waiting`, and `settle` once that is full.
+    A ratio needs only each cell's sum of weights, its *mass*. Masses are kept as integers on the coarsest
+    scale that holds them exactly, where adding and dividing are quick.
     """
 
-    __slots__ = ("_came", "_cells", "_left", "_unit", "masses", "scale")
+    __slots__ = ("_cells", "_scored", "_unit", "waiting")
 
-    def __init__(self, cells: Iterable[str]) -> None:
-        self._cells: Cells = {}
-        self._came: dict[str, list[float]] = {cell: [] for cell in cells}
-        self._left: dict[str, list[float]] = {cell: [] for cell in cells}
-        self.masses: dict[str, int] | None = None
-        self.scale, self._unit = 0, 1.0
+    def __init__(self, tp: Tally, fp: Tally, fn: Tally, tn: Tally) -> None:
+        self._cells = {"tp": _Cell(tp), "fp": _Cell(fp), "fn": _Cell(fn), "tn": _Cell(tn)}
+        self._scored = self._cells["tp"], self._cells["fp"], self._cells["fn"]
+        self._unit = _STALE  # the mass of the weight 1
+        self.waiting = {name: cell.fresh for name, cell in self._cells.items()}
 
-    def add(self, cell: str, w: float) -> None:
-        waiting = self._came[cell]
-        waiting.append(w)
+    def add(self, name: str, w: float) -> None:
+        (waiting := self.waiting[name]).append(w)
         if len(waiting) >= MOST_WAITING:
-            self._settle()
-        elif self.masses is not None:
-            if (mass := w * self._unit).is_integer():
-                self.masses[cell] += math.floor(mass)
-            else:
-                self.masses = None
+            self.settle()
 
-    def remove(self, cell: str, w: float) -> None:
-        waiting = self._left[cell]
-        waiting.append(w)
-        if len(waiting) >= MOST_WAITING:
-            self._settle()
-        elif self.masses is not None:
-            if (mass := w * self._unit).is_integer():
-                self.masses[cell] -= math.floor(mass)
-            else:
-                self.masses = None
+    def remove(self, name: str, w: float) -> None:
+        (cell := self._cells[name]).gone.append(w)
+        if len(cell.gone) >= MOST_WAITING:
+            self.settle()
+        elif (mass := w * self._unit).is_integer():
+            cell.mass -= floor(mass)
+        else:
+            self._unit = _STALE
 
-    def add_tally(self, cell: str, tally: Tally) -> None:
-        bump(self._cells, cell, tally)
-        self.masses = None
+    def add_tally(self, name: str, tally: Tally) -> None:
+        self._cells[name].tally += tally
+        self._unit = _STALE
 
-    def to_cells(self) -> Cells:
-        """The tallies of all events so far, not to be changed or kept."""
-        self._settle()
-        return self._cells
+    def tallies(self) -> tuple[Tally, Tally, Tally, Tally]:
+        """TP, FP, FN and TN."""
+        self.settle()
+        tp, fp, fn, tn = self._cells.values()
+        return tp.tally, fp.tally, fn.tally, tn.tally
 
-    def make_masses(self) -> dict[str, int]:
-        """Set the masses, on a scale that is just fine enough for them."""
-        cells, bits = self.to_cells(), 1 << SCALE
-        fine = {cell: sums(cells.get(cell, 0))[1] for cell in self._came}
-        for mass in fine.values():
-            bits |= mass
+    def masses(self) -> tuple[int, int, int]:
+        """The weights of TP, FP and FN, as integers on one scale."""
+        tp, fp, fn = self._scored
+        if self._unit is _STALE:
+            return self._rescale()
+        for cell in self._scored:
+            while cell.fresh:
+                cell.read.append(w := cell.fresh.pop())
+                if len(cell.read) >= MOST_WAITING or not (mass := w * self._unit).is_integer():
+                    return self._rescale()
+                cell.mass += floor(mass)
+        return tp.mass, fp.mass, fn.mass
+
+    def _rescale(self) -> tuple[int, int, int]:
+        """Make the masses anew from the tallies."""
+        fine = [sums(tally)[1] for tally in self.tallies()[:3]]
+        bits = fine[0] | fine[1] | fine[2] | 1 << SCALE
         unused = max((bits & -bits).bit_length() - 1 - _SPARE_BITS, 0)
-        self.scale = SCALE - unused
-        self._unit = 2.0**self.scale if self.scale < 1024 else math.inf  # which no weight fits
-        self.masses = {cell: mass >> unused for cell, mass in fine.items()}
-        return self.masses
+        self._unit = 2.0 ** (SCALE - unused) if SCALE - unused < 1024 else _STALE
+        tp, fp, fn = self._scored
+        tp.mass, fp.mass, fn.mass = (mass >> unused for mass in fine)
+        return tp.mass, fp.mass, fn.mass
 
-    def _settle(self) -> None:
-        for waiting, is_gone in (self._came, False), (self._left, True):
-            if any(waiting.values()):
-                for cell, tally in totals(waiting).items():
-                    self.add_tally(cell, -tally if is_gone else tally)
-                    waiting[cell].clear()
+    def settle(self) -> None:
+        """Sum the weights in the lists, and move them to the tallies."""
+        cells = [cell for cell in self._cells.values() if cell.fresh or cell.read or cell.gone]
+        if not cells:
+            return
+        came = totals({cell: cell.read + cell.fresh for cell in cells})
+        gone = totals({cell: cell.gone for cell in cells})
+        for cell in cells:
+            cell.tally += came.get(cell, 0) - gone.get(cell, 0)
+            del cell.fresh[:], cell.read[:], cell.gone[:]
+        self._unit = _STALE

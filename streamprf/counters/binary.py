@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Self, SupportsFloat, get_args
 
 from streamprf.counters import scores
 from streamprf.counters.agreement import SingleLabelCounter
-from streamprf.counters.backlog import Backlog
+from streamprf.counters.backlog import MOST_WAITING, Backlog
 from streamprf.counters.flat import flat_dict
 from streamprf.counters.grouped import as_tally
 from streamprf.counters.intervals import wilson
@@ -21,7 +21,6 @@ from streamprf.text import quote
 if TYPE_CHECKING:
     from streamprf.counters.batch import Coded
 
-_CELLS = ("tp", "fp", "fn", "tn")
 _OUTCOMES = (("tn", "fp"), ("fn", "tp"))  # by truth, then prediction
 _MOST_REMEMBERED = 64
 # Default arguments. `value is _ONE` is the quickest way to see that a value needs no check.
@@ -46,12 +45,11 @@ class BinaryCounter(SingleLabelCounter):
     _checked: dict[Any, dict[Any, str]]  # the cells of label pairs that have passed the checks
     _yes: object  # a positive label among those
     _no: object  # a negative one
-    # A cell's tally is its whole number here, plus what it has in `_weighted`.
-    _tp: int
-    _fp: int
-    _fn: int
-    _tn: int
-    _weighted: Backlog | None  # None until the first weight other than 1
+    _tp: Tally
+    _fp: Tally
+    _fn: Tally
+    _tn: Tally
+    _backlog: Backlog | None  # takes the place of those four, from the first single event with a weight
 
     def __init__(self, *, pos_label: Label | None = None) -> None:
         self._pos_label = as_pos_label(pos_label)
@@ -94,15 +92,17 @@ class BinaryCounter(SingleLabelCounter):
                 if y_pred is self._no:
                     self._fn += 1
                     return
-            self.add_key(self.key_of(y_true, y_pred), 1)
-        elif type(w) is float and w >= 0.0 and w <= LARGEST and self._weighted is not None:
+        elif type(w) is float and w >= 0.0 and w <= LARGEST and self._backlog is not None:
             try:
-                cell = self._checked[y_true][y_pred]
+                waiting = self._backlog.waiting[self._checked[y_true][y_pred]]
             except (KeyError, TypeError):
-                cell = self.key_of(y_true, y_pred)
-            self._weighted.add(cell, w)
-        else:
-            self.add_event(self.key_of(y_true, y_pred), as_weight(w))
+                pass
+            else:
+                waiting.append(w)
+                if len(waiting) >= MOST_WAITING:
+                    self._backlog.settle()
+                return
+        self.add_event(self.key_of(y_true, y_pred), w if w is _ONE else as_weight(w))
 
     @property
     def tp(self) -> float:
@@ -124,29 +124,36 @@ class BinaryCounter(SingleLabelCounter):
         """TP / (TP + FP): the share of positive predictions that were right."""
         if zero_division is not _ZERO:
             zero_division = scores.check_zero_division(zero_division)
-        tp, fp = self._tp, self._fp
-        if self._weighted is not None:
-            tp, fp, _ = self._masses()
-        return tp / whole if (whole := tp + fp) else zero_division
+        try:
+            if self._backlog is None:
+                return self._tp / (self._tp + self._fp)
+            tp, fp, _ = self._backlog.masses()
+            return tp / (tp + fp)
+        except ZeroDivisionError:
+            return zero_division
 
     def recall(self, *, zero_division: float = _ZERO) -> float:
         """TP / (TP + FN): the share of positives that were found."""
         if zero_division is not _ZERO:
             zero_division = scores.check_zero_division(zero_division)
-        tp, fn = self._tp, self._fn
-        if self._weighted is not None:
-            tp, _, fn = self._masses()
-        return tp / whole if (whole := tp + fn) else zero_division
+        try:
+            if self._backlog is None:
+                return self._tp / (self._tp + self._fn)
+            tp, _, fn = self._backlog.masses()
+            return tp / (tp + fn)
+        except ZeroDivisionError:
+            return zero_division
 
     def f1(self, *, zero_division: float = _ZERO) -> float:
         """The harmonic mean of precision and recall."""
         if zero_division is not _ZERO:
             zero_division = scores.check_zero_division(zero_division)
-        tp, fp, fn = self._tp, self._fp, self._fn
-        if self._weighted is not None:
-            tp, fp, fn = self._masses()
+        tp, fp, fn = (self._tp, self._fp, self._fn) if self._backlog is None else self._backlog.masses()
         hits = tp + tp
-        return hits / whole if (whole := hits + fp + fn) else zero_division
+        try:
+            return hits / (hits + fp + fn)
+        except ZeroDivisionError:
+            return zero_division
 
     def fbeta(self, beta: float = 1, *, zero_division: float = 0.0) -> float:
         """F-beta: precision at beta 0, leaning to recall as beta grows."""
@@ -202,26 +209,11 @@ class BinaryCounter(SingleLabelCounter):
 
     def tallies(self) -> tuple[Tally, Tally, Tally, Tally]:
         """TP, FP, FN and TN, unrounded."""
-        if self._weighted is None:
-            return self._tp, self._fp, self._fn, self._tn
-        get = self._weighted.to_cells().get
-        return (
-            get("tp", 0) + self._tp,
-            get("fp", 0) + self._fp,
-            get("fn", 0) + self._fn,
-            get("tn", 0) + self._tn,
-        )
+        return (self._tp, self._fp, self._fn, self._tn) if self._backlog is None else self._backlog.tallies()
 
-    def _masses(self) -> tuple[int, int, int]:
-        """The weights of TP, FP and FN as integers on one scale, for exact ratios."""
-        tp, fp, fn, weighted = self._tp, self._fp, self._fn, self._weighted
-        if weighted is None:
-            return tp, fp, fn
-        mass = weighted.masses or weighted.make_masses()
-        if not (tp or fp or fn):
-            return mass["tp"], mass["fp"], mass["fn"]
-        scale = weighted.scale
-        return mass["tp"] + (tp << scale), mass["fp"] + (fp << scale), mass["fn"] + (fn << scale)
+    def _masses(self) -> Sequence[int]:
+        """The weights of TP, FP and FN, as integers on one scale."""
+        return masses((self._tp, self._fp, self._fn)) if self._backlog is None else self._backlog.masses()
 
     def _class_tallies(self) -> list[tuple[Tally, Tally, Tally]]:
         tp, fp, fn, tn = self.tallies()
@@ -237,8 +229,7 @@ class BinaryCounter(SingleLabelCounter):
         cls, tp: Tally, fp: Tally, fn: Tally, tn: Tally, pos_label: Label | None = None
     ) -> BinaryCounter:
         counter = cls(pos_label=pos_label)
-        for cell, tally in ("tp", tp), ("fp", fp), ("fn", fn), ("tn", tn):
-            counter.add_key(cell, tally)
+        counter._tp, counter._fp, counter._fn, counter._tn = tp, fp, fn, tn
         return counter
 
     def key_of(self, y_true: Any, y_pred: Any) -> str:
@@ -249,7 +240,7 @@ class BinaryCounter(SingleLabelCounter):
         truth = is_positive(y_true, self._pos_label, "y_true")
         cell = _OUTCOMES[truth][is_positive(y_pred, self._pos_label, "y_pred")]
         if _is_immutable(y_true) and _is_immutable(y_pred) and len(self._checked) < _MOST_REMEMBERED:
-            if y_true not in self._checked:
+            if y_true not in self._checked and self._backlog is None:
                 self._yes, self._no = (y_true, self._no) if truth else (self._yes, y_true)
             if len(row := self._checked.setdefault(y_true, {})) < _MOST_REMEMBERED:
                 row[y_pred] = cell
@@ -263,11 +254,11 @@ class BinaryCounter(SingleLabelCounter):
         return columns.pairs(truth, guess).map(lambda pair: _OUTCOMES[pair[0]][pair[1]])
 
     def _is_cell(self, cell: Any) -> bool:
-        return cell in _CELLS
+        return cell in ("tp", "fp", "fn", "tn")
 
     def add_key(self, key: str, tally: Tally) -> None:
-        if not isinstance(tally, int):
-            self._backlog().add_tally(key, tally)
+        if self._backlog is not None:
+            self._backlog.add_tally(key, tally)
         elif key == "tn":
             self._tn += tally
         elif key == "tp":
@@ -278,36 +269,35 @@ class BinaryCounter(SingleLabelCounter):
             self._fn += tally
 
     def add_event(self, key: str, w: float) -> None:
-        if w == 1:
+        if w == 1 and self._backlog is None:
             self.add_key(key, 1)
         elif w < EXACT_BELOW:
-            self._backlog().add(key, float(w))
+            (self._backlog or self._start_backlog()).add(key, float(w))
         else:
             self.add_key(key, weigh(w))
 
     def remove_event(self, key: str, w: float) -> None:
-        if w == 1:
-            self.add_key(key, -1)
-        elif w < EXACT_BELOW:
-            self._backlog().remove(key, float(w))
+        if self._backlog is not None and w < EXACT_BELOW:
+            self._backlog.remove(key, float(w))
         else:
             self.add_key(key, -weigh(w))
 
-    def _backlog(self) -> Backlog:
-        if self._weighted is None:
-            self._weighted = Backlog(_CELLS)
-        return self._weighted
+    def _start_backlog(self) -> Backlog:
+        self._backlog = Backlog(self._tp, self._fp, self._fn, self._tn)
+        self._yes = self._no = object()  # no label is that, so `update` leaves the four alone
+        return self._backlog
 
     def total_tally(self) -> Tally:
         tp, fp, fn, tn = self.tallies()
         return tp + fp + fn + tn
 
     def to_cells(self) -> Cells:
-        return {cell: tally for cell, tally in zip(_CELLS, self.tallies(), strict=True) if tally}
+        tp, fp, fn, tn = self.tallies()
+        return {cell: tally for cell, tally in (("tp", tp), ("fp", fp), ("fn", fn), ("tn", tn)) if tally}
 
     def _clear(self) -> None:
         self._tp = self._fp = self._fn = self._tn = 0
-        self._weighted = None
+        self._backlog = None
         self._checked = {}
         self._yes = self._no = object()
 
@@ -320,7 +310,7 @@ class BinaryCounter(SingleLabelCounter):
             score = getattr(self, metric)(zero_division=math.nan)
             span = "-" if math.isnan(score) else " to ".join(map(share, self.interval(metric)))
             rows.append((metric, share(score), span))
-        cells = ", ".join(f"{cell} {amount(getattr(self, cell))}" for cell in _CELLS)
+        cells = ", ".join(f"{cell} {amount(getattr(self, cell))}" for cell in ("tp", "fp", "fn", "tn"))
         return Report(f"{self._heading()} ({cells})", rows)
 
 

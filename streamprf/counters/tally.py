@@ -36,7 +36,8 @@ class Weighted:
 
     def __add__(self, other: Tally) -> Tally:
         if isinstance(other, Weighted):
-            return from_sums(self.n + other.n, self.total + other.total, self.squares + other.squares)
+            n, total, squares = self.n + other.n, self.total + other.total, self.squares + other.squares
+            return Weighted(n, total, squares) if n != total else from_sums(n, total, squares)
         if not other:
             return self
         n, total, squares = sums(other)
@@ -127,14 +128,15 @@ def fade(tally: Tally, half_lives: float) -> Tally:
     return from_sums(n, _shrink(total * factor, shift), _shrink(squares * factor * factor, 2 * shift))
 
 
-def worth(half_lives: float) -> float:
-    """What `fade` makes of the weight 1, to the bit, wherever a float can hold that."""
-    shift = 60 + math.floor(half_lives)
-    return math.ldexp(2.0 ** (shift - half_lives), -shift)
+def worths(distances: Iterable[int], half_life: int) -> list[float]:
+    """What `fade` makes of the weight 1 over each distance, to the bit, wherever a float can hold that."""
+    floor, ldexp = math.floor, math.ldexp
+    ages = [distance / half_life for distance in distances]
+    return [ldexp(2.0 ** ((shift := 60 + floor(age)) - age), -shift) for age in ages]
 
 
 def as_faded(tally: Tally) -> Tally:
-    """Events that have the weights that `worth` gave, as events of weight 1 that have faded."""
+    """Events that have the weights that `worths` gave, as events of weight 1 that have faded."""
     _, total, squares = sums(tally)
     return from_sums(total, total, squares)
 

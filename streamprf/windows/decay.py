@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from streamprf.counters.accumulator import State
 from streamprf.counters.backlog import MOST_WAITING, totals
-from streamprf.counters.tally import Cells, as_faded, as_weight, fade, removal, weigh, worth
+from streamprf.counters.tally import Cells, as_faded, fade, removal, weigh, worths
 from streamprf.timing import Duration, Instant, format_duration, parse_duration, parse_instant
 from streamprf.windows.base import C, Window, instants
 from streamprf.windows.count import as_size, is_count
@@ -41,7 +41,7 @@ class DecayWindow(Window[C]):
     _base: int
     _newest: int | None
     _faded: C | None
-    _waiting: dict[Any, list[float]]  # by key: what single events of weight 1 are worth at `_base`
+    _waiting: dict[Any, list[int]]  # by key: `_base` less the position of single events of weight 1
     _room: int  # for more of them
 
     def __init__(self, counter: C, half_life: Duration | int) -> None:
@@ -55,18 +55,18 @@ class DecayWindow(Window[C]):
     def update(self, y_true: Any, y_pred: Any, w: float = _ONE, *, t: Instant | None = None) -> None:
         """Count one event. It needs a time `t` if the half-life is a duration."""
         key = self._counter.key_of(y_true, y_pred)
-        if w is not _ONE:
-            w = as_weight(w)
+        tally = 1 if w is _ONE else weigh(w)
         if self._by_events and t is None:
             position = (self._newest or 0) + 1
         else:
             self._check_time(t)
             position = parse_instant(t)
-        self.advance_to(position)
-        if w != 1 or position < self._base:
-            self.add_cells(self._counter.cells_of({key: weigh(w)}), position)
+        newest, distance = self._newest, self._base - position
+        if tally != 1 or newest is None or position < newest or distance < -_REBASE_AFTER * self._half_life:
+            self.add_cells(self._counter.cells_of({key: tally}), position)
             return
-        self._waiting[key].append(worth((self._base - position) / self._half_life))
+        self._waiting[key].append(distance)
+        self._newest = position
         self._faded = None
         self._room -= 1
         if not self._room:
@@ -75,7 +75,8 @@ class DecayWindow(Window[C]):
     def _settled(self) -> C:
         """`_counter`, with the events that were waiting."""
         if self._waiting:
-            found = {key: as_faded(tally) for key, tally in totals(self._waiting).items()}
+            weights = {key: worths(distances, self._half_life) for key, distances in self._waiting.items()}
+            found = {key: as_faded(tally) for key, tally in totals(weights).items()}
             self._counter.add_cells(self._counter.cells_of(found))
             self._waiting.clear()
             self._room = MOST_WAITING
