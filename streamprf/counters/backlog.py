@@ -7,8 +7,8 @@ events wait in lists until one is full or a reading needs them. Exact sums do no
 from __future__ import annotations
 
 import collections
+import struct
 from collections.abc import Mapping, Sequence
-from itertools import chain
 from math import floor, nan
 from typing import Any
 
@@ -31,7 +31,8 @@ def totals(waiting: Mapping[Any, Sequence[float]]) -> Cells:
     from streamprf.counters.batch import Batch, Coded
 
     keys = Coded(list(waiting), np.repeat(np.arange(len(lengths)), lengths))
-    return Batch(keys, np.fromiter(chain.from_iterable(weights), float, len(keys))).totals()
+    packed = b"".join(struct.pack(f"{len(each)}d", *each) for each in weights)  # quicker than `np.array`
+    return Batch(keys, np.frombuffer(packed)).totals()
 
 
 def totals_in_order(keys: Sequence[Any], weights: Sequence[float] | None) -> Cells:

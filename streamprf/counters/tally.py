@@ -128,11 +128,14 @@ def fade(tally: Tally, half_lives: float) -> Tally:
     return from_sums(n, _shrink(total * factor, shift), _shrink(squares * factor * factor, 2 * shift))
 
 
-def worths(distances: Iterable[int], half_life: int) -> list[float]:
-    """What `fade` makes of the weight 1 over each distance, to the bit, wherever a float can hold that."""
+def worths(positions: Iterable[int], base: int, half_life: int) -> list[float]:
+    """What the weight 1 at each position is worth at `base`: as by `fade` to the bit, if floats hold it."""
     floor, ldexp = math.floor, math.ldexp
-    ages = [distance / half_life for distance in distances]
-    return [ldexp(2.0 ** ((shift := 60 + floor(age)) - age), -shift) for age in ages]
+    return [
+        ldexp(2.0 ** ((shift := 60 + floor(age)) - age), -shift)
+        for position in positions
+        for age in [(base - position) / half_life]
+    ]
 
 
 def as_faded(tally: Tally) -> Tally:

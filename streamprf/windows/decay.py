@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from streamprf.counters.accumulator import State
 from streamprf.counters.backlog import MOST_WAITING, totals
-from streamprf.counters.tally import Cells, as_faded, fade, removal, weigh, worths
+from streamprf.counters.tally import Cells, as_faded, as_weight, fade, removal, weigh, worths
 from streamprf.timing import Duration, Instant, format_duration, parse_duration, parse_instant
 from streamprf.windows.base import C, Window, instants
 from streamprf.windows.count import as_size, is_count
@@ -39,9 +39,10 @@ class DecayWindow(Window[C]):
     _by_events: bool
     _half_life: int
     _base: int
+    _horizon: int  # the last position before `_base` has to move
     _newest: int | None
     _faded: C | None
-    _waiting: dict[Any, list[int]]  # by key: `_base` less the position of single events of weight 1
+    _waiting: dict[Any, list[int]]  # by key: the positions of events of weight 1 not yet in `_counter`
     _room: int  # for more of them
 
     def __init__(self, counter: C, half_life: Duration | int) -> None:
@@ -54,20 +55,19 @@ class DecayWindow(Window[C]):
 
     def update(self, y_true: Any, y_pred: Any, w: float = _ONE, *, t: Instant | None = None) -> None:
         """Count one event. It needs a time `t` if the half-life is a duration."""
-        key = self._counter.key_of(y_true, y_pred)
-        tally = 1 if w is _ONE else weigh(w)
-        if self._by_events and t is None:
-            position = (self._newest or 0) + 1
+        key, newest = self._counter.key_of(y_true, y_pred), self._newest
+        if w is not _ONE:
+            w = as_weight(w)
+        if t is None and self._by_events:
+            position = (newest or 0) + 1
         else:
             self._check_time(t)
             position = parse_instant(t)
-        newest, distance = self._newest, self._base - position
-        if tally != 1 or newest is None or position < newest or distance < -_REBASE_AFTER * self._half_life:
-            self.add_cells(self._counter.cells_of({key: tally}), position)
+        if w != 1 or newest is None or position < newest or position > self._horizon:
+            self.add_cells(self._counter.cells_of({key: weigh(w)}), position)
             return
-        self._waiting[key].append(distance)
-        self._newest = position
-        self._faded = None
+        self._waiting[key].append(position)
+        self._newest, self._faded = position, None
         self._room -= 1
         if not self._room:
             self._settled()
@@ -75,7 +75,7 @@ class DecayWindow(Window[C]):
     def _settled(self) -> C:
         """`_counter`, with the events that were waiting."""
         if self._waiting:
-            weights = {key: worths(distances, self._half_life) for key, distances in self._waiting.items()}
+            weights = {key: worths(each, self._base, self._half_life) for key, each in self._waiting.items()}
             found = {key: as_faded(tally) for key, tally in totals(weights).items()}
             self._counter.add_cells(self._counter.cells_of(found))
             self._waiting.clear()
@@ -116,11 +116,15 @@ class DecayWindow(Window[C]):
     def advance_to(self, position: int) -> None:
         """`advance`, to a position."""
         if self._newest is None:
-            self._base = position
+            self._set_base(position)
         if self._newest is None or position > self._newest:
             self._newest, self._faded = position, None
-            if position - self._base > _REBASE_AFTER * self._half_life:
-                self._counter, self._base, self._faded = self.current_counter(), position, None
+            if position > self._horizon:
+                self._counter, self._faded = self.current_counter(), None
+                self._set_base(position)
+
+    def _set_base(self, position: int) -> None:
+        self._base, self._horizon = position, position + _REBASE_AFTER * self._half_life
 
     def add_cells(self, cells: Cells, position: int) -> None:
         """Add what `cells` are worth at `position`."""
@@ -155,7 +159,7 @@ class DecayWindow(Window[C]):
     def _clear(self) -> None:
         self._counter = self._counter.empty()
         self._newest = None
-        self._base = 0
+        self._set_base(0)
         self._waiting, self._room = collections.defaultdict(list), MOST_WAITING
         self._faded = None
 
@@ -183,7 +187,8 @@ class DecayWindow(Window[C]):
         window = cls(counter.empty(), half_life if state["by_events"] else format_duration(half_life))
         cells = counter.decode_cells(state["counter"]["cells"])
         if newest is not None and 0 <= newest - base <= _REBASE_AFTER * half_life:
-            window._base, window._newest = base, newest
+            window._set_base(base)
+            window._newest = newest
             window._counter.add_cells(cells)
         elif newest is not None or cells:
             raise ValueError("a decay window holds events that it cannot have")
