@@ -1,29 +1,25 @@
 """`streamprf plot`: draw a snapshot file or a state."""
 
-import re
-from collections.abc import Sequence
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
 
-from streamprf.cli import merge
+from streamprf.cli import states
 from streamprf.decode.snapshots import read_snapshots
 from streamprf.errors import ConfigError
 from streamprf.monitor import diagnostics
-from streamprf.monitor import saved as saved_counts
 from streamprf.monitor.aggregates import Aggregates, whole_sweep
 from streamprf.monitor.engine import Engine
-from streamprf.monitor.plan import ALL, WHOLE, Limits, Plan
+from streamprf.monitor.plan import ALL, WHOLE, Limits
 from streamprf.plot import canvas, history, lettering
 from streamprf.plot.figures import overview
 from streamprf.plot.files import picture_format, write_picture
 from streamprf.plot.selection import Selection
-from streamprf.runner import guards, resume
+from streamprf.runner import guards
 from streamprf.sinks.terminal import Terminal
 from streamprf.state import document, saving
-from streamprf.state.shards import Found
 from streamprf.timing import EPOCH
 from streamprf.windows.base import Window
 
@@ -32,25 +28,19 @@ def draw(file: str, picture: str, selection: Selection, terminal: Terminal) -> N
     picture_format(Path(picture))
     if guards.same_file(file, picture):
         raise ConfigError(f"{picture} is the file to draw; give -o another path")
-    if not is_state(file):
+    if not states.is_state(file):
         figure = history(selection.lines(read_snapshots(Path(file))))
     else:
         figure = _draw_state(file, selection, terminal)
     write_picture(figure, Path(picture))
 
 
-def is_state(file: str) -> bool:
-    with open(file, "rb") as opened:
-        head = opened.read(4096)
-    return bool(re.match(rb'\s*\{\s*"(format|version|crc32|checkpoint|shards)"', head))  # a state's members
-
-
 def _draw_state(file: str, selection: Selection, terminal: Terminal) -> Figure:
     if len(selection.windows) > 1:
         raise ConfigError("the picture of a state shows one window; give --window once")
-    saves = merge.choose([file], terminal)
+    saves = states.choose([file], terminal)
     if any(found.shard.run is not None for found in saves):
-        return _draw_run(counts_of(saves, terminal), selection, terminal)
+        return _draw_run(states.counts_of(saves, terminal), selection, terminal)
     with document.blaming(file):  # the shards of one file added up when it was written
         total = saving.add_up(saves)
     selection.check_times([])
@@ -59,22 +49,13 @@ def _draw_state(file: str, selection: Selection, terminal: Terminal) -> Figure:
     return overview(total)
 
 
-def counts_of(saves: Sequence[Found], terminal: Terminal) -> Aggregates:
-    """A lone shard keeps the windows that count events, which a merge leaves out."""
-    if len(saves) > 1:
-        return merge.add_up(saves, terminal)
-    run = resume.saved_run(saves[0])
-    with document.blaming(saves[0].place):
-        return saved_counts.decode(run.counts, Plan.of(run.plan))
-
-
 def _draw_run(counts: Aggregates, selection: Selection, terminal: Terminal) -> Figure:
     """One window of the closing snapshot, with the selected groups added up."""
     plan, windows = counts.plan, {each.name: each for each in (ALL, *counts.plan.windows)}
     counters, time = Engine(counts, Limits()).at_close(None, None)
     selection.check_times([] if time is None else [EPOCH + timedelta(microseconds=time)])
     if selection.since or selection.until:
-        terminal.warn("a state is a single snapshot, so --since and --until take no events out of it")
+        terminal.warn(states.HAS_NO_HISTORY)
     selection.check_windows(windows)
     window, groups = next(each for name, each in windows.items() if selection.has_window(name)), [WHOLE]
     if selection.groups:

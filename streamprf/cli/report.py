@@ -7,8 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from streamprf.cli import merge
-from streamprf.cli.plot import counts_of, is_state
+from streamprf.cli import states
 from streamprf.decode.snapshots import Line, read_snapshots, time_of
 from streamprf.errors import ConfigError, UserError
 from streamprf.monitor import diagnostics
@@ -32,26 +31,26 @@ def report(files: Sequence[str], target: str, selection: Selection, terminal: Te
     if any(guards.same_file(file, target) for file in files):
         raise ConfigError(f"{target} is a file to report on; give -o another path")
     guards.check_writable(target)
-    states = list(filter(is_state, files))
-    state = _read_states(states, terminal) if states else None
-    lines: Sequence[Line] = _read_outputs([file for file in files if file not in states])
+    state_files = list(filter(states.is_state, files))
+    state = _read_states(state_files, terminal) if state_files else None
+    lines: Sequence[Line] = _read_outputs([file for file in files if file not in state_files])
     if state and lines:
         _check_same_kind(state.lines[0], lines[-1])
         if selection.until and not replace(selection, since=None).has_time(time_of(state.lines[0])):
             terminal.warn("the state holds events from after --until, so the report leaves it out")
-            state, files = None, [file for file in files if file not in states]
+            state, files = None, [file for file in files if file not in state_files]
     elif state:
         lines = state.lines
         if selection.since or selection.until:
-            terminal.warn("a state is a single snapshot, so --since and --until take no events out of it")
+            terminal.warn(states.HAS_NO_HISTORY)
     page = render(lines, state, selection, list(map(os.path.basename, files)))
     replace_file(Path(target), page.encode())
 
 
 def _read_states(paths: Sequence[str], terminal: Terminal) -> State:
-    saves = merge.choose(paths, terminal)
+    saves = states.choose(paths, terminal)
     is_run = saves[0].shard.run is not None
-    counts = counts_of(saves, terminal) if is_run else merge.add_up(saves, terminal)
+    counts = states.counts_of(saves, terminal) if is_run else states.add_up(saves, terminal)
     progress = _progress(saves[0], paths) if is_run and len(saves) == 1 else None
     engine = Engine(counts, Limits(), Alerts(counts, progress))
     counters, _ = engine.at_close(None, None)
@@ -78,7 +77,7 @@ def _read_outputs(paths: Sequence[str]) -> list[Line]:
     for path, part in sorted(parts.items(), key=lambda pair: (pair[1][0]["events"], pair[1][-1]["events"])):
         if lines:
             known = {_identity(line): place for place, line in enumerate(lines)}
-            for line in part:  # of a CSV output and a JSON Lines one, only the latter has classes
+            for line in part:  # where CSV and JSON Lines overlap, keep the line that has the classes
                 if "classes" in line and (place := known.get(_identity(line))) is not None:
                     lines[place] = line
             part = [line for line in part if _identity(line) not in known]

@@ -16,7 +16,7 @@ class _NoPandas:
 def load_quickly() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # nothing here multiplies matrices
     # glibc would hand each block's buffers back to the system, and fault them in again for the next block.
-    # Once it has freed a larger one, it keeps them.
+    # Allocating and freeing one larger buffer raises its threshold, so that it keeps them.
     bytes(16 << 20)
     gc.disable()
     import pyarrow as pa

@@ -32,7 +32,8 @@ class Setting:
     folder: str  # what its paths are relative to
     key: str = ""
     in_file: bool = False
-    overrides: list[tuple[Sequence[str], Setting]] = field(default_factory=list)  # of keys below it
+    # Flags and keywords that replace keys below this one.
+    overrides: list[tuple[Sequence[str], Setting]] = field(default_factory=list)
 
     @classmethod
     def from_file(cls, path: str) -> Setting:

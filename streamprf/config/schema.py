@@ -119,7 +119,7 @@ SECTIONS = {
 }
 # No message cites what these keys hold, and nothing saves it.
 SECRET = ("notify", "input.kafka")
-# A monitor is fed, and has no use for these.
+# Keys about reading logs, which a `Monitor` has no use for.
 READING = (
     "input",
     "columns",

@@ -145,7 +145,7 @@ def _window_name(setting: Setting) -> str:
     try:
         return _window(setting)
     except ConfigError:
-        return setting.text()  # to be refused later, with the names that there are
+        return setting.text()  # refused later, in a message that lists the windows
 
 
 def _zero_division(setting: Setting) -> str:

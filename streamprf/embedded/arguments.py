@@ -22,7 +22,7 @@ from streamprf.monitor.plan import Group
 from streamprf.text import quote
 from streamprf.timing import DAY, now, parse_instant
 
-_ONE = 1
+_ONE = 1  # the default weight; `w is _ONE` is quick, and does not match True or 1.0
 _SCALARS = frozenset({bool, int, str, type(None)})
 _MOST_REMEMBERED = 100_000
 _YEAR_1900 = -2_208_988_800_000_000
@@ -53,9 +53,8 @@ class Arguments:
         try:
             values = self._group_values(group)
             row = self._events[y_true, y_pred, values, type(y_true), type(y_pred), type(values)]
-        except (
-            Exception
-        ):  # it is new, cannot be a key, or lacks a group; each kind of frame has its own error
+        except Exception:
+            # The event is new, unhashable, or lacks a group, for which each kind of frame has its own error.
             row = self.label(y_true, "y_true"), *self.predicted(y_pred, w, score, t, group)
             self._remember_event(y_true, y_pred, group)
             return row
@@ -208,7 +207,7 @@ class Arguments:
         """A prediction's values for `truth.for_each`, which come with those of its group."""
         try:
             found = [(name, values[name]) for name in self._for_each]
-        except Exception:  # each kind of frame has its own
+        except Exception:  # each kind of frame has its own error for a missing key
             keys = quote(list(self._for_each))
             raise ValueError(f"group={quote(values)} does not fit truth.for_each; give it {keys}") from None
         return tuple([self.group_value(value, name) for name, value in found])
@@ -218,7 +217,7 @@ class Arguments:
         try:
             if self._group_by:
                 return [(name, values[name]) for name in self._group_by]
-        except Exception:  # each kind of frame has its own
+        except Exception:  # each kind of frame has its own error for a missing key
             pass
         values = {} if values is None else values
         if not isinstance(values, Mapping) or not set(values) <= {*self._group_by, *self._for_each}:

@@ -23,8 +23,8 @@ _MOST_WAITING = 4096
 
 
 class Intake:
-    _earliest: float  # of the times that wait
-    _deadline: float
+    _earliest: float  # the earliest time among the rows that wait
+    _deadline: float  # a row at or after this time may make a snapshot due
     _matures: float  # the predictions' time from which maturity may make a snapshot due
 
     def __init__(self, core: MonitorCore, limits: Limits) -> None:
@@ -32,7 +32,8 @@ class Intake:
         self._core, self._limits, self._plan = core, limits, core.plan
         self._needs_time = core.plan.needs_time
         self._rows: list[Row] = []
-        self._holds_ids = False  # the rows are the join's; those of `add_event` never wait among them
+        # The waiting rows are all the join's or all plain events; this says which.
+        self._holds_ids = False
         self.scores = ScoreCheck()
         self._groups, self._labels = {None, *core.counts.groups}, set[Any]()
         self._classes = set(core.counts.classes)

@@ -42,7 +42,7 @@ class Monitor:
     1
     """
 
-    shard_origin: Any = None  # as for a counter
+    shard_origin: Any = None  # the saves that `merge_files` made this from; not public
 
     def __init__(
         self, *, on_snapshot: OnSnapshot | None = None, on_alert: OnAlert | None = None, **settings: Any
@@ -70,7 +70,8 @@ class Monitor:
             if callback is not None and not callable(callback):
                 raise ValueError(f"{name}={quote(callback)} cannot be called; give a function")
         self._config, self._lock, self._closed = config, threading.RLock(), False
-        self._is_calm = False  # it is open, and an event that only waits leaves nothing to deliver or commit
+        # True while it is open and has nothing to deliver or commit, so that `update` can skip those checks.
+        self._is_calm = False
         self._delivery = delivery = Delivery(config, on_snapshot, on_alert)
         self._core, self._intake = delivery.core, Intake(delivery.core, config.limits)
         self._read = Arguments(config, delivery.messages.warn_once)

@@ -33,7 +33,7 @@ class State(NamedTuple):
     plan: Plan
     lines: Sequence[Line]
     counters: CountersByWindow
-    is_merged: bool  # then it lacks what its rules remembered
+    is_merged: bool  # a merged state lacks its alert rules' memory
 
     @property
     def events(self) -> float:

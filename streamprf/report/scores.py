@@ -71,7 +71,8 @@ def row_of(name: str, line: Line, keys: Sequence[str], before: Line | None = Non
     for key in keys:
         value, earlier = line.get(key), (before or {}).get(key)
         interval = line.get(f"{key}_ci")
-        if counter and key in ("f1", "accuracy") and value is not None:  # lines do not hold these two
+        # Snapshot lines have no interval for these two, so it is worked out from the counts.
+        if counter and key in ("f1", "accuracy") and value is not None:
             interval = counter.interval("f1" if key == "f1" else "accuracy")
         change = None if value is None or earlier is None else value - earlier
         scores[key] = Score(value, interval if interval and None not in interval else None, change)

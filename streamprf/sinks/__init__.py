@@ -1,1 +1,1 @@
-"""Where snapshots go: JSON Lines, CSV, the terminal and Prometheus."""
+"""Where snapshots and alerts go: JSON Lines, CSV, the terminal, Prometheus and webhooks."""

@@ -33,7 +33,8 @@ def flatten(line: Line, group_by: Sequence[str]) -> dict[str, Any]:
     cells: dict[str, Any] = {}
     for key, value in line.items():
         if key == "group":
-            cells["scope"] = "group" if value else "stream"  # an empty cell could be either
+            # An empty group cell alone could mean the whole stream, or a group whose value is null.
+            cells["scope"] = "group" if value else "stream"
             cells |= {f"group.{name}": _as_text(value.get(name)) for name in group_by}
         elif key.endswith("_ci"):
             cells[f"{key}_low"], cells[f"{key}_high"] = value or (None, None)

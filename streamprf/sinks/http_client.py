@@ -1,6 +1,7 @@
 """POST JSON to a URL that must stay out of every message and log record."""
 
-import encodings.idna  # noqa: F401  (else a sender imports it, and a fork at that moment blocks the child's)
+# Loaded now: if the process forked while a sender's thread was importing it, the child's import would hang.
+import encodings.idna  # noqa: F401
 import logging
 import threading
 from urllib.parse import unquote, urlsplit

@@ -17,7 +17,7 @@ from streamprf.sinks.formats import alert_record, as_json_lines
 from streamprf.sinks.outbox import Outbox
 from streamprf.state.format import SavedOutbox
 
-KEY = "/webhooks"  # no output file has it, since their keys are relative paths
+KEY = "/webhooks"  # in the state; it cannot clash with an output's key, which is a relative path
 _GRACE = 2.0  # seconds for what is on its way when a run fails
 
 

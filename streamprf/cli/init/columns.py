@@ -24,7 +24,7 @@ _AS_TEXT = LabelRules("multiclass")
 @dataclass
 class Found:
     logs: Logs
-    columns: dict[str, str]  # also a score and a time that may prove unreadable
+    columns: dict[str, str]  # by role; the score and the time may yet prove unreadable
     group: str | None
     notices: list[str]
 
@@ -48,7 +48,7 @@ def find_columns(log: Log, truth: Log | None) -> Found:
         if ours.has_batches_of_one and not any(
             ":" in key for ids in _ids(theirs, sample).values() for key in ids
         ):
-            # Its labels go by the record's id, without a position.
+            # The labels use the record's plain id, not ID:POSITION, so read only each batch's first event.
             found.columns = {role: name.replace("[*]", "[0]") for role, name in found.columns.items()}
             ours = replace(ours, batches={})
             found.notices.append("each batch holds one event, so [0] reads it; for longer ones, write [*]")

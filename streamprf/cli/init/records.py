@@ -58,7 +58,8 @@ def _parquet_rows(stream: FileStream) -> list[dict[str, Any]]:
     with suppress(pa.ArrowNotImplementedError):
         for batch in islice(ParquetFile(stream.file).iter_batches(_RECORDS, use_threads=False), 1):
             for name, column in zip(batch.schema.names, batch.columns, strict=True):
-                with suppress(ValueError, OverflowError, pa.ArrowException):  # a fault only if it is chosen
+                # A column that cannot be converted matters only if it is chosen later.
+                with suppress(ValueError, OverflowError, pa.ArrowException):
                     columns[name] = column.to_pylist(maps_as_pydicts="lossy")
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 

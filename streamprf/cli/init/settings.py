@@ -14,7 +14,7 @@ from streamprf.decode.values.labels import NEGATIVE, POSITIVE, LabelRules
 from streamprf.errors import UserError
 from streamprf.text import quote
 
-# The share of events that an optional column may cost
+# An optional column is left out if reading it would reject a greater share of the events.
 _OPTIONAL_LOSS = {"score": 0.001, "probabilities": 0.001, "time": 0.005}
 
 
@@ -25,8 +25,9 @@ class Proposal:
     labels: LabelRules
     sample: Sample = field(init=False)  # as read with these columns and labels
     score_of: str = "positive"
-    pos_label_by_score: bool = False  # else it is the rarer class
-    possible_marks: list[str] = field(default_factory=list)  # for a missing label; they may also be classes
+    pos_label_by_score: bool = False  # False if pos_label is simply the rarer class
+    # Words that may mark a missing label, or may be classes.
+    possible_marks: list[str] = field(default_factory=list)
     differ_in_case: bool = False
 
     def __post_init__(self) -> None:
@@ -170,7 +171,7 @@ def _find_meaning_of_score(proposal: Proposal) -> None:
     better = _better_meanings(sample, "y_pred" if logged else "y_true")
     if len(better) == 1 and _are_probabilities(sample) and (logged or better == ["negative"]):
         proposal.score_of = better[0]
-    elif better and logged:  # the decisions count without it
+    elif better and logged:  # leave the doubtful score out: the predictions are enough
         del proposal.columns["score"], sample.values["score"]
     elif better:
         meanings = " or ".join(scores.MEANINGS[name] for name in better)

@@ -140,7 +140,8 @@ def find_class_columns(records: Records, classes: Sequence[str]) -> dict[str, st
         alike = [path for path in shares if path.startswith(prefix)]
         of = {path: str(LabelRules("multiclass").one(path.removeprefix(prefix))) for path in alike}
         fractions = [path for path in alike if any(0 < (_number(v) or 0) < 1 for v in records.values(path))]
-        for paths in [path for path in alike if of[path] in classes], fractions:  # a class may be unseen yet
+        # Try the columns named after a known class, then all with fractions: a class may be unseen yet.
+        for paths in [path for path in alike if of[path] in classes], fractions:
             rows = [[record.get(path) for path in paths] for record in records.records]
             if _are_distributions([row for row in rows if any(row)]):
                 return {path: of[path] for path in paths}

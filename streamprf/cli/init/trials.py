@@ -69,7 +69,7 @@ class Log:
     @classmethod
     def at(cls, name: str) -> "Log":
         if scheme_of(name) == "kafka":
-            from streamprf.cli.init.topics import copy_of  # it needs an extra
+            from streamprf.cli.init.topics import copy_of  # imported late: it needs the extra `kafka`
 
             copy = copy_of(name, ROWS)
             return cls(name, (copy.name,), copy=copy)
@@ -92,7 +92,8 @@ class Log:
     def read(self, wanted: Wanted, labels: LabelRules) -> Sample:
         if "score" not in wanted or labels.task == "binary":
             return self._read(wanted, labels)
-        # The reader takes scores only in a binary task, where it keeps no class's name. A group's it keeps.
+        # The reader takes scores only in a binary task, which reduces each class to true or false.
+        # So read the truth as a group too, whose values keep their text.
         if truth := wanted.named.get("y_true"):
             wanted = wanted.naming({GROUP + truth: truth})
         sample = self._read(wanted, replace(labels, task="binary", pos_label="any"))
@@ -140,9 +141,11 @@ class Log:
         """How the first file is written, whatever its columns will turn out to be."""
         guessed, named = Wanted(sought=roles, proposing=True), Wanted({role: role for role in roles})
         for rules in Rules(guessed), Rules(named), Rules(named, format="csv"):
-            with suppress(UserError):  # the guess may be refused only for want of what is yet to be found
+            # These rules may fail for want of a setting that is not found yet; the next may do.
+            with suppress(UserError):
                 layout = [*FileReader(Cursor(self.files[0]), rules, opener=open_stream).sample(1)][-1].layout
-                if layout and not any(cell.startswith("[") for cell in layout.header):  # else it is a row
+                # A first line that holds a list is a row, not a header.
+                if layout and not any(cell.startswith("[") for cell in layout.header):
                     return layout
         return None
 

@@ -30,7 +30,8 @@ class SequentialWatch(Watch):
         """A new rule judges only the events that come after `counts`."""
         super().__init__(rule, plan := counts.plan)
         assert rule.false_alarm_every is not None
-        # Groups share no event, and so share the budget for nothing. The whole stream sees each again.
+        # The budget counts events, and each event is in one group, so all groups together stay within it.
+        # The whole stream's test sees every event a second time, and so each test gets twice the budget.
         self._budget = rule.false_alarm_every * (2 if plan.group_by and not rule.group else 1)
         self._by_cells = plan.task == "binary" or rule.label is not None
         self._by_jaccard = self._by_cells and rule.metric == "f1"

@@ -26,7 +26,8 @@ class Alerts:
             else SequentialWatch(rule, counts, saved.get(_subject(rule)))
             for rule in counts.plan.alerts
         }
-        self.firing = dict.fromkeys(each for each in was.firing if each[0] in self._watches)  # as last told
+        # The alerts that were last announced as firing.
+        self.firing = dict.fromkeys(each for each in was.firing if each[0] in self._watches)
         self.lead = was.lead
         self.changed = True  # since the last commit, which resets it
         for name, watch in self._watches.items():
@@ -74,7 +75,7 @@ class Alerts:
         if boundary is not None:
             now = self._in_turn(now, boundary, final=snapshot[0]["final"])
         for name, watch in self._watches.items():
-            if watch.is_steady:  # it needs no turns, and goes on for a group that has left the window
+            if watch.is_steady:  # its verdict ignores the lines, so it holds for a group that has none
                 steady = dict.fromkeys((name, group) for group in watch.firing({}, {}))
                 now = {each: None for each in now if each[0] != name or each in steady} | steady
             elif isinstance(watch, BoundWatch) and not self._plan.is_periodic:

@@ -18,7 +18,7 @@ _ACROSS_GROUPS = (
     "an id has predictions in several groups, and all but the first count as duplicates; "
     "if its label is for each of them, name their columns in truth.for_each"
 )
-# Of two shards' slots for one id, a merge keeps the one whose status comes later here.
+# Where two shards hold one id, a merge keeps the slot whose status is worth more.
 _WORTH = np.zeros(8, int)
 _WORTH[[FREE, LABEL, LABEL | USED, PAIR, PREDICTION]] = range(5)
 
@@ -62,7 +62,7 @@ class Join:
     def __init__(self, rules: JoinRules, most_ids: int) -> None:
         self.rules, self._most_ids = rules, most_ids
         self.ledger = SharedLedger() if rules.for_each else Ledger()
-        self.warnings: list[str] = []  # for the caller to take and tell
+        self.warnings: list[str] = []  # the caller takes and shows them
         self.horizon: int | None = None  # with a lag: the predictions before this time have matured
         self._matured = None if rules.default is None else Matured(rules.default, by_time=bool(rules.wait))
         self._undated = True  # some labels or pairs may have no time yet from which to be remembered
@@ -127,7 +127,7 @@ class Join:
         ledger, wait, expired = self.ledger, self.rules.wait, 0
         if wait is None and ended and self._matured:
             self._let_go(ledger.held(), np.iinfo(np.int64).max)
-        elif wait is not None and ledger.has("prediction"):  # until then, nothing says which clock applies
+        elif wait is not None and ledger.has("prediction"):  # only a prediction shows which clock applies
             clock = self._clock(stream)
             self.horizon = clock - wait if self._matured else None
             if self._undated or self._oldest < clock - wait:
@@ -167,7 +167,8 @@ class Join:
     def _clock(self, stream: StreamClock) -> int:
         """The time by which ids expire: the newest prediction's, or the wall clock's if they have none."""
         newest, now = self.ledger.newest, stream.wall.now()
-        ran_on = stream.ran_on if self._matured else 0  # or a service that stops would never be scored
+        # Time runs on in a quiet follow, or the last predictions of a stopped service would never mature.
+        ran_on = stream.ran_on if self._matured else 0
         clock = now if newest is None or stream.stamping else min(newest + ran_on, now)
         return clock if stream.advanced is None else max(clock, stream.advanced)
 

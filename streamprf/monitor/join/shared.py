@@ -68,7 +68,7 @@ class SharedLedger(Ledger):
         self._unlink()
 
     def _unlink(self) -> None:
-        self._linked = 0  # the slots below this are
+        self._linked = 0  # how many slots have their links
         # By slot: its id's label; a label's latest prediction; and the prediction before a prediction.
         self._label, self._latest, self._earlier = (np.zeros(0, np.int64) for _ in range(3))
 

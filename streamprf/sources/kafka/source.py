@@ -22,7 +22,7 @@ class KafkaSource(Source):
     def __init__(self, urls: Sequence[str], setup: Setup) -> None:
         self._follow = setup.ending is Ending.WAIT
         self._saved = msgspec.convert(setup.positions.get(self.kind, []), list[SavedTopic], str_keys=True)
-        self._told: list[str] = []  # what `missing` gave
+        self._told: list[str] = []  # the absent topics that `missing` has reported
         taken: set[int] = set()
         addresses = dict.fromkeys(map(Address.parse, urls))
         self._topics = [Topic(address, setup, self._recall, taken) for address in addresses]

@@ -18,7 +18,7 @@ from streamprf.sources.kafka.partition import KafkaPartition
 from streamprf.state.format import SavedPartition, SavedTopic
 
 PATIENCE = 20.0  # seconds without progress, before a run that does not follow fails
-_WARN_AFTER = 3.0  # and before a follow warns
+_WARN_AFTER = 3.0  # seconds without progress, before a follow warns
 _LOOK_EVERY = 1.0  # seconds between a follow's questions about partitions and their ends
 _FETCH_WAIT = 0.02
 _MOST_MESSAGES, _SAMPLE_MESSAGES = 20_000, 500  # in a batch; the latter while columns are being chosen
@@ -158,7 +158,8 @@ class Topic:
         self._fetched = fetched = self._client.fetch(offsets, count, _FETCH_WAIT if behind else 0)
         for number, batch in _by_partition(fetched.messages):
             partition = self.partitions[number]
-            if self._follow:  # so that it holds back the boundaries which the batches before it reach
+            # Mark the partition as behind, so that other partitions' batches pass no boundary before it.
+            if self._follow:
                 partition.end = max(partition.end, batch[-1].offset() + 1)
             elif batch[-1].offset() >= partition.end:
                 fetched.ends[number] = partition.end

@@ -75,7 +75,7 @@ class Location(Partition):
             return self._listed([request(self.url, lambda: store.get_file_info(path))])
         except Outage:
             raise
-        except StoreError:  # this request's answer has no body, and a listing's says why it is refused
+        except StoreError:  # a refused HEAD gives no reason, but a refused listing does
             if self._below():
                 return []
             raise

@@ -168,7 +168,7 @@ class ObjectSource(Source):
             _, version = open_version(listed.url, self._route)
         except Gone:
             return False
-        if version != done.version:  # or the same bytes were only uploaded again
+        if version != done.version:  # an upload of the same bytes keeps its version
             self._tell_of_change(listed.url, done.rows)
         done.size, done.modified, done.version = listed.size, listed.modified, version
         return False
@@ -246,7 +246,8 @@ class _Part(Split):
         return chunk
 
     def read(self, size: BlockSize) -> Iterator[Chunk]:
-        self._reader.inode = self._reader.cursor.inode or None  # no other version will do
+        # A worker must read the version of the object that the run saw.
+        self._reader.inode = self._reader.cursor.inode or None
         yield from self._part.read(size)
         if self._part.is_last:
             self._finish()

@@ -68,7 +68,7 @@ class RemoteFile(io.RawIOBase):
         def send() -> bytes:
             try:
                 data: bytes = self._file.read_at(end - start, start)
-            finally:  # a failure, too, may come of a change
+            finally:  # also after a failure, which an overwrite may have caused
                 self._check_version()
             if len(data) < end - start:
                 raise OSError("its answer stops short")
@@ -95,7 +95,7 @@ class RemoteFile(io.RawIOBase):
         try:
             if open_version(self._url, self._route)[1] != self.version:
                 raise Replaced
-        except Gone:  # which Parquet's reader would take for damage
+        except Gone:  # Parquet's reader would take this error for a damaged file
             raise Replaced from None
 
 

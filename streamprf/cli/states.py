@@ -1,0 +1,117 @@
+"""Read saved states as the counts of one run, for `merge`, `plot` and `report`."""
+
+import re
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from streamprf.counters.paired import PairedCounter
+from streamprf.counters.threshold import ThresholdCounter
+from streamprf.errors import UserError
+from streamprf.monitor import saved as saved_counts
+from streamprf.monitor.aggregates import Aggregates
+from streamprf.monitor.plan import ALL, SWEEP, WHOLE, Plan, WindowSpec
+from streamprf.runner import resume
+from streamprf.sinks.terminal import Terminal
+from streamprf.state import document, saving, shards
+from streamprf.state.format import SavedRun
+from streamprf.state.shards import Found
+from streamprf.text import quote
+from streamprf.timing import format_instant
+from streamprf.windows.base import Window
+
+HAS_NO_HISTORY = "a state is a single snapshot, so --since and --until take no events out of it"
+
+
+def is_state(file: str) -> bool:
+    with open(file, "rb") as opened:
+        head = opened.read(4096)
+    return bool(re.match(rb'\s*\{\s*"(format|version|crc32|checkpoint|shards)"', head))  # a state's members
+
+
+def choose(paths: Sequence[str], terminal: Terminal) -> list[Found]:
+    kept, aside = shards.choose(saving.find_shards(paths))
+    latest = {found.shard.name: found for found in kept}
+    for shard, place in aside:
+        winner = latest.get(shard.name)
+        which = "the same" if winner and winner.shard.saved == shard.saved else "a later"
+        instead = f"{which} save of it is in {winner.place}" if winner else "another shard includes it"
+        terminal.say(
+            f"set aside shard {quote(shard.name)} in {place}, saved {format_instant(shard.saved)}: {instead}"
+        )
+    return kept
+
+
+def add_up(saves: Sequence[Found], terminal: Terminal) -> Aggregates:
+    """The states of runs, or else those of counters and windows, as one run's counts."""
+    plain = [found for found in saves if found.shard.run is None]
+    if plain and len(plain) < len(saves):
+        run = next(found for found in saves if found.shard.run is not None)
+        raise UserError(
+            f"{run.place} is a run's state and {plain[0].place} is a counter's; merge each kind on its own"
+        )
+    return _of_counters(saves, terminal) if plain else _of_runs(saves, terminal)
+
+
+def counts_of(saves: Sequence[Found], terminal: Terminal) -> Aggregates:
+    """A lone shard keeps the windows that count events, which a merge leaves out."""
+    if len(saves) > 1:
+        return add_up(saves, terminal)
+    run = resume.saved_run(saves[0])
+    with document.blaming(saves[0].place):
+        return saved_counts.decode(run.counts, Plan.of(run.plan))
+
+
+def _of_runs(saves: Sequence[Found], terminal: Terminal) -> Aggregates:
+    runs = [(found, resume.saved_run(found)) for found in saves]
+    newest, latest = max(runs, key=lambda pair: pair[0].shard.saved)  # its betas, average and alerts apply
+    windows = tuple(window for window in Plan.of(latest.plan).windows if not window.follows_order)
+    total = Aggregates(replace(Plan.of(latest.plan), windows=windows or (ALL,)))
+    for found, run in runs:
+        ours, theirs = (resume.for_merging(each.counting, Plan.of(each.plan)) for each in (run, latest))
+        if key := resume.unlike(ours, theirs):
+            raise UserError(
+                f"{found.place} was counted with {key}: {quote(run.counting.get(key))} and {newest.place} "
+                f"with {quote(latest.counting.get(key))}; only shards with the same settings merge"
+            )
+        with document.blaming(found.place):
+            total.merge(saved_counts.decode(run.counts, Plan.of(run.plan)))
+    _warn_of_shared_files(runs, terminal)
+    return total
+
+
+def _warn_of_shared_files(runs: Sequence[tuple[Found, SavedRun]], terminal: Terminal) -> None:
+    readers: dict[tuple[object, ...], Found] = {}
+    for found, run in runs:
+        for file in run.files:
+            # The same file, however far each shard got; or the same first bytes, under any name.
+            keys = (file.inode, file.first_row), (file.head,)
+            others = [readers.setdefault(key, found) for key in keys]
+            if other := next((each for each in others if each is not found), None):
+                terminal.warn_once(
+                    f"{other.place} and {found.place} both read {file.path}, perhaps under two names, so its "
+                    "rows count twice; give each file or partition to one shard, "
+                    "and a retried worker the same --shard"
+                )
+
+
+def _of_counters(saves: Sequence[Found], terminal: Terminal) -> Aggregates:
+    try:
+        total = saving.add_up(saves)
+    except (TypeError, ValueError) as error:
+        raise UserError(str(error)) from None
+    counter = total.counter if isinstance(total, Window) else total
+    sweep = None
+    if isinstance(counter, ThresholdCounter):
+        sweep, threshold = counter, min(counter.threshold_grid(), key=lambda each: abs(each - 0.5))
+        counter = sweep.at(threshold)
+        terminal.say(f"the counts of the scores are those at threshold {threshold:g}")
+    # A saved window is shown under its own name, but as a lifetime count: it holds no older events.
+    window = WindowSpec(total.window_name(), "all") if isinstance(total, Window) else ALL
+    paired = isinstance(counter, PairedCounter)
+    counts = Aggregates(Plan(task="binary" if paired else counter.TASK, windows=(window,), paired=paired))
+    for each in ALL, window:
+        counts.windows[each.name].groups[WHOLE] = counter
+    if sweep:
+        counts.windows[SWEEP.name].groups[WHOLE], counts.scored = sweep, True
+    return counts
