@@ -6,8 +6,11 @@ import random
 
 import pytest
 
+from streamprf.errors import UserError
+from streamprf.sources.files import packing
 from streamprf.sources.files.patterns import Pattern
 from streamprf.sources.files.watching import AWAKE
+from streamprf.state import document
 from tests.support import jsonl, make_rows, until
 
 FILES = AWAKE + 40
@@ -87,3 +90,63 @@ def test_a_glob_finds_what_the_standard_library_does(folder):
         if (pattern := Pattern(text, str(folder.path))).is_glob:
             found = glob.glob(str(folder / text), recursive=True)
             assert set(pattern.files()) == set(filter(os.path.isfile, found)), text
+
+
+def packed(folder):
+    return document.read(folder / "state").checkpoint["sides"][0]["trails"]["listing"]
+
+
+@pytest.fixture
+def lake(folder, monkeypatch):
+    """Files that a run has read, and that are enough for their positions to be packed."""
+    monkeypatch.setattr(packing, "MANY", 5)
+    for number in range(5):
+        folder.write(f"logs/{number}.csv", f"id,model,y_true,y_pred\n{number},m{number % 2},1,1\n")
+    assert folder.run("logs/*.csv", state="state").last["n"] == 5
+    assert packed(folder)
+    return folder
+
+
+def rotate(folder):
+    folder.append("logs/1.csv", "7,m0,1,0\n")
+    (folder / "logs/1.csv").rename(folder / "logs/1.csv.1")
+
+
+@pytest.mark.parametrize(
+    ("change", "events"),
+    [
+        (lambda folder: None, 5),
+        (lambda folder: os.utime(folder / "logs/1.csv"), 5),
+        (lambda folder: (folder / "logs/1.csv").unlink(), 5),
+        (lambda folder: (folder / "logs/1.csv").rename(folder / "logs/x.csv"), 5),
+        (lambda folder: folder.append("logs/1.csv", "7,m0,1,0\n"), 6),
+        (lambda folder: folder.write("logs/x.csv", "y_true,y_pred\n1,0\n"), 6),
+        (rotate, 6),
+    ],
+)
+def test_packed_positions_count_each_row_once(lake, change, events):
+    change(lake)
+    for _ in range(2):
+        assert lake.run("logs/*.csv", state="state").last["n"] == events
+    with lake.stepping("logs/*.csv", state="state") as follow:
+        lake.append("logs/2.csv", "8,m0,1,0\n")
+        assert follow.poll()["n"] == events + 1
+
+
+def test_a_run_over_unchanged_files_keeps_their_marks_and_unpacks_nothing(lake, monkeypatch):
+    marks = document.read(lake / "state").shards[0].run["files"]
+    monkeypatch.delattr(packing, "unpack")
+    lake.run("logs/*.csv", state="state")
+    assert document.read(lake / "state").shards[0].run["files"] == marks != []
+
+
+def test_a_pattern_that_names_nothing_is_refused_beside_unchanged_files(lake):
+    with pytest.raises(UserError, match="other"):
+        lake.run("logs/*.csv", "other/*.csv", state="state")
+
+
+def test_a_migration_reaches_packed_layouts(lake):
+    lake.migrate("logs/*.csv", state="state", group_by=["model"])
+    lake.append("logs/1.csv", "7,new,1,0\n")
+    lines = lake.run("logs/*.csv", state="state", group_by=["model"]).lines
+    assert [line["fn"] for line in lines if line["group"] == {"model": "new"}] == [1]

@@ -3,11 +3,13 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 import msgspec
 
 from streamprf.decode.parser import Ending
 from streamprf.sources.base import BlockSize, Chunk, Replaced, Setup, Source, Split
+from streamprf.sources.files import packing
 from streamprf.sources.files.copies import Folders, stamp_of
 from streamprf.sources.files.cursor import Cursor
 from streamprf.sources.files.kinship import Kinship
@@ -19,7 +21,7 @@ from streamprf.sources.files.rotating_log import RotatingLog
 from streamprf.sources.files.streams import FileStream, Stamp
 from streamprf.sources.files.tracker import Tracker
 from streamprf.sources.files.watching import AWAKE, FolderWatch, Roster
-from streamprf.state.format import FileMark, SavedLog
+from streamprf.state.format import FileMark, PackedLogs, SavedLog
 
 _MOST_VANISHED = 64  # paths that are remembered after their files have gone, in case they come back
 
@@ -32,11 +34,15 @@ class FileSource(Source):
         self._peers: list[str] = []
         self._listed: list[str] = []
         self._inputs: dict[str, Stamp | None] = {}  # the same, with one name for each file
-        saved = msgspec.convert(setup.positions.get(self.kind, []), list[SavedLog])
-        if setup.moved:
-            for each in saved:
-                self._relocate(each, *setup.moved)
-        self._logs = {each.path: RotatingLog(each, self._reader) for each in saved}
+        self._logs: dict[str, RotatingLog] = {}
+        self._packed: PackedLogs | None = None  # stands for the logs in a run that finds no file changed
+        saved = msgspec.convert(setup.positions.get(self.kind, []), list[SavedLog] | PackedLogs)
+        if isinstance(saved, list):
+            self._restore(saved, setup.moved)
+        elif setup.moved or setup.ending is Ending.WAIT or not self._is_unchanged(saved):
+            self._restore(packing.unpack(saved), setup.moved)
+        else:
+            self._packed = saved
         self._kinship = kinship = Kinship(self._logs)
         self._tracker = Tracker(
             self.rules,
@@ -78,10 +84,19 @@ class FileSource(Source):
     def partitions(self) -> Sequence[RotatingLog]:
         return self._roster.partitions()
 
-    def position(self) -> list[SavedLog]:
-        return [log.saved() for log in self._logs.values()]
+    def position(self) -> list[SavedLog] | PackedLogs:
+        if self._packed:
+            return self._packed
+        logs = [log.saved() for log in self._logs.values()]
+        if not self.finished or len(logs) < packing.MANY:
+            return logs
+        files = ((log.path, log.current.inode, log.current.read_size, log.current.modified) for log in logs)
+        has_copies = any(log.earlier or log.shapes or log.current.name != log.path for log in logs)
+        return packing.pack(logs, self.marks(), None if has_copies else packing.checksum_of(files))
 
     def marks(self) -> list[FileMark]:
+        if self._packed:
+            return packing.marks_in(self._packed)
         cursors = ((log, reader.cursor) for log in self._logs.values() for reader in log.readers())
         return [
             FileMark(log.path, cursor.inode, _first_row(cursor), cursor.head[-1][1])
@@ -102,7 +117,7 @@ class FileSource(Source):
 
     def missing(self) -> list[str]:
         """The paths, folders and globs that name no file, and never did."""
-        unfound = self._patterns
+        unfound = () if self._packed else self._patterns
         for _ in range(2):  # a file that is renamed during a listing may be missing from it
             unfound = [each for each in unfound if not any(map(os.path.isfile, each.files()))]
         existed = [path for path, log in self._logs.items() if log.has_existed] if unfound else []
@@ -110,6 +125,8 @@ class FileSource(Source):
 
     def scan(self) -> None:
         """Find new files and follow rotations."""
+        if self._packed:
+            return
         known, self._in_scan = set(self._logs), True
         for _ in range(3):  # a rotation during the listing may have hidden the copy to begin with
             while not self._scan():
@@ -151,6 +168,23 @@ class FileSource(Source):
         for log in self._logs.values():
             for reader in log.readers():
                 reader.close()
+
+    def _is_unchanged(self, packed: PackedLogs) -> bool:
+        """Whether each pattern names some files, and together just those that were read, as they were."""
+        found = [list(pattern.files()) for pattern in self._patterns if packed.listing]
+        paths = dict.fromkeys(chain.from_iterable(found))
+        statuses = zip(paths, map(os.stat, paths), strict=True)
+        files = ((path, status.st_ino, status.st_size, status.st_mtime_ns) for path, status in statuses)
+        try:
+            return all(found) and packed.listing == packing.checksum_of(files)
+        except OSError:
+            return False
+
+    def _restore(self, saved: list[SavedLog], moved: tuple[str, str] | None) -> None:
+        for each in saved:
+            if moved:
+                self._relocate(each, *moved)
+            self._logs[each.path] = RotatingLog(each, self._reader)
 
     def _relocate(self, saved: SavedLog, old: str, new: str) -> None:
         """If the logs were moved along with the state, know them at their new paths."""

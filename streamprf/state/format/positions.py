@@ -71,6 +71,16 @@ class SavedLog(Struct, omit_defaults=True):
     upwards: bool | None = None  # whether higher numbers mark newer copies, once that has shown
 
 
+class PackedLogs(Struct):
+    """Stands for a long list of `SavedLog` once a run has read them to their end."""
+
+    layouts: list[Layout | None]  # the distinct ones
+    # These two are JSON, deflated, in Base64.
+    logs: str  # the list without its layouts; then for each cursor, the numbers of its two layouts
+    marks: str  # the `FileMark`s
+    listing: str | None  # a checksum of the files' paths, inodes, sizes and times, unless a log has copies
+
+
 # Which objects have been read. Only `sources.objects` knows what these mean.
 
 

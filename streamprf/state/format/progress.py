@@ -101,7 +101,7 @@ class Progress(Struct, kw_only=True, omit_defaults=True):
 class Checkpoint(Progress, kw_only=True):
     folder: str  # where the state lay, so that a folder which is moved whole carries on
     # For the truth, if there is one, and for the predictions: each source's position by its kind, and
-    # under "seen" the roles that some row has had. The files' kind is "trails", a list of `SavedLog`.
+    # under "seen" the roles that some row has had. The files' kind is "trails", `SavedLog`s or `PackedLogs`.
     sides: list[dict[str, Any]]
     outlets: dict[str, Any]  # what each sink has prepared; a file's `SavedOutput`, by its path from `folder`
     journal: JoinSpan = JoinSpan()
