@@ -87,7 +87,7 @@ def presumed_original(path: str) -> str | None:
     if plain.number or plain.date:
         folder, base = os.path.split(plain.base)
         return os.path.join(os.path.dirname(folder), base)
-    dotted = name.number and os.path.basename(path).startswith(f"{stem_of(name.base)}.")
+    dotted = name.number and path.startswith(os.path.splitext(name.base)[0] + ".")
     return name.base if name.date or dotted or (name.number and name.packed) else None
 
 

@@ -119,13 +119,12 @@ def _files_below(folder: str, visit: Visit, seen: set[str], real: str | None = N
 
 def _files_like(folder: str, pattern: Sequence[str], visit: Visit) -> Iterator[str]:
     """As `glob` finds them, but without a system call for each file."""
-    part, rest, start = pattern[0], pattern[1:], os.path.join(folder, "")
-    is_literal = glob.escape(part) == part
-    if is_literal and rest:
-        yield from _files_like(start + part, rest, visit)
-        return
+    part, *rest = pattern
+    while rest and glob.escape(part) == part:
+        folder, (part, *rest) = os.path.join(folder, part), rest
     visit(folder)
-    if is_literal:
+    start = os.path.join(folder, "")
+    if glob.escape(part) == part:
         yield from filter(os.path.isfile, [start + part])
         return
     try:
@@ -134,14 +133,14 @@ def _files_like(folder: str, pattern: Sequence[str], visit: Visit) -> Iterator[s
         return
     if part == "**":
         yield from _files_like(folder, rest or ["*"], visit)
-        rest = pattern
+        rest = [part, *rest]
     names = fitting(folders if rest else files, part)
     names = [name for name in names if name not in _SCAFFOLDING and (name[0] != "." or part[0] == ".")]
     if rest:
         for name in names:
             yield from _files_like(start + name, rest, visit)
     else:
-        yield from (start + name for name in names)
+        yield from [start + name for name in names]
 
 
 def _names_in(folder: str) -> tuple[list[str], list[str]]:
