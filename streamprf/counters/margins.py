@@ -9,6 +9,16 @@ from streamprf.counters.tally import Cells, Tally, masses
 _MOST_KEPT = 8  # betas whose scores are kept up
 
 
+class Totals:
+    """The sum of the diagonal, and that of the rest."""
+
+    __slots__ = ("right", "wrong")
+
+    def __init__(self, matrix: dict[Label, Cells]) -> None:
+        self.right: Tally = sum(row.get(truth, 0) for truth, row in matrix.items())
+        self.wrong: Tally = sum(sum(row.values()) for row in matrix.values()) - self.right
+
+
 class ClassSums:
     """One class's events: those that were right, that had it as truth, and as prediction."""
 

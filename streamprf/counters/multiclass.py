@@ -10,7 +10,7 @@ from streamprf.counters.agreement import SingleLabelCounter
 from streamprf.counters.averaged import AveragedCounter, Outcomes
 from streamprf.counters.grouped import as_tally
 from streamprf.counters.labels import PLAIN, Label, as_label, in_order
-from streamprf.counters.margins import ClassSums, Margins
+from streamprf.counters.margins import ClassSums, Margins, Totals
 from streamprf.counters.plain import few_plain_rows
 from streamprf.counters.scores import Costs, check_zero_division
 from streamprf.counters.tally import Cells, Tally, masses, weigh, weight
@@ -38,11 +38,10 @@ class MulticlassCounter(AveragedCounter, SingleLabelCounter):
     TASK = "multiclass"
 
     _matrix: dict[Label, Cells]  # by truth, then prediction; no row or cell is empty
-    right_tally: Tally  # the sum of its diagonal
-    wrong_tally: Tally  # and of the rest
-    # Built by the first reading by class, and kept up from then on. A counter that is only written, or
-    # only asked for its accuracy, does not pay for them.
-    _margins: Margins | None
+    # Each of these is made by the first reading that needs it, and kept up from then on. So a counter that
+    # is only written pays for one cell, and a reading costs what has changed since the last.
+    totals: Totals | None
+    _margins: Margins | None  # only beside `totals`
 
     @classmethod
     def from_counts(
@@ -65,21 +64,21 @@ class MulticlassCounter(AveragedCounter, SingleLabelCounter):
 
     def update(self, y_true: Any, y_pred: Any, w: float = _ONE) -> None:
         """Count one event with weight `w`."""
-        if w is not _ONE:
-            return self.add_key(self.key_of(y_true, y_pred), weigh(w))
-        try:
-            self._matrix[y_true][y_pred] += 1  # a cell that exists has had its labels checked
-        except (KeyError, TypeError):
-            pass
-        else:
-            if y_true == y_pred:
-                self.right_tally += 1
+        if w is _ONE:
+            try:
+                self._matrix[y_true][y_pred] += 1  # a cell that exists has had its labels checked
+            except (KeyError, TypeError):
+                pass
             else:
-                self.wrong_tally += 1
-            if self._margins is not None:
-                self._margins.add(y_true, y_pred, 1)
-            return None
-        return self.add_key(self.key_of(y_true, y_pred), 1)
+                if self.totals is not None:
+                    if y_true == y_pred:
+                        self.totals.right += 1
+                    else:
+                        self.totals.wrong += 1
+                    if self._margins is not None:
+                        self._margins.add(y_true, y_pred, 1)
+                return
+        self.add_key(self.key_of(y_true, y_pred), weigh(w))
 
     def update_many(self, y_true: Any, y_pred: Any, w: Any = None, *, ignore: Label | None = None) -> None:
         """Count lists, columns, arrays or tensors of events, all or none; see docs/arrays.md.
@@ -87,26 +86,16 @@ class MulticlassCounter(AveragedCounter, SingleLabelCounter):
         Events whose truth equals `ignore`, such as padding, are left out.
         """
         if w is None and ignore is None and (rows := few_plain_rows(y_true, y_pred)):
-            self._count(rows)
+            matrix, totals = self._matrix, self.totals
+            for truth, guess in rows:
+                try:
+                    matrix[truth][guess] += 1
+                except KeyError:
+                    matrix.setdefault(truth, {})[guess] = 1
+                if totals is not None:
+                    self._keep_up(totals, truth, guess, 1)
         else:
             super().update_many(y_true, y_pred, w, ignore=ignore)
-
-    def _count(self, rows: Iterable[tuple[Label, Label]]) -> None:
-        """Count checked events of weight 1."""
-        matrix, margins, right, wrong = self._matrix, self._margins, 0, 0
-        for truth, guess in rows:
-            try:
-                matrix[truth][guess] += 1
-            except KeyError:
-                matrix.setdefault(truth, {})[guess] = 1
-            if truth == guess:
-                right += 1
-            else:
-                wrong += 1
-            if margins is not None:
-                margins.add(truth, guess, 1)
-        self.right_tally += right
-        self.wrong_tally += wrong
 
     def confusion_matrix(self) -> dict[tuple[Label, Label], float]:
         """`{(truth, prediction): count}` for the cells that are not zero."""
@@ -138,10 +127,14 @@ class MulticlassCounter(AveragedCounter, SingleLabelCounter):
             del row[guess]
             if not row:
                 del self._matrix[truth]
+        if self.totals is not None:
+            self._keep_up(self.totals, truth, guess, tally)
+
+    def _keep_up(self, totals: Totals, truth: Label, guess: Label, tally: Tally) -> None:
         if truth == guess:
-            self.right_tally += tally
+            totals.right += tally
         else:
-            self.wrong_tally += tally
+            totals.wrong += tally
         if self._margins is not None:
             self._margins.add(truth, guess, tally)
 
@@ -152,10 +145,16 @@ class MulticlassCounter(AveragedCounter, SingleLabelCounter):
         return self._matrix.get(cell[0], {}).get(cell[1], 0)
 
     def _clear(self) -> None:
-        self._matrix, self.right_tally, self.wrong_tally, self._margins = {}, 0, 0, None
+        self._matrix, self.totals, self._margins = {}, None, None
+
+    def _kept_totals(self) -> Totals:
+        if self.totals is None:
+            self.totals = Totals(self._matrix)
+        return self.totals
 
     def _kept_margins(self) -> Margins:
         if self._margins is None:
+            self._kept_totals()
             self._margins = Margins(self._matrix, self._declared)
         return self._margins
 
@@ -166,10 +165,11 @@ class MulticlassCounter(AveragedCounter, SingleLabelCounter):
         return rows, {label: sums.predicted for label, sums in classes if sums.predicted}
 
     def total_tally(self) -> Tally:
-        return self.right_tally + self.wrong_tally
+        totals = self._kept_totals()
+        return totals.right + totals.wrong
 
     def _right(self) -> Tally:
-        return self.right_tally
+        return self._kept_totals().right
 
     def seen_labels(self) -> Iterable[Label]:
         return self._matrix.keys() | self._kept_margins().classes  # True or 1: as the truth has it
@@ -189,5 +189,6 @@ class MulticlassCounter(AveragedCounter, SingleLabelCounter):
     def _averaged_over(self, average: str) -> tuple[list[tuple[int, int, int]], Sequence[int]]:
         if average != "micro" or self._labels:
             return super()._averaged_over(average)
-        hits, misses = masses((self.right_tally, self.wrong_tally))
+        totals = self._kept_totals()
+        hits, misses = masses((totals.right, totals.wrong))
         return [(hits, misses, misses)], [1]  # each miss is one class's FP and another's FN

@@ -127,13 +127,11 @@ class Accuracy(_WithAverage, MultiClassMetric):
         return self.pos_label is not None
 
     def get(self) -> float:
-        counts = self._counts
-        score: float
-        if type(counts) is MulticlassCounter:  # river's is so quick that one more call would lose to it
+        counts = self._counts  # river's is so quick that one more call would lose to it
+        if type(counts) is MulticlassCounter and (totals := counts.totals) is not None:
             try:
-                score = counts.right_tally / (counts.right_tally + counts.wrong_tally)
+                return totals.right / (totals.right + totals.wrong)
             except ZeroDivisionError:
-                score = 0.0
-        else:
-            score = counts.accuracy()  # the same for every average
+                return 0.0
+        score: float = counts.accuracy()  # the same for every average
         return score
