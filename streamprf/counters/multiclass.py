@@ -70,11 +70,12 @@ class MulticlassCounter(AveragedCounter, SingleLabelCounter):
             except (KeyError, TypeError):
                 pass
             else:
-                if self.totals is not None:
+                totals = self.totals
+                if totals is not None:  # `_keep_up`, without the cost of a call
                     if y_true == y_pred:
-                        self.totals.right += 1
+                        totals.right += 1
                     else:
-                        self.totals.wrong += 1
+                        totals.wrong += 1
                     if self._margins is not None:
                         self._margins.add(y_true, y_pred, 1)
                 return
