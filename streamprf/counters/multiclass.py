@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from itertools import repeat
 from typing import TYPE_CHECKING, Any, Self, SupportsFloat
 
+from streamprf.counters import backlog
 from streamprf.counters.agreement import SingleLabelCounter
 from streamprf.counters.averaged import AveragedCounter, Outcomes
+from streamprf.counters.backlog import MOST_WAITING
 from streamprf.counters.grouped import as_tally
 from streamprf.counters.labels import PLAIN, Label, as_label, in_order
-from streamprf.counters.margins import ClassSums, Margins, Totals
+from streamprf.counters.margins import ABSENT, Margins, Totals
 from streamprf.counters.plain import few_plain_rows
 from streamprf.counters.scores import Costs, check_zero_division
-from streamprf.counters.tally import Cells, Tally, masses, weigh, weight
+from streamprf.counters.tally import EXACT_BELOW, Cells, Tally, as_weight, weigh, weight
 from streamprf.text import quote
 
 if TYPE_CHECKING:
     from streamprf.counters.batch import Coded
 
 _ONE = 1
-_ABSENT = ClassSums()
+_MOST_WAITING = 4 * MOST_WAITING  # weights spread over many cells, so it takes more to gain from bulk
 
 
 class MulticlassCounter(AveragedCounter, SingleLabelCounter):
@@ -38,10 +41,13 @@ class MulticlassCounter(AveragedCounter, SingleLabelCounter):
     TASK = "multiclass"
 
     _matrix: dict[Label, Cells]  # by truth, then prediction; no row or cell is empty
-    # Each of these is made by the first reading that needs it, and kept up from then on. So a counter that
-    # is only written pays for one cell, and a reading costs what has changed since the last.
-    totals: Totals | None
-    _margins: Margins | None  # only beside `totals`
+    # Each of these is made by the first reading that needs it, and kept up while readings go on. So a
+    # counter that is only written pays for one cell, and a reading costs what has changed since the last.
+    _totals: Totals | None
+    _margins: Margins | None  # only beside `_totals`
+    # Only while there are no `_totals`, weights wait to be summed in bulk; see `backlog`.
+    _waiting: defaultdict[tuple[Label, Label], list[float]]
+    _waiting_events: int
 
     @classmethod
     def from_counts(
@@ -70,16 +76,34 @@ class MulticlassCounter(AveragedCounter, SingleLabelCounter):
             except (KeyError, TypeError):
                 pass
             else:
-                totals = self.totals
+                totals = self._totals
                 if totals is not None:  # `_keep_up`, without the cost of a call
                     if y_true == y_pred:
                         totals.right += 1
                     else:
                         totals.wrong += 1
-                    if self._margins is not None:
-                        self._margins.add(y_true, y_pred, 1)
+                    if self._margins is not None and not self._margins.add(y_true, y_pred, 1):
+                        self._totals = self._margins = None
                 return
-        self.add_key(self.key_of(y_true, y_pred), weigh(w))
+        key = self.key_of(y_true, y_pred)
+        if (w := as_weight(w)) == 1 or w >= EXACT_BELOW or self._totals is not None:
+            self.add_key(key, weigh(w))
+        else:
+            self._waiting[key].append(w)
+            self._waiting_events += 1
+            if self._waiting_events >= _MOST_WAITING:
+                self._settle()
+
+    def _settle(self) -> None:
+        waiting = backlog.totals(self._waiting)
+        self._waiting, self._waiting_events = defaultdict(list), 0
+        self.add_cells(waiting)
+
+    def _rows(self) -> dict[Label, Cells]:
+        """The matrix, with every event in it."""
+        if self._waiting_events:
+            self._settle()
+        return self._matrix
 
     def update_many(self, y_true: Any, y_pred: Any, w: Any = None, *, ignore: Label | None = None) -> None:
         """Count lists, columns, arrays or tensors of events, all or none; see docs/arrays.md.
@@ -87,24 +111,25 @@ class MulticlassCounter(AveragedCounter, SingleLabelCounter):
         Events whose truth equals `ignore`, such as padding, are left out.
         """
         if w is None and ignore is None and (rows := few_plain_rows(y_true, y_pred)):
-            matrix, totals = self._matrix, self.totals
+            matrix = self._matrix
             for truth, guess in rows:
                 try:
                     matrix[truth][guess] += 1
                 except KeyError:
                     matrix.setdefault(truth, {})[guess] = 1
-                if totals is not None:
-                    self._keep_up(totals, truth, guess, 1)
+                if self._totals is not None:
+                    self._keep_up(self._totals, truth, guess, 1)
         else:
             super().update_many(y_true, y_pred, w, ignore=ignore)
 
     def confusion_matrix(self) -> dict[tuple[Label, Label], float]:
         """`{(truth, prediction): count}` for the cells that are not zero."""
+        rows = self._rows()
         return {
             (truth, guess): count
-            for truth in in_order(self._matrix)
-            for guess in in_order(self._matrix[truth])
-            if (count := weight(self._matrix[truth][guess]))
+            for truth in in_order(rows)
+            for guess in in_order(rows[truth])
+            if (count := weight(rows[truth][guess]))
         }
 
     def key_of(self, y_true: Any, y_pred: Any) -> tuple[Label, Label]:
@@ -128,35 +153,37 @@ class MulticlassCounter(AveragedCounter, SingleLabelCounter):
             del row[guess]
             if not row:
                 del self._matrix[truth]
-        if self.totals is not None:
-            self._keep_up(self.totals, truth, guess, tally)
+        if self._totals is not None:
+            self._keep_up(self._totals, truth, guess, tally)
 
     def _keep_up(self, totals: Totals, truth: Label, guess: Label, tally: Tally) -> None:
         if truth == guess:
             totals.right += tally
         else:
             totals.wrong += tally
-        if self._margins is not None:
-            self._margins.add(truth, guess, tally)
+        if self._margins is not None and not self._margins.add(truth, guess, tally):
+            self._totals = self._margins = None
 
     def to_cells(self) -> Cells:
-        return {(truth, guess): tally for truth, row in self._matrix.items() for guess, tally in row.items()}
+        return {(truth, guess): tally for truth, row in self._rows().items() for guess, tally in row.items()}
 
     def tally_of(self, cell: tuple[Label, Label]) -> Tally:
-        return self._matrix.get(cell[0], {}).get(cell[1], 0)
+        return self._rows().get(cell[0], {}).get(cell[1], 0)
 
     def _clear(self) -> None:
-        self._matrix, self.totals, self._margins = {}, None, None
+        self._matrix, self._totals, self._margins = {}, None, None
+        self._waiting, self._waiting_events = defaultdict(list), 0
 
     def _kept_totals(self) -> Totals:
-        if self.totals is None:
-            self.totals = Totals(self._matrix)
-        return self.totals
+        if self._totals is None:
+            self._totals = Totals(self._rows())
+        return self._totals
 
     def _kept_margins(self) -> Margins:
         if self._margins is None:
             self._kept_totals()
             self._margins = Margins(self._matrix, self._declared)
+        self._margins.unread = 0
         return self._margins
 
     def rows_and_columns(self) -> tuple[Cells, Cells]:
@@ -173,10 +200,10 @@ class MulticlassCounter(AveragedCounter, SingleLabelCounter):
         return self._kept_totals().right
 
     def seen_labels(self) -> Iterable[Label]:
-        return self._matrix.keys() | self._kept_margins().classes  # True or 1: as the truth has it
+        return self._rows().keys() | self._kept_margins().classes  # True or 1: as the truth has it
 
     def _outcomes(self, labels: Iterable[Label]) -> list[Outcomes]:
-        classes = map(self._kept_margins().classes.get, labels, repeat(_ABSENT))
+        classes = map(self._kept_margins().classes.get, labels, repeat(ABSENT))
         return [(sums.right, sums.predicted - sums.right, sums.true - sums.right) for sums in classes]
 
     def _class_tallies(self) -> list[tuple[Tally, Tally, Tally]]:
@@ -185,11 +212,8 @@ class MulticlassCounter(AveragedCounter, SingleLabelCounter):
     def _averaged_score(self, costs: Costs, average: str, zero_division: float) -> float:
         if average == "macro":
             return self._kept_margins().macro(costs, check_zero_division(zero_division))
+        if average == "weighted":
+            return self._kept_margins().weighted(costs, check_zero_division(zero_division))
+        if average == "micro" and not self._labels:  # each miss is one class's FP and another's FN
+            return self.accuracy(zero_division=zero_division)
         return super()._averaged_score(costs, average, zero_division)
-
-    def _averaged_over(self, average: str) -> tuple[list[tuple[int, int, int]], Sequence[int]]:
-        if average != "micro" or self._labels:
-            return super()._averaged_over(average)
-        totals = self._kept_totals()
-        hits, misses = masses((totals.right, totals.wrong))
-        return [(hits, misses, misses)], [1]  # each miss is one class's FP and another's FN

@@ -6,8 +6,10 @@ integers and divides once, which makes every score correctly rounded.
 
 import math
 import numbers
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
+from itertools import compress
+from operator import mul
 from typing import Any, Literal
 
 from streamprf.counters.tally import Tally
@@ -64,18 +66,22 @@ def ratio(part: Tally, whole: Tally, zero_division: Any) -> float:
 
 
 def check_zero_division(value: Any) -> float:
+    if type(value) is float and not value:
+        return value
     if isinstance(value, _REAL) and (value in (0, 1) or value != value):
         return float(value)
     raise ValueError(f"zero_division={quote(value)} is not valid; give 0.0, 1.0 or NaN")
 
 
-def mean(scores: Iterable[float], weights: Sequence[int], undefined: float) -> float:
+def mean(scores: Sequence[float], weights: Sequence[int], undefined: float) -> float:
     """The weighted mean of the scores that are not NaN; the plain mean if none of them has weight."""
-    pairs = [(score, weight) for score, weight in zip(scores, weights, strict=True) if score == score]
-    if not pairs:
+    if math.isnan(sum(scores)):
+        defined = [not math.isnan(score) for score in scores]
+        scores, weights = list(compress(scores, defined)), list(compress(weights, defined))
+    if not scores:
         return undefined
-    largest = max(weight for _, weight in pairs)
-    if not largest:
-        return math.fsum(score for score, _ in pairs) / len(pairs)
-    top = math.fsum(score * (weight / largest) for score, weight in pairs)
-    return top / math.fsum(weight / largest for _, weight in pairs)
+    largest = max(weights)
+    if weights.count(largest) == len(weights):
+        return math.fsum(scores) / len(scores)
+    shares = [weight / largest for weight in weights]
+    return math.fsum(map(mul, scores, shares)) / math.fsum(shares)

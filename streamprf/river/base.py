@@ -55,7 +55,9 @@ class Metric(ClassificationMetric):
 
     def get(self) -> float:
         """The score; 0 while it is undefined, since NaN would make river's selectors keep any model."""
-        score: float = getattr(self._current_counter(), self._measure.name)(**self._options)
+        counter = self._counts if self.window is None else self._counts.current_counter()
+        read, options = getattr(counter, self._measure.name), self._options
+        score: float = read(**options) if options else read()
         return score
 
     def update(self, y_true: Any, y_pred: Any, w: float = 1) -> None:

@@ -131,7 +131,7 @@ class Accuracy(_WithAverage, MultiClassMetric):
 
     def get(self) -> float:
         counts = self._counts  # river's is so quick that one more call would lose to it
-        if type(counts) is MulticlassCounter and (totals := counts.totals) is not None:
+        if type(counts) is MulticlassCounter and (totals := counts._totals) is not None:
             try:
                 return totals.right / (totals.right + totals.wrong)
             except ZeroDivisionError:

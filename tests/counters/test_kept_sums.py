@@ -8,6 +8,7 @@ import pytest
 
 from streamprf import MulticlassCounter, MultilabelCounter
 from streamprf.counters.scores import costs_of
+from streamprf.counters.tally import weigh
 
 
 @pytest.mark.parametrize("labels", [None, [1, "a", "never"]])
@@ -38,6 +39,20 @@ def test_readings_between_updates_batches_and_reverts(labels, weights):
         assert counter == fresh
         assert (counter.n, counter.accuracy(), counter.mcc()) == (len(held), fresh.accuracy(), fresh.mcc())
         assert counter.per_class() == fresh.per_class()
+
+
+@pytest.mark.parametrize("weights", [[1], [1, 0, 0.1, 3, 2**60 + 1]], ids=["plain", "weighted"])
+def test_readings_that_are_far_apart(weights):
+    rng, counter, events = random.Random(0), MulticlassCounter(), []
+    for gap in 1, 50, 200, 2, 15_000, 1:
+        for _ in range(gap):
+            events.append((rng.randrange(5), rng.randrange(6), rng.choice(weights)))
+            counter.update(*events[-1])
+        fresh = MulticlassCounter()
+        for truth, guess, w in events:
+            fresh.add_key((truth, guess), weigh(w))
+        assert (counter.f1(), counter.kappa(), counter.n) == (fresh.f1(), fresh.kappa(), len(events))
+        assert counter == fresh
 
 
 def test_classes_are_named_as_the_truth_has_them():
