@@ -9,13 +9,14 @@ from streamprf.counters.averaged import AveragedCounter, Outcomes
 from streamprf.counters.kinds import unlike_kinds, warn
 from streamprf.counters.labels import PLAIN, Label, as_label, in_order, row_of, unboxed
 from streamprf.counters.plain import plain_label_set
-from streamprf.counters.tally import Cells, Tally, bump, masses
+from streamprf.counters.tally import Cells, Tally, bump, masses, weigh
 from streamprf.text import quote
 
 if TYPE_CHECKING:
     from streamprf.counters.batch import Coded
 
 LabelSet = tuple[Label, ...]  # in order, each label once
+_ONE = 1
 
 
 class MultilabelCounter(AveragedCounter):
@@ -36,6 +37,10 @@ class MultilabelCounter(AveragedCounter):
     # The cells are ("tp" | "fp" | "fn", label), and ("event", tp, fp, fn) for the events that had so
     # many of each. So memory grows with the labels, not with their combinations.
     AVERAGES = (*AveragedCounter.AVERAGES, "samples")
+
+    def update(self, y_true: Any, y_pred: Any, w: float = _ONE) -> None:
+        """Count one event with weight `w`."""
+        self.add_key(self.key_of(y_true, y_pred), 1 if w is _ONE else weigh(w))
 
     def _label_set(self, value: Any, name: str) -> LabelSet:
         found = plain_label_set(value)

@@ -16,6 +16,7 @@ from streamprf.text import quote
 
 Average = Literal["binary", "macro", "micro", "weighted"]
 _AVERAGES = ("binary", *MulticlassCounter.AVERAGES)
+_ONE = 1
 
 
 class _Binary(PositiveLabel, BinaryMetric):
@@ -129,8 +130,27 @@ class Accuracy(_WithAverage, MultiClassMetric):
     def _is_binary(self) -> bool:
         return self.pos_label is not None
 
+    # River's Accuracy is so quick that one more call would lose to it. So for a plain counter, these two
+    # do the usual case themselves.
+
+    def update(self, y_true: Any, y_pred: Any, w: float = _ONE) -> None:
+        counts = self._counts
+        if w is _ONE and type(counts) is MulticlassCounter and counts._margins is None:
+            try:
+                counts._matrix[y_true][y_pred] += 1
+            except (KeyError, TypeError):
+                pass
+            else:
+                if (totals := counts._totals) is not None:
+                    if y_true == y_pred:
+                        totals.right += 1
+                    else:
+                        totals.wrong += 1
+                return
+        super().update(y_true, y_pred, w)
+
     def get(self) -> float:
-        counts = self._counts  # river's is so quick that one more call would lose to it
+        counts = self._counts
         if type(counts) is MulticlassCounter and (totals := counts._totals) is not None:
             try:
                 return totals.right / (totals.right + totals.wrong)

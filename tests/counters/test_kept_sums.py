@@ -55,6 +55,20 @@ def test_readings_that_are_far_apart(weights):
         assert counter == fresh
 
 
+def test_rivers_accuracy_shares_its_counter_with_other_readings():
+    twins = pytest.importorskip("streamprf.river")
+    rng, metric, fresh, right = random.Random(0), twins.Accuracy(), MulticlassCounter(), 0
+    for seen in range(1, 1000):
+        truth, guess = rng.choices("abc", k=2)
+        metric.update(truth, None)
+        metric.update(truth, rng.choice([guess, {guess: 0.9, "d": 0.1}]))
+        fresh.update(truth, guess)
+        right += truth == guess
+        assert (metric.get(), metric.skipped) == (right / seen, seen)
+        if seen % 200 in (0, 5):
+            assert metric.counter.f1() == fresh.copy().f1()
+
+
 def test_classes_are_named_as_the_truth_has_them():
     counter = MulticlassCounter()
     counter.update_many([True, False], [0, 1])
