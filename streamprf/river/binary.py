@@ -92,7 +92,7 @@ class F1(_WithAverage, BinaryMetric):
 
     def get(self) -> float:
         counts = self._counts
-        if type(counts) is BinaryCounter and counts._weighted is None:  # `f1`, without the cost of a call
+        if type(counts) is BinaryCounter and counts._backlog is None:  # `f1`, without the cost of a call
             hits = counts._tp + counts._tp
             return hits / (hits + counts._fp + counts._fn) if hits else 0.0
         score: float = counts.f1() if self.average == "binary" else counts.f1(average=self.average)
