@@ -7,6 +7,7 @@ from river import metrics, utils
 from sklearn.metrics import precision_recall_fscore_support
 
 import streamprf as sp
+import streamprf.river as twins
 from tests.benchmarks.measuring import ROWS, Figure, best_times
 
 
@@ -27,6 +28,16 @@ def reading(make, events, read):
             target.update(truth, guess)
             answer = read(target)
         return answer
+
+    return job
+
+
+def batching(make, batches, read):
+    def job():
+        target = make()
+        for truths, guesses in batches:
+            target.update_many(truths, guesses)
+        return read(target)
 
     return job
 
@@ -72,6 +83,42 @@ def measure(folder):
     yield race(
         "multiclass update / river MacroF1", 1.5, feeding, classes, metrics.MacroF1, sp.MulticlassCounter
     )
+    for name, bar, events in ("F1", 2.5, pairs), ("Accuracy", 1, classes):
+        theirs, ours = getattr(metrics, name), getattr(twins, name)
+        yield race(
+            f"{name} by river's protocol, with get / river", bar, reading, events, theirs, ours, ours.get
+        )
+    for count, bar in (10, 2.5), (100, 8):
+        events = rng.integers(count, size=(200_000 // count, 2)).tolist()
+        name = f"macro F1 after each event, {count} classes / river"
+        yield race(name, bar, reading, events, metrics.MacroF1, sp.MulticlassCounter)
+    yield race(
+        "multiclass count window / river Rolling",
+        2,
+        feeding,
+        classes,
+        lambda: utils.Rolling(metrics.MacroF1, window_size=1000),
+        lambda: sp.CountWindow(sp.MulticlassCounter(), 1000),
+    )
+    yield race(
+        "multilabel update, 10 labels / river MacroAverage",
+        2,
+        feeding,
+        [
+            [dict(enumerate(side)) for side in event]
+            for event in (rng.random((10_000, 2, 10)) < 0.25).tolist()
+        ],
+        lambda: metrics.multioutput.MacroAverage(metrics.F1()),
+        sp.MultilabelCounter,
+    )
+    batches = np.array(classes[:64_000]).reshape(-1, 64, 2).transpose(0, 2, 1)
+    times, answers = best_times(
+        feeding(metrics.MacroF1, classes[:64_000], metrics.MacroF1.get),
+        batching(sp.MulticlassCounter, list(map(tuple, batches)), sp.MulticlassCounter.f1),
+        repeats=5,
+    )
+    np.testing.assert_allclose(*answers)
+    yield Figure("batches of 64 / river MacroF1, row by row", times[0] / times[1], "x", 1.5)
     yield race(
         "update, then read P, R and F1 / river's bundle",
         10,
