@@ -1,14 +1,17 @@
-"""Merging many states, and the join."""
+"""Merging many states, the join, and what a commit costs."""
 
 import time
 
+from streamprf import Monitor
 from tests.benchmarks.measuring import Figure, best_times, last_line, make_log, peak_megabytes, streamprf
-from tests.support import cells, make_rows
+from tests.support import MARCH, Folder, cells, make_rows
 
 MILLION = 1_000_000
 
 
 def measure(folder):
+    yield from commits(folder)
+
     job = {"every": "1m", "windows": ["all", "5m"], "group_by": ["model"]}
     states = [folder / f"{number}.state" for number in range(1000)]
     for number, state in enumerate(states):
@@ -70,3 +73,91 @@ def commit_time(folder, log, job):
             times.append(time.perf_counter() - began)
     assert line["n"] == 500
     return sorted(times)[len(times) // 2]
+
+
+def commits(folder):
+    """The CPU time of a commit of one event, with much held against little."""
+    for name, cost, small, large in [
+        ("10,000 groups and a sweep / 100", among_groups, 100, 10_000),
+        ("30 days at every: 10s / an hour", among_ticks, 360, 30 * 8640),
+        ("a window of a million events / 1,000", among_events, 1000, MILLION),
+        ("sequential rules, 10,000 groups / 100", among_detectors, 100, 10_000),
+        ("a Monitor, 10,000 groups / 100", in_a_monitor, 100, 10_000),
+        ("10,000 files / 100", among_files, 100, 10_000),
+    ]:
+        times = []
+        for size in small, large:
+            (place := folder / f"{cost.__name__}-{size}").mkdir()
+            times.append(cost(Folder(place), size))
+        yield Figure(
+            f"a commit: {name}", times[1] / times[0], "x CPU", most=3, note=f"{times[1] * 1e3:.1f} ms"
+        )
+
+
+def event(number, groups=1, seconds=0):
+    truth, time = int(number % 3 == 0), MARCH + number * seconds
+    return {"ts": time, "g": number % groups, "y_true": truth, "score": number * 7919 % 1000 / 1000}
+
+
+def mean_cpu(job, repeats=100):
+    began = time.process_time()
+    for _ in range(repeats):
+        job()
+    return (time.process_time() - began) / repeats
+
+
+def trickle(folder, last, **job):
+    """Reading a line and committing it. Looks for new files are left out."""
+    with folder.stepping("logs", state="state", outputs=["out.jsonl"], **job) as follow:
+        follow.poll()
+        loop, source = follow.loop, follow.loop.sources[0]
+
+        def one_line():
+            folder.append("logs/0.jsonl", [last])
+            size = loop.monitor.counts.size
+            while loop.monitor.counts.size == size:
+                loop.read(loop.inputs[0], source, source.read)
+            loop.checkpoint(force=True)
+
+        one_line()  # this one rewrites the state, if reading the backlog has left that due
+        return mean_cpu(one_line)
+
+
+def among_groups(folder, groups):
+    folder.write("logs/0.jsonl", [event(number, groups) for number in range(10 * groups)])
+    return trickle(folder, event(1), group_by=["g"])
+
+
+def among_ticks(folder, ticks):
+    rows = [event(number, seconds=10) for number in range(ticks)]
+    folder.write("logs/0.jsonl", rows)
+    return trickle(folder, rows[-1], every="10s", windows=[f"{10 * ticks}s"])
+
+
+def among_events(folder, size):
+    folder.write("logs/0.jsonl", '{"y_true":1,"y_pred":1}\n' * size)
+    return trickle(folder, {"y_true": 1, "y_pred": 0}, windows=[size])
+
+
+def among_detectors(folder, groups):
+    folder.write("logs/0.jsonl", [event(number, groups) for number in range(6 * groups)])
+    rule = {"metric": "accuracy", "below": 0.1, "false_alarm_every": MILLION}
+    return trickle(folder, event(1), group_by=["g"], every=3 * groups, alerts=[rule])
+
+
+def among_files(folder, files):
+    for number in range(files):
+        folder.write(f"logs/{number}.jsonl", [event(number)])
+    return trickle(folder, event(1))
+
+
+def in_a_monitor(folder, groups):
+    with Monitor(state=folder / "state", group_by=["g"]) as monitor:
+
+        def one_event(group=0):
+            monitor.update(1, 1, group={"g": group})
+            monitor._commit()  # which it does by itself once a second
+
+        monitor.update_many([1] * groups, [1] * groups, group={"g": list(range(groups))})
+        one_event()
+        return mean_cpu(one_event)
