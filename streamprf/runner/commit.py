@@ -28,6 +28,7 @@ from streamprf.sinks.base import Item
 from streamprf.sinks.opening import open_sinks
 from streamprf.sinks.terminal import Terminal
 from streamprf.state import document, shards
+from streamprf.state.changes import Unchanging
 from streamprf.state.format import Checkpoint, Document, FileMark, JoinSpan, Progress
 from streamprf.state.live import LiveState
 from streamprf.timing import SECOND, Clock
@@ -131,7 +132,7 @@ class Committer:
         place |= {"folder": self.folder, "sides": self.sides, "outlets": due, "journal": span}
         parts = {
             ("shards", 0, "saved"): self._saved,
-            ("shards", 0, "run", "files"): self.marks,
+            ("shards", 0, "run", "files"): Unchanging(self.marks),
             **saved_counts.small_parts(monitor.counts),
             **{("checkpoint", name): value for name, value in place.items()},
         }

@@ -3,12 +3,16 @@
 from collections.abc import Iterable, Iterator
 from itertools import compress, count
 from operator import ne
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
+
+import msgspec
 
 from streamprf.counters.tally import frozen
 
 # A way into a document: members by name, items by index, and the rows of a table by `Row`.
 Route = tuple[Any, ...]
+
+T = TypeVar("T")
 
 
 class Row(NamedTuple):
@@ -21,8 +25,29 @@ class Change(NamedTuple):
     value: Any = None
 
 
+class Unchanging(list[T]):
+    """A list of structs that are replaced but never changed, so that a commit need not copy them."""
+
+
+def plain(value: Any) -> Any:
+    """A copy in JSON's types."""
+    return msgspec.to_builtins(value, str_keys=True)
+
+
+def remembered(value: Any) -> Any:
+    """A copy to give to `differences` later."""
+    if isinstance(value, Unchanging):
+        return list(value)
+    if isinstance(value, dict) and all(isinstance(name, str) for name in value):
+        return {name: remembered(each) for name, each in value.items()}
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        return list(map(remembered, value))
+    return plain(value)
+
+
 def differences(old: Any, new: Any, route: Route) -> Iterator[Change]:
-    """The changes that turn one JSON value into another, which is unequal."""
+    """The changes that turn one remembered value into another, which is unequal."""
+    old, new = (plain(each) if isinstance(each, msgspec.Struct) else each for each in (old, new))
     if isinstance(old, dict) and isinstance(new, dict):
         yield from (Change("drop", (*route, name)) for name in old.keys() - new.keys())
         for name, value in new.items():

@@ -14,7 +14,7 @@ from typing import Any
 import msgspec
 
 from streamprf.errors import REPLACES_OUTPUTS, UserError
-from streamprf.state.changes import Change, fold
+from streamprf.state.changes import Change, fold, plain
 from streamprf.state.format import FORMAT, VERSION, Document
 from streamprf.state.format import Shard as Shard  # released pickles of merged counters name it here
 
@@ -26,11 +26,6 @@ _COMMIT_START = '{"commit":'
 
 def to_text(document: Document) -> str:
     return sealed(plain(document))[0]
-
-
-def plain(value: Any) -> Any:
-    """A copy in JSON's types."""
-    return msgspec.to_builtins(value, str_keys=True)
 
 
 def sealed(body: dict[str, Any]) -> tuple[str, int]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from streamprf.state import document
 from streamprf.state.atomic import replace_file
-from streamprf.state.changes import Change, Route, differences
+from streamprf.state.changes import Change, Route, differences, plain, remembered
 from streamprf.state.format import Document
 
 _ABSENT = object()
@@ -35,13 +35,15 @@ class LiveState:
             return False
         return is_ours and self.appended < self._whole
 
-    def write(self, whole: Document, parts: Iterable[Route]) -> None:
-        """Replace the file. `parts` are the places whose changes `append` is to find by comparing."""
+    def write(self, whole: Document, parts: Mapping[Route, Any]) -> None:
+        """Replace the file. `parts` are the pieces of it whose changes `append` is to find by comparing."""
         self._left = None
-        body = document.plain(whole)
+        body = plain(whole)
         text, self._checksum = document.sealed(body)
         replace_file(self.path, text.encode(), token="new")
-        self._parts = {route: _part(body, route) for route in parts}
+        self._parts = {
+            route: remembered(part) if _has(body, route) else _ABSENT for route, part in parts.items()
+        }
         self._whole, self.appended, self._left = len(text), 0, _stamp(self.path.stat())
 
     def append(self, changes: Iterable[Change], parts: Mapping[Route, Any]) -> None:
@@ -49,7 +51,7 @@ class LiveState:
         self._left, changes = None, list(changes)
         for route, part in parts.items():
             old = self._parts[route]
-            self._parts[route] = new = document.plain(part)
+            self._parts[route] = new = remembered(part)
             if old != new:
                 changes += differences(old, new, route)
         line, self._checksum = document.commit_line(changes, self._checksum)
@@ -68,7 +70,8 @@ def _stamp(status: os.stat_result) -> tuple[int, ...]:
     return status.st_ino, status.st_size, status.st_mtime_ns
 
 
-def _part(body: Any, route: Route) -> Any:
+def _has(body: Any, route: Route) -> bool:
+    """A member that has its default is left out."""
     for step in route[:-1]:
         body = body[step]
-    return body.get(route[-1], _ABSENT)  # a member that has its default is left out
+    return route[-1] in body

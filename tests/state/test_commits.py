@@ -13,7 +13,7 @@ from streamprf.monitor import saved
 from streamprf.runner import resume
 from streamprf.runner.commit import Committer
 from streamprf.state import document
-from streamprf.state.changes import differences, fold
+from streamprf.state.changes import differences, fold, plain
 from streamprf.state.format import Document, Progress
 from streamprf.state.live import LiveState
 from tests.support import MARCH, cells, make_rows, parse, recount
@@ -73,7 +73,7 @@ def unordered(value):
 
 
 def as_json(value):
-    return json.loads(json.dumps(document.plain(value)))
+    return json.loads(json.dumps(plain(value)))
 
 
 @pytest.fixture
@@ -244,7 +244,7 @@ def test_the_commands_read_a_killed_run_s_state(folder):
 def test_a_document_with_numbers_for_keys_keeps_its_checksum(tmp_path):
     """Such as the partitions of a topic, where 10 sorts after 9 only as a number."""
     shards = document.read(SAMPLE.parent / "binary.json").shards
-    LiveState(tmp_path / "state").write(Document(shards, dict.fromkeys(range(12), 0)), [])
+    LiveState(tmp_path / "state").write(Document(shards, dict.fromkeys(range(12), 0)), {})
     assert len(document.read(tmp_path / "state").checkpoint) == 12
 
 

@@ -84,7 +84,7 @@ class SavedCounts(Struct):
     since: dict[str, list[tuple[Group, int]]] = {}  # for the windows that a migration started empty
 
 
-class FileMark(Struct, array_like=True):
+class FileMark(Struct, frozen=True, array_like=True):
     """Enough about a file to notice that two shards have read it."""
 
     path: str
