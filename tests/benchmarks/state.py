@@ -1,8 +1,10 @@
 """Merging many states, the join, and what a commit costs."""
 
 import time
+from statistics import mean
 
 from streamprf import Monitor
+from streamprf.sources.base import BLOCK
 from tests.benchmarks.measuring import Figure, best_times, last_line, make_log, peak_megabytes, streamprf
 from tests.support import MARCH, Folder, cells, make_rows
 
@@ -99,15 +101,14 @@ def event(number, groups=1, seconds=0):
     return {"ts": time, "g": number % groups, "y_true": truth, "score": number * 7919 % 1000 / 1000}
 
 
-def mean_cpu(job, repeats=100):
+def cpu_time(job):
     began = time.process_time()
-    for _ in range(repeats):
-        job()
-    return (time.process_time() - began) / repeats
+    job()
+    return time.process_time() - began
 
 
 def trickle(folder, last, **job):
-    """Reading a line and committing it. Looks for new files are left out."""
+    """The commit of a line. Finding and reading that are left out."""
     with folder.stepping("logs", state="state", outputs=["out.jsonl"], **job) as follow:
         follow.poll()
         loop, source = follow.loop, follow.loop.sources[0]
@@ -116,11 +117,14 @@ def trickle(folder, last, **job):
             folder.append("logs/0.jsonl", [last])
             size = loop.monitor.counts.size
             while loop.monitor.counts.size == size:
-                loop.read(loop.inputs[0], source, source.read)
-            loop.checkpoint(force=True)
+                for chunk in source.read(lambda: BLOCK):
+                    loop._diagnose(loop.inputs[0], chunk)
+                    loop._count(loop.inputs[0], chunk, stream=True)
+            return cpu_time(lambda: loop.checkpoint(force=True))
 
-        one_line()  # this one rewrites the state, if reading the backlog has left that due
-        return mean_cpu(one_line)
+        for _ in range(3):  # the backlog may have left a rewrite due, and its files awake
+            one_line()
+        return mean(one_line() for _ in range(100))
 
 
 def among_groups(folder, groups):
@@ -154,10 +158,10 @@ def among_files(folder, files):
 def in_a_monitor(folder, groups):
     with Monitor(state=folder / "state", group_by=["g"]) as monitor:
 
-        def one_event(group=0):
-            monitor.update(1, 1, group={"g": group})
+        def one_event():
+            monitor.update(1, 1, group={"g": 0})
             monitor._commit()  # which it does by itself once a second
 
         monitor.update_many([1] * groups, [1] * groups, group={"g": list(range(groups))})
         one_event()
-        return mean_cpu(one_event)
+        return mean(cpu_time(one_event) for _ in range(100))

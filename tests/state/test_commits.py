@@ -121,6 +121,27 @@ def test_every_commit_leaves_what_is_in_memory(folder, checked, name):
     assert checked.count(0) > 2, "the file was never rewritten"
 
 
+def test_commits_follow_files_that_sleep_wake_come_and_rotate(folder, checked, monkeypatch):
+    monkeypatch.setattr("streamprf.sources.files.watching.AWAKE", 2)
+    monkeypatch.setattr("streamprf.sources.files.source.AWAKE", 2)
+    rng, rows = random.Random(0), make_rows(120)
+    for number in range(20):
+        folder.write(f"logs/{number}.jsonl", [rows[number]])
+    with folder.stepping("logs/*.jsonl", state="state") as follow:
+        (source,) = follow.loop.sources
+        for number in range(20, len(rows)):
+            name = folder.append(f"logs/{rng.randrange(24)}.jsonl", [rows[number]])
+            if number % 25 == 0:
+                follow.poll()
+                (folder / name).rename(folder / f"{name}.{number}")
+            if number % 10 == 0:
+                follow.poll()
+            follow.follower.poll(scan=False)
+            follow.loop.checkpoint(force=True)
+            assert source.position() == [log.saved() for log in source._logs.values()]
+    assert cells(folder.run("logs/*.jsonl", state="state").last) == recount(rows)
+
+
 def test_commits_after_a_migration(folder, checked):
     job = {"state": "state", "outputs": ["out.jsonl"], "group_by": ["model"], **JOBS["corrected"]}
     rows, rng = varied_rows(120, seed=1), random.Random(1)

@@ -15,6 +15,7 @@ from streamprf.sources.files.cursor import Cursor
 from streamprf.sources.files.kinship import Kinship
 from streamprf.sources.files.names import PACKED, parse_name, reading_order
 from streamprf.sources.files.patterns import Pattern
+from streamprf.sources.files.positions import Positions
 from streamprf.sources.files.ranges import ranges_of
 from streamprf.sources.files.reader import FileReader
 from streamprf.sources.files.rotating_log import RotatingLog
@@ -56,6 +57,7 @@ class FileSource(Source):
         self._moved: dict[object, list[tuple[RotatingLog, FileReader]]] | None = None  # by inode and by name
         self.active: list[RotatingLog] = []
         self._roster, self._watch = Roster(), FolderWatch()
+        self._positions = Positions(self._logs)
         self._in_scan = False  # one has begun, and an error has cut it short
         self._in_hand: RotatingLog  # the log that a round has reached
         self.finished = not patterns
@@ -87,7 +89,7 @@ class FileSource(Source):
     def position(self) -> list[SavedLog] | PackedLogs:
         if self._packed:
             return self._packed
-        logs = [log.saved() for log in self._logs.values()]
+        logs = self._positions.saved(self._roster.awake())
         if not self.finished or len(logs) < packing.MANY:
             return logs
         files = ((log.path, log.current.inode, log.current.read_size, log.current.modified) for log in logs)
@@ -97,12 +99,7 @@ class FileSource(Source):
     def marks(self) -> list[FileMark]:
         if self._packed:
             return packing.marks_in(self._packed)
-        cursors = ((log, reader.cursor) for log in self._logs.values() for reader in log.readers())
-        return [
-            FileMark(log.path, cursor.inode, _first_row(cursor), cursor.head[-1][1])
-            for log, cursor in cursors
-            if cursor.rows and cursor.head
-        ]
+        return self._positions.marks(self._roster.awake())
 
     @property
     def needs_scan(self) -> bool:
@@ -127,6 +124,7 @@ class FileSource(Source):
         """Find new files and follow rotations."""
         if self._packed:
             return
+        self._positions.doubt_all()
         known, self._in_scan = set(self._logs), True
         for _ in range(3):  # a rotation during the listing may have hidden the copy to begin with
             while not self._scan():
@@ -152,6 +150,7 @@ class FileSource(Source):
         if self.needs_scan:  # or what has taken a file's place would be skipped, or read out of turn
             self.scan()
         logs = self._roster.awake()
+        self._positions.doubt(logs)
         for number, log in enumerate(logs):
             self._in_hand = log
             for reader, its_ending in log.due(ending, self._kinship.before(log)):
@@ -276,11 +275,6 @@ class FileSource(Source):
                 log.doubt()
                 return reader
         return None
-
-
-def _first_row(cursor: Cursor) -> int:
-    has_header = cursor.layout is not None and cursor.layout.format == "csv"
-    return cursor.head[: 1 + has_header][-1][1]
 
 
 def _former_names(stream: FileStream) -> list[str]:
