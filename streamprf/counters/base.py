@@ -147,6 +147,9 @@ class Counter(Accumulator):
         """The cells that are not empty. The caller must not change or keep the dict."""
         return self._cells
 
+    def is_empty(self) -> bool:
+        return not self.to_cells()
+
     def tally_of(self, cell: Any) -> Tally:
         return self.to_cells().get(cell, 0)
 

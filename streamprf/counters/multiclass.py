@@ -167,6 +167,9 @@ class MulticlassCounter(AveragedCounter, SingleLabelCounter):
     def to_cells(self) -> Cells:
         return {(truth, guess): tally for truth, row in self._rows().items() for guess, tally in row.items()}
 
+    def is_empty(self) -> bool:
+        return not self._rows()
+
     def tally_of(self, cell: tuple[Label, Label]) -> Tally:
         return self._rows().get(cell[0], {}).get(cell[1], 0)
 

@@ -117,7 +117,7 @@ class GroupedWindow:
         for group, window in list(self.groups.items()):
             window.advance_to(time)
             self._note(group)
-            if group and not window.current_counter().to_cells():
+            if group and window.current_counter().is_empty():
                 del self.groups[group]
 
     def present(self) -> dict[Group, Any]:
