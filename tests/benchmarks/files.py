@@ -33,14 +33,16 @@ def follow(folder, name, pattern, path_of, files=10_000):
         time.sleep(15)
         idle = (processor_seconds(process) - before) / 15 * 100
         yield Figure(f"{name} of {files:,} files: idle", idle, "% core", most=2)
-        delays = []
+        delays, costs = [], []
         for count, number in enumerate([files, files + 1, files + 2, files // 2, files // 3, 0], files + 1):
             time.sleep(1.3)
-            start = time.perf_counter()
+            start, before = time.perf_counter(), processor_seconds(process)
             write(folder / path_of(number), count)
             reach(count)
             delays.append(time.perf_counter() - start)
-        yield Figure("  from a new file to its snapshot, median", statistics.median(delays[:3]), "s", most=2)
+            costs.append(processor_seconds(process) - before)
+        delay, note = statistics.median(delays[:3]), f"{statistics.median(costs[:3]):.2f} s of CPU"
+        yield Figure("  from a new file to its snapshot, median", delay, "s", most=2, note=note)
         yield Figure("  from a line in an old file to its snapshot, most", max(delays[3:]), "s", most=10)
 
 

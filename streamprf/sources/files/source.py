@@ -107,10 +107,7 @@ class FileSource(Source):
         return self._in_scan or any(log.sight is None for log in self._roster.awake())
 
     def has_news(self) -> bool:
-        if not self._watch.has_changed():
-            return False
-        self._watch = FolderWatch()  # other files may come and go beside the logs
-        return {path for each in self._patterns for path in each.files(self._watch.note)} != set(self._listed)
+        return self._watch.has_changed() and self._has_other_names()  # other files come and go beside logs
 
     def missing(self) -> list[str]:
         """The paths, folders and globs that name no file, and never did."""
@@ -129,7 +126,7 @@ class FileSource(Source):
         for _ in range(3):  # a rotation during the listing may have hidden the copy to begin with
             while not self._scan():
                 pass
-            if self._logs.keys() <= known or self._listed == self._list():
+            if self._logs.keys() <= known or not self._has_other_names():
                 break
         self._roster.enrol(self.active, filter(self._may_be_behind, self.active))
         self._in_scan = False
@@ -206,8 +203,7 @@ class FileSource(Source):
         return path in self._inputs or any(pattern.matches(path) for pattern in self._patterns)
 
     def _scan(self) -> bool:
-        self._watch = FolderWatch()
-        self._listed = self._list()
+        self._listed = [path for files in self._list() for path in sorted(files, key=reading_order)]
         self._inputs = self._one_name_each(self._listed)
         self._peers[:] = self._inputs
         gone = [path for path in self._logs if path not in self._inputs and not os.path.lexists(path)]
@@ -229,9 +225,14 @@ class FileSource(Source):
         self._forget(path for path in gone if path in self._logs and not self._logs[path].places)
         return True
 
-    def _list(self) -> list[str]:
-        found = (pattern.files(self._watch.note) for pattern in self._patterns)
-        return [path for files in found for path in sorted(files, key=reading_order)]
+    def _list(self) -> list[Iterator[str]]:
+        """Each pattern's files. Their folders are watched from now on."""
+        self._watch = FolderWatch()
+        return [pattern.files(self._watch.note) for pattern in self._patterns]
+
+    def _has_other_names(self) -> bool:
+        """Whether an input has come or gone since the last scan listed them."""
+        return set(chain.from_iterable(self._list())) != set(self._listed)
 
     def _forget(self, gone: Iterable[str]) -> None:
         """A path whose whole folder is missing is kept: its disk may only be unmounted."""
