@@ -1,8 +1,10 @@
 """Among many files most are not polled, and a repeated run may skip them all. No change may be missed."""
 
 import glob
+import itertools
 import os
 import random
+import time
 
 import pytest
 
@@ -150,3 +152,21 @@ def test_a_migration_reaches_packed_layouts(lake):
     lake.append("logs/1.csv", "7,new,1,0\n")
     lines = lake.run("logs/*.csv", state="state", group_by=["model"]).lines
     assert [line["fn"] for line in lines if line["group"] == {"model": "new"}] == [1]
+
+
+def test_a_file_that_comes_during_each_pass_of_a_scan_is_not_forgotten(folder, monkeypatch):
+    fill(folder, files=1)
+    with folder.stepping("logs", state="state") as follow:
+        source = follow.loop.sources[0]
+        scan, numbers = source._scan, itertools.count(1)
+
+        def racing():
+            done = scan()
+            folder.write(f"logs/late-{next(numbers)}.jsonl", make_rows(1))
+            time.sleep(0.05)  # beyond one tick of the file system's clock
+            return done
+
+        with monkeypatch.context() as patch:
+            patch.setattr(source, "_scan", racing)
+            source.scan()
+        reach(follow, next(numbers))

@@ -232,7 +232,9 @@ class FileSource(Source):
 
     def _has_other_names(self) -> bool:
         """Whether an input has come or gone since the last scan listed them."""
-        return set(chain.from_iterable(self._list())) != set(self._listed)
+        differs = set(chain.from_iterable(self._list())) != set(self._listed)
+        self._watch.changed |= differs  # it stays news until a scan has taken it in
+        return differs
 
     def _forget(self, gone: Iterable[str]) -> None:
         """A path whose whole folder is missing is kept: its disk may only be unmounted."""

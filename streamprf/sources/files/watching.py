@@ -84,7 +84,7 @@ class FolderWatch:
         self._times: dict[str, int | None] = {}
         self._busy: list[str] = []
         self._rota: _Rota[str] | None = None
-        self._changed = False
+        self.changed = False
 
     def note(self, folder: str) -> None:
         """Call it before the folder is listed."""
@@ -92,7 +92,7 @@ class FolderWatch:
             changed = self._times[folder] = _time_of(folder)
             # A second change within one tick of the file system's clock would not show.
             tick = 2e9 if changed and changed % 10**9 == 0 else 2e7
-            self._changed |= abs(time.time_ns() - (changed or 0)) < tick
+            self.changed |= abs(time.time_ns() - (changed or 0)) < tick
 
     def has_changed(self) -> bool:
         times = self._times
@@ -105,8 +105,8 @@ class FolderWatch:
             ]
             self._rota = _Rota(latest[_BUSY_FOLDERS:], _FOLDERS_A_SECOND)
         due = {*self._busy, *self._rota.due()}
-        self._changed = self._changed or any(_time_of(folder) != times[folder] for folder in due)
-        return self._changed
+        self.changed = self.changed or any(_time_of(folder) != times[folder] for folder in due)
+        return self.changed
 
 
 def _time_of(folder: str) -> int | None:
