@@ -1,6 +1,7 @@
 """Counters and windows beside river and scikit-learn, in one process."""
 
 from datetime import datetime, timedelta
+from functools import partial
 
 import numpy as np
 from river import metrics, utils
@@ -37,6 +38,18 @@ def batching(make, batches, read):
         target = make()
         for truths, guesses in batches:
             target.update_many(truths, guesses)
+        return read(target)
+
+    return job
+
+
+def weighing(make, events, read, *, each=False):
+    def job():
+        target = make()
+        for truth, guess, weight in events:
+            target.update(truth, guess, weight)
+            if each:
+                read(target)
         return read(target)
 
     return job
@@ -157,5 +170,68 @@ def measure(folder):
         times[0] / times[1],
         "x",
         50,
+        note=f"{times[1] * 1e3:.1f} ms",
+    )
+
+    weights = rng.random(ROWS)
+    weighted = [(*pair, weight) for pair, weight in zip(pairs, weights[: len(pairs)].tolist(), strict=True)]
+    rolling = partial(utils.Rolling, metrics.F1, window_size=1000)
+    yield race("weighted update / river F1", 1.5, weighing, weighted, metrics.F1, sp.BinaryCounter)
+    yield race(
+        "weighted update, then read F1 / river F1",
+        1,
+        partial(weighing, each=True),
+        weighted,
+        metrics.F1,
+        sp.BinaryCounter,
+    )
+    yield race(
+        "weighted count window / river Rolling",
+        1.5,
+        weighing,
+        weighted,
+        rolling,
+        lambda: sp.CountWindow(sp.BinaryCounter(), 1000),
+    )
+
+    scored = [(truth, score) for truth, _, score in weighted]
+    for name, bar, events, theirs, ours, read in [  # unlike measures, so only the times compare
+        (
+            "threshold update / river ROCAUC",
+            5,
+            scored,
+            metrics.ROCAUC,
+            sp.ThresholdCounter,
+            sp.ThresholdCounter.roc_auc,
+        ),
+        (
+            "decay update / river Rolling",
+            2,
+            pairs,
+            rolling,
+            lambda: sp.DecayWindow(sp.BinaryCounter(), 1000),
+            sp.DecayWindow.f1,
+        ),
+    ]:
+        times, _ = best_times(feeding(theirs, events, lambda each: each.get()), feeding(ours, events, read))
+        yield Figure(
+            name, times[0] / times[1], "x", bar, note=f"{times[1] / len(events) * 1e9:,.0f} ns an event"
+        )
+
+    def weighted_batch():
+        counter = sp.BinaryCounter()
+        counter.update_many(truth, guess, weights)
+        return scores(counter)
+
+    times, answers = best_times(
+        lambda: precision_recall_fscore_support(truth, guess, average="binary", sample_weight=weights)[:3],
+        weighted_batch,
+    )
+    np.testing.assert_allclose(*answers)
+    yield Figure(
+        "update_many, with weights / scikit-learn",
+        times[0] / times[1],
+        "x",
+        3,
         note=f"{times[1] * 1e3:.1f} ms",
     )
