@@ -14,7 +14,7 @@ from typing import Any
 
 from streamprf.counters.tally import EXACT_BELOW, SCALE, Cells, Tally, add_into, sums, weigh
 
-MOST_WAITING = 2048  # events in one list
+MOST_WAITING = 4096  # events in one list
 FEW = 48  # events; below this, NumPy's overhead outweighs its speed
 
 _SPARE_BITS = 8  # so that a slightly smaller weight fits the scale too
@@ -129,8 +129,8 @@ class Backlog:
         cells = [cell for cell in self._cells.values() if cell.fresh or cell.read or cell.gone]
         if not cells:
             return
-        came = totals({cell: cell.read + cell.fresh for cell in cells})
-        gone = totals({cell: cell.gone for cell in cells})
+        came = totals({cell: cell.read + cell.fresh if cell.read else cell.fresh for cell in cells})
+        gone = totals({cell: cell.gone for cell in cells if cell.gone})
         for cell in cells:
             cell.tally += came.get(cell, 0) - gone.get(cell, 0)
             del cell.fresh[:], cell.read[:], cell.gone[:]

@@ -50,6 +50,7 @@ class BinaryCounter(SingleLabelCounter):
     _fn: Tally
     _tn: Tally
     _backlog: Backlog | None  # takes the place of those four, from the first single event with a weight
+    _waiting: dict[Any, dict[Any, list[float]]]  # `_checked`, with each cell's list in the backlog
 
     def __init__(self, *, pos_label: Label | None = None) -> None:
         self._pos_label = as_pos_label(pos_label)
@@ -94,7 +95,7 @@ class BinaryCounter(SingleLabelCounter):
                     return
         elif type(w) is float and w >= 0.0 and w <= LARGEST and self._backlog is not None:
             try:
-                waiting = self._backlog.waiting[self._checked[y_true][y_pred]]
+                waiting = self._waiting[y_true][y_pred]
             except (KeyError, TypeError):
                 pass
             else:
@@ -244,6 +245,8 @@ class BinaryCounter(SingleLabelCounter):
                 self._yes, self._no = (y_true, self._no) if truth else (self._yes, y_true)
             if len(row := self._checked.setdefault(y_true, {})) < _MOST_REMEMBERED:
                 row[y_pred] = cell
+                if self._backlog is not None:
+                    self._waiting.setdefault(y_true, {})[y_pred] = self._backlog.waiting[cell]
         return cell
 
     def _keys(self, y_true: Any, y_pred: Any) -> Coded:
@@ -284,7 +287,7 @@ class BinaryCounter(SingleLabelCounter):
 
     def _start_backlog(self) -> Backlog:
         self._backlog = Backlog(self._tp, self._fp, self._fn, self._tn)
-        self._yes = self._no = object()  # no label is that, so `update` leaves the four alone
+        self._forget_labels()
         return self._backlog
 
     def total_tally(self) -> Tally:
@@ -298,7 +301,11 @@ class BinaryCounter(SingleLabelCounter):
     def _clear(self) -> None:
         self._tp = self._fp = self._fn = self._tn = 0
         self._backlog = None
-        self._checked = {}
+        self._forget_labels()
+
+    def _forget_labels(self) -> None:
+        """Close the shortcuts of `update`, until `key_of` opens those that apply."""
+        self._checked, self._waiting = {}, {}
         self._yes = self._no = object()
 
     def get_settings(self) -> dict[str, Any]:

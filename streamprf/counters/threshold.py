@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 DEFAULT_GRID = tuple(i / 1000 for i in range(1001))
 _COARSE = 0.05  # how much average precision the grid may hide before a warning
 _FEW_EVENTS = 20
-_MOST_SCORES = 4 * MOST_WAITING  # they spread over many cells, so it takes more to gain from bulk
+_MOST_SCORES = 2 * MOST_WAITING  # they spread over many cells, so it takes more to gain from bulk
 _MOST_REMEMBERED = 64
 _ONE = 1
 
