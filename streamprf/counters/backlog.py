@@ -7,18 +7,19 @@ events wait in lists until one is full or a reading needs them. Exact sums do no
 from __future__ import annotations
 
 import collections
+import math
 import struct
 from collections.abc import Mapping, Sequence
-from math import floor, nan
+from itertools import chain, repeat
 from typing import Any
 
-from streamprf.counters.tally import EXACT_BELOW, SCALE, Cells, Tally, add_into, sums, weigh
+from streamprf.counters.tally import EXACT_BELOW, SCALE, Cells, Tally, add_into, fade, from_sums, sums, weigh
 
 MOST_WAITING = 4096  # events in one list
 FEW = 48  # events; below this, NumPy's overhead outweighs its speed
 
 _SPARE_BITS = 8  # so that a slightly smaller weight fits the scale too
-_STALE = nan  # as the unit of masses that are out of date; no weight is a whole multiple of it
+_STALE = math.nan  # as the unit of masses that are out of date; no weight is a whole multiple of it
 
 
 def totals(waiting: Mapping[Any, Sequence[float]]) -> Cells:
@@ -48,6 +49,26 @@ def totals_in_order(keys: Sequence[Any], weights: Sequence[float] | None) -> Cel
     from streamprf.counters.batch import Batch, Coded
 
     return Batch(Coded.of(keys), np.array(weights, float)).totals()
+
+
+def faded_totals(waiting: Mapping[Any, Sequence[int]], half_life: int) -> Cells:
+    """The same for events of weight 1 at distances from 0 down to -64 half-lives: `fade`, to the bit."""
+    lengths = list(map(len, waiting.values()))
+    if sum(lengths) < FEW or 64 * half_life >= EXACT_BELOW:
+        return {key: sum(fade(1, distance / half_life) for distance in each) for key, each in waiting.items()}
+    import numpy as np
+
+    from streamprf.counters.batch import Batch, Coded
+
+    keys = Coded(list(waiting), np.repeat(np.arange(len(lengths)), lengths))
+    ages = np.fromiter(chain.from_iterable(waiting.values()), np.int64, len(keys)) / half_life
+    shifts = 60 + np.floor(ages).astype(np.int32)
+    factors = map(
+        math.pow, repeat(2.0), (shifts - ages).tolist()
+    )  # NumPy's powers may differ in the last bit
+    found = Batch(keys, np.ldexp(np.fromiter(factors, float, len(keys)), -shifts)).totals()
+    # Fading takes from the number of events just what it takes from their weight.
+    return {key: from_sums(sums(tally)[1], *sums(tally)[1:]) for key, tally in found.items()}
 
 
 class _Cell:
@@ -87,7 +108,7 @@ class Backlog:
         if len(cell.gone) >= MOST_WAITING:
             self.settle()
         elif (mass := w * self._unit).is_integer():
-            cell.mass -= floor(mass)
+            cell.mass -= math.floor(mass)
         else:
             self._unit = _STALE
 
@@ -111,7 +132,7 @@ class Backlog:
                 cell.read.append(w := cell.fresh.pop())
                 if len(cell.read) >= MOST_WAITING or not (mass := w * self._unit).is_integer():
                     return self._rescale()
-                cell.mass += floor(mass)
+                cell.mass += math.floor(mass)
         return tp.mass, fp.mass, fn.mass
 
     def _rescale(self) -> tuple[int, int, int]:

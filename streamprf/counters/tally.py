@@ -128,22 +128,6 @@ def fade(tally: Tally, half_lives: float) -> Tally:
     return from_sums(n, _shrink(total * factor, shift), _shrink(squares * factor * factor, 2 * shift))
 
 
-def worths(positions: Iterable[int], base: int, half_life: int) -> list[float]:
-    """What the weight 1 at each position is worth at `base`: as by `fade` to the bit, if floats hold it."""
-    floor, ldexp = math.floor, math.ldexp
-    return [
-        ldexp(2.0 ** ((shift := 60 + floor(age)) - age), -shift)
-        for position in positions
-        for age in [(base - position) / half_life]
-    ]
-
-
-def as_faded(tally: Tally) -> Tally:
-    """Events that have the weights that `worths` gave, as events of weight 1 that have faded."""
-    _, total, squares = sums(tally)
-    return from_sums(total, total, squares)
-
-
 def _shrink(value: int, shift: int) -> int:
     """`value * 2**-shift`, cut to 120 significant bits so that saved states stay short."""
     cut = max(value.bit_length() - 120, shift, 0)

@@ -6,8 +6,8 @@ import collections
 from typing import TYPE_CHECKING, Any, Self
 
 from streamprf.counters.accumulator import State
-from streamprf.counters.backlog import MOST_WAITING, totals
-from streamprf.counters.tally import Cells, as_faded, as_weight, fade, removal, weigh, worths
+from streamprf.counters.backlog import MOST_WAITING, faded_totals
+from streamprf.counters.tally import Cells, as_weight, fade, removal, weigh
 from streamprf.timing import Duration, Instant, format_duration, parse_duration, parse_instant
 from streamprf.windows.base import C, Window, instants
 from streamprf.windows.count import as_size, is_count
@@ -42,7 +42,7 @@ class DecayWindow(Window[C]):
     _horizon: int  # the last position before `_base` has to move
     _newest: int | None
     _faded: C | None
-    _waiting: dict[Any, list[int]]  # by key: the positions of events of weight 1 not yet in `_counter`
+    _waiting: dict[Any, list[int]]  # by key: `_base` less the position, of events not yet in `_counter`
     _room: int  # for more of them
 
     def __init__(self, counter: C, half_life: Duration | int) -> None:
@@ -56,17 +56,16 @@ class DecayWindow(Window[C]):
     def update(self, y_true: Any, y_pred: Any, w: float = _ONE, *, t: Instant | None = None) -> None:
         """Count one event. It needs a time `t` if the half-life is a duration."""
         key, newest = self._counter.key_of(y_true, y_pred), self._newest
-        if w is not _ONE:
-            w = as_weight(w)
+        plain = w is _ONE or as_weight(w) == 1
         if t is None and self._by_events:
             position = (newest or 0) + 1
         else:
             self._check_time(t)
             position = parse_instant(t)
-        if w != 1 or newest is None or position < newest or position > self._horizon:
+        if not plain or newest is None or position < newest or position > self._horizon:
             self.add_cells(self._counter.cells_of({key: weigh(w)}), position)
             return
-        self._waiting[key].append(position)
+        self._waiting[key].append(self._base - position)
         self._newest, self._faded = position, None
         self._room -= 1
         if not self._room:
@@ -75,8 +74,7 @@ class DecayWindow(Window[C]):
     def _settled(self) -> C:
         """`_counter`, with the events that were waiting."""
         if self._waiting:
-            weights = {key: worths(each, self._base, self._half_life) for key, each in self._waiting.items()}
-            found = {key: as_faded(tally) for key, tally in totals(weights).items()}
+            found = faded_totals(self._waiting, self._half_life)
             self._counter.add_cells(self._counter.cells_of(found))
             self._waiting.clear()
             self._room = MOST_WAITING
