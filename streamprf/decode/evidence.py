@@ -16,6 +16,7 @@ from streamprf.decode.rules import Rules
 from streamprf.decode.values import marks, scores
 from streamprf.decode.values.labels import LabelRules
 from streamprf.decode.values.lists import is_list
+from streamprf.decode.values.sets import Sets
 from streamprf.text import quote
 
 _FEWEST_EVENTS = 20  # before it says something that a class is never predicted
@@ -41,9 +42,10 @@ class Spelling:
         return cls(len(labels), found)
 
     @classmethod
-    def of_sets(cls, written: Coded, sets: Coded) -> "Spelling":
-        found = cls(len(sets), set(chain.from_iterable(filter(None, sets.values))))
-        for cell, labels in zip(written.values, sets.values, strict=True):
+    def of_sets(cls, sets: Sets) -> "Spelling":
+        found = cls(len(sets.column), set(chain.from_iterable(filter(None, sets.column.values))))
+        found.has_sets, (written, read) = sets.has_lists, sets.others
+        for cell, labels in zip(written.values, read.values, strict=True):
             if labels:
                 in_brackets = isinstance(cell, str) and is_list(cell.strip())
                 found.has_sets |= in_brackets or len(labels) > 1 or not isinstance(cell, str)

@@ -20,6 +20,7 @@ from streamprf.decode.steps.batches import doubt_about_scores, expand
 from streamprf.decode.values import labels, scores
 from streamprf.decode.values.column import Faults, as_text, distinct, nulls, read_each
 from streamprf.decode.values.numbers import mixes_marks, read_numbers
+from streamprf.decode.values.sets import read_sets
 from streamprf.decode.values.times import doubt_about
 from streamprf.events import Changes, Events
 from streamprf.state.format import Layout
@@ -247,28 +248,31 @@ class _Columns:
         return coded
 
     def _labels(self, role: str) -> Coded:
+        if self.rules.labels.task == "multilabel":
+            return self._label_sets(role)
         rules, written = self.rules.labels, distinct(self._column(role))
-        if role == "y_pred" and rules.task == "multilabel":  # an empty cell predicts the empty set
-            written = written.map(lambda value: [] if isinstance(value, str) and not value.strip() else value)
         coded = self._each(role, lambda value: rules.read(value, self.layout.format), written)
-        if rules.task == "multilabel":
-            spelling = Spelling.of_sets(written, coded)
-            found = spelling.labels.difference(rules.labels or ()) if rules.separator == "|" else ()
-            if any("," in label or ";" in label for label in found):
-                self.notices.append(
-                    "text with , or ; in it counts as one label; "
-                    "write several as a|b, or set input.label_separator"
-                )
-        else:
-            spelling = Spelling.of_labels(
-                coded if rules.task == "multiclass" else self._texts(written, coded)
-            )
+        spelling = Spelling.of_labels(coded if rules.task == "multiclass" else self._texts(written, coded))
         (self.evidence.truth if role == "y_true" else self.evidence.prediction).merge(spelling)
         if rules.pos_label is not None:
             if coded.where(bool).any():
                 self.seen.add(f"{role}=pos")
             self._check_spelling(written, rules.pos_label)
         return coded
+
+    def _label_sets(self, role: str) -> Coded:
+        rules = self.rules.labels
+        sets = read_sets(self._column(role), rules, self.layout.format, blank_is_empty=role == "y_pred")
+        self._note(role, sets.faults)
+        spelling = Spelling.of_sets(sets)
+        found = spelling.labels.difference(rules.labels or ()) if rules.separator == "|" else ()
+        if any("," in label or ";" in label for label in found):
+            self.notices.append(
+                "text with , or ; in it counts as one label; "
+                "write several as a|b, or set input.label_separator"
+            )
+        (self.evidence.truth if role == "y_true" else self.evidence.prediction).merge(spelling)
+        return sets.column
 
     def _texts(self, written: Coded, flags: Coded) -> Coded:
         """A binary column's labels as text; None where they are missing or bad."""

@@ -86,8 +86,7 @@ class Aggregates:
             first = self.by_resolution[resolution][0]
             windows, lacking = self._takers(resolution, digest, counted_by)
             self.scored |= resolution.sweep
-            for (tick, group), totals in table.items():
-                cells = first.counter.cells_of(totals)
+            for (tick, group), cells in table.items():
                 if first.definition is ALL:
                     self.note(group, cells)
                     if self.total:
@@ -96,7 +95,7 @@ class Aggregates:
                     for window in windows:
                         window.add(tick, group, cells)
                     if boundaries is not None and first.definition is ALL:
-                        self.totals["late"] += 0 if again else int(events(sum(totals.values())))
+                        self.totals["late"] += 0 if again else int(events(first.holding(cells).total_tally()))
                         boundaries.settled = later(boundaries.settled, tick)
                 else:
                     for key in resolution, *lacking:
@@ -108,8 +107,7 @@ class Aggregates:
         for resolution, table in digest.tables.items():
             first = self.by_resolution[resolution][0]
             windows, lacking = self._takers(resolution, digest, counted_by)
-            for (tick, group), totals in table.items():
-                cells = first.counter.cells_of(totals)
+            for (tick, group), cells in table.items():
                 if self.total and first.definition is ALL:
                     self.total.remove(tick, WHOLE, cells)
                 if boundaries is None or boundaries.is_late(tick):

@@ -15,6 +15,7 @@ from streamprf.counters.batch import Array, Batch, Coded
 from streamprf.counters.tally import Cells, add_into
 from streamprf.events import Events
 from streamprf.monitor.plan import SWEEP, WHOLE, Group, Plan, WindowSpec
+from streamprf.monitor.touches import Touches
 from streamprf.windows.time import ticks_of
 
 STEPS_IN_A_PERIOD = 60  # of a time window, unless snapshots are by time
@@ -51,17 +52,22 @@ class Resolution(NamedTuple):
 class Keyed:
     """Events as the counters take them."""
 
-    batch: Batch
+    size: int
+    batch: Batch | None  # None where `touches` serves every window
+    touches: Touches | None  # in a multilabel task
     sweep: Batch | None
     group: Coded | None
     time: Array | None
 
     def __len__(self) -> int:
-        return len(self.batch)
+        return self.size
 
     def __getitem__(self, rows: slice) -> Keyed:
+        start, stop, _ = rows.indices(self.size)
         return Keyed(
-            self.batch[rows],
+            max(stop - start, 0),
+            None if self.batch is None else self.batch[rows],
+            None if self.touches is None else self.touches.between(start, stop),
             None if self.sweep is None else self.sweep[rows],
             None if self.group is None else self.group[rows],
             None if self.time is None else self.time[rows],
@@ -72,7 +78,9 @@ class Keyed:
 class Digest:
     size: int = 0
     newest: int | None = None
-    tables: dict[Resolution, dict[tuple[int, Group], Cells]] = field(default_factory=dict)  # totals by key
+    tables: dict[Resolution, dict[tuple[int, Group], Cells]] = field(
+        default_factory=dict
+    )  # by tick and group
 
     def merge(self, other: Digest) -> None:
         self.size += other.size
@@ -92,38 +100,59 @@ class Reducer:
         wanted = (Resolution.of(window, plan) for window in plan.counted if not window.follows_order)
         self._plan, self._resolutions = plan, list(dict.fromkeys(wanted))
         self._counter, self._sweep = plan.counter(), plan.counter(SWEEP)
+        # Fading rounds, and must round all of an event's cells alike.
+        self._needs_keys = plan.follows_order or any(each.half_life for each in self._resolutions)
 
     def keyed(self, events: Events) -> Keyed:
         assert events.truth is not None and events.prediction is not None
-        keys = events.truth.pair(events.prediction).map(lambda pair: self._counter.key_of(*pair))
+        truth, guess, key_of = events.truth, events.prediction, self._counter.key_of
+        keys = touches = None
+        if self._plan.task != "multilabel":
+            keys = truth.pair(guess).map(lambda pair: key_of(*pair))
+        else:
+            touches = Touches.of(truth, guess, events.weight, lambda label: key_of({label}, ())[0])
+            if self._needs_keys:
+                keys = truth.map(lambda each: key_of(each, ())[0]).pair(
+                    guess.map(lambda each: key_of((), each)[1])
+                )
         sweep = None
         if events.score is not None:
             sweep = Batch(
                 columns.slots(events.score, self._sweep.threshold_grid()).pair(events.truth), events.weight
             )
-        return Keyed(Batch(keys, events.weight), sweep, events.group, events.time)
+        batch = None if keys is None else Batch(keys, events.weight)
+        return Keyed(events.size, batch, touches, sweep, events.group, events.time)
 
     def digest(self, keyed: Keyed) -> Digest:
-        time = keyed.time
-        digest = Digest(len(keyed), None if time is None else int(time.max()))
+        digest = Digest(len(keyed), None if keyed.time is None else int(keyed.time.max()))
         for resolution in self._resolutions:
-            if (batch := keyed.sweep if resolution.sweep else keyed.batch) is None:
+            if resolution.sweep and keyed.sweep is None:
                 continue
-            if not resolution.period and not resolution.half_life and keyed.group is None:
-                digest.tables[resolution] = {(0, WHOLE): batch.totals()}
-                continue
-            ticks, ages = Coded([0], np.zeros(len(keyed), np.uint8)), None
-            if time is not None and resolution.period:
-                coarse = self._plan.cadence.starts_of(time) if resolution.by_period else time
-                numbers = ticks_of(coarse, resolution.period, resolution.span)
-                ticks = Coded.of_integers(numbers)
-                ages = (
-                    ((numbers + 1) * resolution.period - time) / resolution.half_life
-                    if resolution.half_life
-                    else None
-                )
-            elif time is not None and resolution.half_life:
-                ticks, ages = Coded([digest.newest], ticks.codes), (time.max() - time) / resolution.half_life
-            places = ticks.map(lambda tick: (tick, WHOLE)) if keyed.group is None else ticks.pair(keyed.group)
-            digest.tables[resolution] = batch.totals_by(places, ages)
+            places, ages = self._places(keyed, resolution)
+            if keyed.touches is not None and ages is None and not resolution.sweep:
+                places = None if places is None else places[keyed.touches.events]
+                digest.tables[resolution] = _totals(keyed.touches.batch, places, None)
+            elif (batch := keyed.sweep if resolution.sweep else keyed.batch) is not None:
+                cells_of = (self._sweep if resolution.sweep else self._counter).cells_of
+                totals = _totals(batch, places, ages)
+                digest.tables[resolution] = {place: cells_of(each) for place, each in totals.items()}
         return digest
+
+    def _places(self, keyed: Keyed, resolution: Resolution) -> tuple[Coded | None, Array | None]:
+        """Each event's tick and group, unless all share them; and its age, if it fades."""
+        if not resolution.period and not resolution.half_life and keyed.group is None:
+            return None, None
+        time, ticks, ages = keyed.time, Coded([0], np.zeros(len(keyed), np.uint8)), None
+        if time is not None and resolution.period:
+            coarse = self._plan.cadence.starts_of(time) if resolution.by_period else time
+            numbers = ticks_of(coarse, resolution.period, resolution.span)
+            ticks = Coded.of_integers(numbers)
+            if resolution.half_life:
+                ages = ((numbers + 1) * resolution.period - time) / resolution.half_life
+        elif time is not None and resolution.half_life:
+            ticks, ages = Coded([int(time.max())], ticks.codes), (time.max() - time) / resolution.half_life
+        return ticks.map(lambda tick: (tick, WHOLE)) if keyed.group is None else ticks.pair(keyed.group), ages
+
+
+def _totals(batch: Batch, places: Coded | None, ages: Array | None) -> dict[tuple[int, Group], Cells]:
+    return {(0, WHOLE): batch.totals()} if places is None else batch.totals_by(places, ages)

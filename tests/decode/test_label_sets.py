@@ -5,8 +5,9 @@ import random
 import numpy as np
 import pytest
 
-from streamprf.decode.values.column import Bad
+from streamprf.decode.values.column import Bad, uniform_lists
 from streamprf.decode.values.labels import LabelRules
+from streamprf.decode.values.sets import read_sets
 from streamprf.errors import UserError
 from tests.support import cells, pairs
 
@@ -79,3 +80,15 @@ def test_any_text_is_a_set_of_labels_or_is_refused_and_printed_lists_read_back()
         labels = sorted({"x" + "".join(rng.choices(pieces, k=3)) + "y" for _ in range(2)})
         for printed in labels, tuple(labels), set(labels), np.array(labels), list(np.array(labels)):
             assert rules.read(str(printed)) == tuple(labels), printed
+
+
+@pytest.mark.parametrize("items", [["a", "b", " a", "c", "1.0", "null", "0.5", "é", None], [0, 1, 2, 300]])
+@pytest.mark.parametrize("labels", [None, ("a", "b", "2")])
+def test_a_column_of_lists_is_read_as_its_cells_are(items, labels):
+    rng, rules = random.Random(0), LabelRules("multilabel", labels=labels)
+    for size in 1, 2, 3, 500:
+        written = [rng.choices(items, k=rng.randrange(4)) for _ in range(size)] + [None]
+        found = read_sets(uniform_lists(written), rules, "jsonl", blank_is_empty=False)
+        want = list(map(rules.read, written))
+        assert found.faults == {row: cell for row, cell in enumerate(want) if isinstance(cell, Bad)}
+        assert found.column.tolist() == [None if isinstance(cell, Bad) else cell for cell in want]

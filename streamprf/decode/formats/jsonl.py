@@ -1,10 +1,11 @@
-"""JSON Lines. msgspec decodes only the wanted keys, a whole block at a time where it can."""
+"""JSON Lines. msgspec decodes only the wanted keys, many lines at a time where it can."""
 
 import re
-from collections.abc import Callable, Iterator
+from bisect import bisect
+from collections.abc import Callable
 from contextlib import suppress
-from functools import lru_cache, partial
-from itertools import pairwise
+from functools import cache, lru_cache, partial
+from itertools import pairwise, starmap
 from typing import Any
 
 import msgspec
@@ -12,14 +13,17 @@ import numpy as np
 from msgspec import UNSET
 
 from streamprf.counters.batch import Array
-from streamprf.decode.formats.blocks import CR, Block, as_bytes, cut_lines
+from streamprf.decode.formats.blocks import Block, as_bytes, cut_lines
 from streamprf.decode.formats.paths import parse_embedded
 from streamprf.decode.formats.records import gather, top_keys, values_of
 from streamprf.decode.formats.table import Table
 from streamprf.decode.roles import Wanted
-from streamprf.decode.values.column import Faults
+from streamprf.decode.values.column import Column, Faults, joined
 from streamprf.state.format import Layout
 
+# Bytes that become Python objects at a time. So few stay in the processor's cache until they are columns,
+# as those of a whole block would not.
+_PIECE = 1 << 18
 _REFUSALS = (msgspec.DecodeError, ValueError, RecursionError)
 _PREFIX = re.compile(rb'(?m)^(?! *\[[{"])[^{\n]+(?=\{")')
 _BLANK = re.compile(rb"(?m)^\r?\n")
@@ -28,15 +32,24 @@ _ALL_KEYS = msgspec.json.Decoder(dict[str, Any])
 
 def decode_jsonl(block: Block, layout: Layout, wanted: Wanted) -> Table:
     decoder, getters = _decoder(top_keys(layout.columns.values()))
-    rows, records, faults = _decode_block(block, decoder)
+    lines, texts = _Lines(block), cache(partial(block.data.split, b"\n"))
 
-    def whole_records(some: list[int]) -> list[dict[str, Any]]:
-        numbers, lines = some if records is None else records[some].tolist(), block.data.split(b"\n")
-        return _decode_each(list(map(lines.__getitem__, numbers)), _ALL_KEYS, lambda _, __: {})
+    def decode_piece(first: int, after: int) -> tuple[Array, dict[str, Column]]:
+        rows, records = lines.decode(first, after, decoder)
 
-    columns, by_row = gather(layout.columns, wanted, lambda key: getters[key](rows), whole_records)
-    faults |= {row if records is None else int(records[row]): reason for row, reason in by_row.items()}
-    return Table(len(rows), columns, records, faults)
+        def whole_records(some: list[int]) -> list[dict[str, Any]]:
+            chosen = list(map(texts().__getitem__, records[some].tolist()))
+            return _decode_each(chosen, _ALL_KEYS, lambda _, __: {})
+
+        columns, by_row = gather(layout.columns, wanted, lambda key: getters[key](rows), whole_records)
+        lines.faults |= {int(records[row]): reason for row, reason in by_row.items()}
+        return records, columns
+
+    pieces = list(starmap(decode_piece, lines.pieces()))
+    records, sizes = np.concatenate([each for each, _ in pieces]), [len(each) for each, _ in pieces]
+    parts = {role: [columns.get(role) for _, columns in pieces] for role in layout.columns}
+    columns = {role: column for role in parts if (column := joined(parts[role], sizes)) is not None}
+    return Table(len(records), columns, None if len(records) == len(block) else records, lines.faults)
 
 
 def parse_line(line: bytes) -> dict[str, Any]:
@@ -65,44 +78,51 @@ def _decoder(keys: tuple[str, ...]) -> tuple[msgspec.json.Decoder[Any], dict[str
     return msgspec.json.Decoder(kind), getters
 
 
-def _decode_block(block: Block, decoder: msgspec.json.Decoder[Any]) -> tuple[list[Any], Array | None, Faults]:
-    if _PREFIX.match(block.data) and b"{'" not in block.data:  # a printed dict may hold JSON in a string
-        block = cut_lines(_PREFIX.sub(b"", block.data))
-    numbers = np.flatnonzero(block.lengths)
-    if has_blanks := len(numbers) < len(block):  # blank lines would break the block into many short runs
-        block = cut_lines(_BLANK.sub(b"", block.data))
-    rows: list[Any] = []
-    faults: Faults = {}
-    dropped: list[int] = []
+class _Lines:
+    """A block's lines that are not blank, less any text before their objects."""
 
-    def refuse(row: int, reason: str) -> None:
-        dropped.append(record := len(rows) + row)
-        if block.text(record).strip(b" \t\r"):
-            faults[int(numbers[record])] = reason
+    def __init__(self, block: Block) -> None:
+        if _PREFIX.match(block.data) and b"{'" not in block.data:  # a printed dict may hold JSON in a string
+            block = cut_lines(_PREFIX.sub(b"", block.data))
+        self._records = np.flatnonzero(block.lengths)
+        if len(self._records) < len(block):  # blank lines would break the block into many short runs
+            block = cut_lines(_BLANK.sub(b"", block.data))
+        self._block, data, starts = block, as_bytes(block.data), block.offsets[:-1]
+        # Only lines that begin and end as objects do may go to `decode_lines`. It ignores line ends, and so
+        # could make one row of two lines.
+        self._plain = (data.take(starts) == ord("{")) & (data.take(starts + block.lengths - 1) == ord("}"))
+        self._edges: list[int] = (np.flatnonzero(np.diff(self._plain)) + 1).tolist()
+        self.faults: Faults = {}
 
-    for data, count, plain in _runs(block):
-        if plain:
-            with suppress(*_REFUSALS):
-                if len(decoded := decoder.decode_lines(data)) == count:
-                    rows += decoded
-                    continue
-        rows += _decode_each(bytes(data).split(b"\n")[:-1], decoder, refuse)
-    for record in reversed(dropped):
-        del rows[record]
-    return rows, np.delete(numbers, dropped) if dropped or has_blanks else None, faults
+    def pieces(self) -> list[tuple[int, int]]:
+        """The first line of each piece, and the one after its last. There is at least one piece."""
+        count = len(self._block)
+        step = max(_PIECE * count // max(len(self._block.data), 1), 1)
+        return list(pairwise([0, *range(step, count, step), count]))
 
+    def decode(self, first: int, after: int, decoder: msgspec.json.Decoder[Any]) -> tuple[list[Any], Array]:
+        """The rows of these lines, and the record of each."""
+        block, records = self._block, self._records[first:after]
+        rows: list[Any] = []
+        dropped: list[int] = []
 
-def _runs(block: Block) -> Iterator[tuple[memoryview, int, bool]]:
-    """Runs of lines, their number, and whether each line of the run begins and ends as an object does.
+        def refuse(row: int, reason: str) -> None:
+            dropped.append(at := len(rows) + row)
+            if block.text(first + at).strip(b" \t\r"):
+                self.faults[int(records[at])] = reason
 
-    Only such runs may go to `decode_lines`. It ignores line ends, and so could make one row of two lines.
-    """
-    data, ends = as_bytes(block.data), block.ends
-    starts = np.append(0, ends + 1)
-    plain = (data[starts[:-1]] == ord("{")) & (data[ends - 1 - (data[ends - 1] == CR)] == ord("}"))
-    edges = [0, *(np.flatnonzero(np.diff(plain)) + 1).tolist(), len(ends)] if len(ends) else []
-    for first, after in pairwise(edges):
-        yield memoryview(block.data)[starts[first] : starts[after]], after - first, bool(plain[first])
+        edges = self._edges[bisect(self._edges, first) : bisect(self._edges, after - 1)]
+        for start, stop in pairwise([first, *edges, after]) if after else ():
+            data = memoryview(block.data)[block.offsets[start] : block.offsets[stop]]
+            if self._plain[start]:
+                with suppress(*_REFUSALS):
+                    if len(decoded := decoder.decode_lines(data)) == stop - start:
+                        rows += decoded
+                        continue
+            rows += _decode_each(bytes(data).split(b"\n")[:-1], decoder, refuse)
+        for at in reversed(dropped):
+            del rows[at]
+        return rows, np.delete(records, dropped) if dropped else records
 
 
 def _decode_each(

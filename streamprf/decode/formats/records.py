@@ -7,8 +7,8 @@ from typing import Any
 from msgspec import UNSET
 
 from streamprf.decode.formats.paths import descend, look_up, without_gaps
-from streamprf.decode.roles import USUAL_NAMES, Wanted, fold, has_few_values, holds_lists, parse_path
-from streamprf.decode.values.column import Column, Faults, uniform
+from streamprf.decode.roles import USUAL_NAMES, Wanted, fold, holds_lists, parse_path
+from streamprf.decode.values.column import Column, Faults, uniform, uniform_lists
 from streamprf.text import quote
 
 
@@ -38,7 +38,10 @@ def gather(
         values, whole = column_of(name), holds_lists(role, name)
         if head != name and values.count(UNSET) == len(values):
             values = descend(column_of(str(head)), tuple(steps))
-        if (column := None if steps or whole else uniform(values, few=has_few_values(role))) is None:
+        column = None if steps or whole else uniform(values)
+        if column is None and not whole and role in ("y_true", "y_pred"):
+            column = uniform_lists(values)
+        if column is None:
             if UNSET in values:
                 gaps = [row for row, value in enumerate(values) if value is UNSET]
                 faults |= _fill(values, dict(zip(gaps, whole_records(gaps), strict=True)), role, name, wanted)

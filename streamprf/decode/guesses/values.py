@@ -77,7 +77,7 @@ class Values:
     def has_scores(self) -> bool:
         """Whether it has more fractions than a few spoilt labels would make."""
         count, share = len(self.fractions), len(self.fractions) / max(self.size, 1)
-        least = 0.01 if len(np.unique(self.fractions)) >= 3 else 0.1
+        least = 0.01 if len(set(self.fractions.tolist())) >= 3 else 0.1
         return (share >= 0.5 or (count >= 3 and share >= least)) and self.is_numeric
 
     @property

@@ -14,7 +14,7 @@ from streamprf.counters.batch import Array, Coded
 from streamprf.decode.formats.parquet import at_path
 from streamprf.decode.formats.paths import descend, without_gaps
 from streamprf.decode.formats.table import Table
-from streamprf.decode.roles import Steps, has_few_values, split_path
+from streamprf.decode.roles import Steps, split_path
 from streamprf.decode.rules import Rules
 from streamprf.decode.steps.cells import ABSENT, Lists, positions
 from streamprf.decode.values import labels
@@ -126,7 +126,7 @@ def _follow(elements: Any, rest: list[Steps], role: str) -> Column | None:
     if not isinstance(elements, list):
         return at_path(elements, steps, role, whole=whole)
     values = descend(elements, steps)
-    column = None if whole or steps else uniform(values, few=has_few_values(role))
+    column = None if whole or steps else uniform(values)
     return without_gaps(values, whole=whole) if column is None else column
 
 

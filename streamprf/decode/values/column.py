@@ -1,6 +1,8 @@
 """A decoded column, before its values mean anything: an Arrow array, or Python values as `Coded`."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from itertools import accumulate, chain
 from typing import Any, TypeAlias
 
 import msgspec
@@ -14,10 +16,9 @@ from streamprf.text import quote
 Column: TypeAlias = Any
 Faults: TypeAlias = dict[int, str]  # why each of some rows is rejected
 
-# MessagePack writes small integers, booleans and null as one byte each, which makes it the fastest way
-# from a list of them to an array. This gives each byte's value.
+# MessagePack writes small integers, booleans and null as one byte each. This gives each byte's value.
 _MSGPACK = [*range(128), *[None] * 66, False, True, *[None] * 28, *range(-32, 0)]
-_EMPTY = b"\x80\x90"  # {} and [] are one byte too, but are not missing values, as "" is
+_EMPTY = b"\x80\x90\xa0"  # {}, [] and "" are one byte too
 
 
 class Bad(str):
@@ -26,28 +27,82 @@ class Bad(str):
     __slots__ = ()
 
 
-def uniform(values: list[Any], *, few: bool = False) -> Column | None:
-    """The column, if its values are all of one plain kind, or null. `few` says that they will repeat."""
+def uniform(values: list[Any]) -> Column | None:
+    """The column, if its values are all of one plain kind, or null."""
     first = next((value for value in values if value is not None), None)
-    try:
-        if isinstance(first, str) and few:
-            coded = Coded.of(values)
-            return coded if set(map(type, coded.values)) <= {str, type(None)} else None
+    with suppress(TypeError, ValueError, OverflowError, RecursionError):
+        if not values or isinstance(first, list | dict):
+            return None
+        if (column := _of_one_width(values)) is not None:
+            return column
         if isinstance(first, str):
             return pa.array(values, pa.string())
-        if first is None or (isinstance(first, int) and -32 <= first < 128):
-            packed = msgspec.msgpack.encode(values)[
-                1 if len(values) < 16 else 3 if len(values) < 1 << 16 else 5 :
-            ]
-            if len(packed) == len(values) and not any(empty in packed for empty in _EMPTY):
-                codes = np.frombuffer(packed, np.uint8)
-                return Coded.of_integers(codes).map(_MSGPACK.__getitem__) if values else None
         kinds = set(map(type, values)) - {type(None)}
         if kinds == {int} or kinds == {float}:
             return pa.array(values, pa.int64() if int in kinds else pa.float64())
-    except (TypeError, ValueError, OverflowError, RecursionError):
-        pass
     return None
+
+
+def _of_one_width(values: list[Any]) -> Column | None:
+    """MessagePack is the fastest way from a list to bytes, and those are an array if all are as long."""
+    size, first = len(values), values[0]
+    one = msgspec.msgpack.encode(first)
+    if len(one) > 1 and len(one) != len(msgspec.msgpack.encode(values[-1])):
+        return None
+    packed = msgspec.msgpack.encode(values)[1 if size < 16 else 3 if size < 1 << 16 else 5 :]
+    if len(packed) != size * len(one):
+        return None
+    if len(one) == 1:
+        if packed.isascii():  # 0 to 127 stand for themselves
+            return _array(pa.int8(), size, packed)
+        if any(empty in packed for empty in _EMPTY):
+            return None
+        return Coded.of_integers(np.frombuffer(packed, np.uint8)).map(_MSGPACK.__getitem__)
+    width = len(first.encode()) if isinstance(first, str) else 8 if isinstance(first, float) else 0
+    head = len(one) - width  # the bytes that give a value's type and length
+    if not width or any(packed[at :: len(one)] != one[at : at + 1] * size for at in range(head)):
+        return None
+    if isinstance(first, float):
+        return _array(pa.float64(), size, np.ndarray(size, ">f8", packed, head, len(one)).astype(float))
+    texts = np.ndarray(size, f"V{width}", packed, head, len(one)).tobytes()
+    return _array(pa.string(), size, np.arange(0, len(texts) + 1, width, np.int32), texts)
+
+
+def _array(kind: Any, size: int, *buffers: bytes | Array) -> Any:
+    return pa.Array.from_buffers(kind, size, [None, *map(pa.py_buffer, buffers)])
+
+
+def uniform_lists(values: list[Any]) -> Column | None:
+    """The column, if its values are lists of text, lists of integers, or null."""
+    if set(map(type, values)) - {type(None)} != {list}:
+        return None
+    with suppress(TypeError, ValueError):
+        return pa.array(values, pa.list_(pa.string()))
+    if set(map(type, chain.from_iterable(filter(None, values)))) == {int}:
+        with suppress(OverflowError):
+            return pa.array(values, pa.list_(pa.int64()))
+    return None
+
+
+def joined(parts: list[Column | None], sizes: list[int]) -> Column | None:
+    """One column after another. None stands for a part, or a whole, in which no row has the column."""
+    if len(parts) == 1 or all(part is None for part in parts):
+        return parts[0]
+    parts = [nulls(size) if part is None else part for part, size in zip(parts, sizes, strict=True)]
+    coded = [part for part in parts if isinstance(part, Coded)]
+    kinds = {part.type for part in parts if not isinstance(part, Coded)}
+    if len(kinds) == 1 and all(value is None for part in coded for value in part.values):
+        arrays = (pa.nulls(len(part), *kinds) if isinstance(part, Coded) else part for part in parts)
+        return pa.concat_arrays(arrays)
+    coded = list(map(distinct, parts))
+    values = [value for part in coded for value in part.values]
+    if {list, dict}.isdisjoint(map(type, values)):
+        table = distinct(from_values(values))
+    else:
+        table = Coded(values, np.arange(len(values)))
+    starts = accumulate((len(part.values) for part in coded), initial=0)
+    codes = [table.codes[start:].take(part.codes) for part, start in zip(coded, starts, strict=False)]
+    return Coded(table.values, np.concatenate(codes))
 
 
 def from_values(values: list[Any]) -> Column:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -114,7 +115,7 @@ class LabelRules:
     def read(self, value: Any, format: str | None = None) -> Any:
         """A cell as the counter takes it; None if it is missing, or `Bad`. `format` is its log's."""
         if self.task == "multilabel":
-            return self._several(value, format)
+            return self.several(value, format, self.one)
         label = self.one(value)
         if self.task == "multiclass" or label is None or isinstance(label, Bad):
             return label
@@ -180,7 +181,10 @@ class LabelRules:
             return list(map(int, parts))
         return text
 
-    def _several(self, value: Any, format: str | None) -> tuple[str, ...] | Bad | None:
+    def several(
+        self, value: Any, format: str | None, one: Callable[[Any], str | None]
+    ) -> tuple[str, ...] | Bad | None:
+        """A multilabel cell. `one` reads each of its labels, as `self.one` does."""
         if isinstance(value, str) and isinstance(value := self._from_text(value.strip(), format), Bad):
             return value
         if isinstance(value, dict):
@@ -194,12 +198,12 @@ class LabelRules:
                 return Bad("it is a vector of 0 and 1, not a list of labels; name each position in labels")
             value = [label for label, flag in zip(self.labels, value, strict=True) if flag]
         if isinstance(value, list):
-            found = list(map(self.one, value))
+            found = list(map(one, value))
             if None in found:
                 return Bad("a label in the list is missing; leave it out")
         else:
             whole = not isinstance(value, str) or value in MISSING or self.is_marked_missing(value)
-            found = list(map(self.one, [value] if whole else self._parts(value)))
+            found = list(map(one, [value] if whole else self._parts(value)))
             if not any(found):
                 return None
         return next(
