@@ -20,6 +20,7 @@ def load_quickly() -> None:
     bytes(16 << 20)
     gc.disable()
     import pyarrow as pa
+    import pyarrow.compute
 
     # Arrow would take over SIGINT and SIGTERM while it reads CSV, and cancel a block that must be finished.
     pa.enable_signal_handlers(False)
@@ -30,6 +31,7 @@ def load_quickly() -> None:
         pa.array([])
     finally:
         sys.meta_path.remove(_NoPandas)
+    gc.freeze()  # no collection need walk the libraries' own objects
     atexit.register(gc.freeze)  # the last collection would only walk what is about to be freed anyway
     gc.set_threshold(50_000)  # a block's rows are many, and hold no cycles
     gc.enable()

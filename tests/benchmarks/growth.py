@@ -1,5 +1,7 @@
 """What grows when the job does, and start-up."""
 
+import json
+import random
 import sys
 
 from tests.benchmarks.logs import HOURLY, ROLLING
@@ -29,6 +31,16 @@ def spoil(log, target):
         out.writelines(
             damages[at // 100 % 4](line) if at % 100 == 50 else line for at, line in enumerate(lines)
         )
+    return target
+
+
+def tagged(target, draw):
+    """A million JSON lines, whose labels `draw` takes from twenty tags."""
+    rng, tags = random.Random(0), [f"tag{number}" for number in range(20)]
+    with open(target, "w") as out:
+        for number in range(MILLION):
+            row = {"ts": 1740787200 + number, "y_true": draw(rng, tags), "y_pred": draw(rng, tags)}
+            print(json.dumps(row), file=out)
     return target
 
 
@@ -84,6 +96,17 @@ def measure(folder):
         (seconds,), (output,) = best_times(streamprf("run", *arguments), repeats=2)
         assert last_line(output)["events"] >= MILLION
         yield Figure(name, seconds, "s", note=f"{peak_megabytes('run', *arguments):.0f} MB")
+    sets = tagged(folder / "sets.jsonl", lambda rng, tags: rng.sample(tags, rng.randrange(5)))
+    single = tagged(folder / "single.jsonl", random.Random.choice)
+    times, answers = best_times(
+        streamprf("run", sets, "--set", "task=multilabel"),
+        streamprf("run", single, "--set", "task=multiclass"),
+    )
+    assert [last_line(each)["n"] for each in answers] == [MILLION, MILLION]
+    yield Figure(
+        "multilabel / multiclass, jsonl", times[0] / times[1], "x time", most=3, note=f"{times[0]:.1f} s"
+    )
+
     short = make_log(folder, "short.jsonl", 100_000)
     (seconds,), _ = best_times(
         streamprf("run", short, "--every", 1, "--window", "all", "--window", 1000), repeats=2

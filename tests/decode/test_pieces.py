@@ -2,10 +2,11 @@
 
 import random
 
+import pyarrow as pa
 import pytest
 
 from streamprf.decode.formats import jsonl
-from streamprf.decode.values.column import distinct, from_values, joined
+from streamprf.decode.values.column import as_dictionary, distinct, from_values, joined
 from tests import support
 
 KINDS = [
@@ -32,6 +33,15 @@ def test_joined_parts_hold_the_values_as_they_were():
         parts = [rng.choices(rng.choice(kinds), k=rng.choice([1, 3, 20])) for _ in range(3)]
         column = joined([None, *map(from_values, parts)], [2, *map(len, parts)])
         assert repr(distinct(column).tolist()) == repr([None, None, *parts[0], *parts[1], *parts[2]])
+
+
+@pytest.mark.parametrize(
+    "texts", [["0", "1"], ["v1", "é"], ["ab", "a", "abc"], ["spam", "ham\0"], ["positive", "negative"], [""]]
+)
+def test_short_texts_are_coded_as_arrow_codes_them(texts):
+    column = pa.array(random.Random(0).choices(texts, k=50))
+    for start in range(51):
+        assert as_dictionary(column[start:][:9]).equals(column[start:][:9].dictionary_encode())
 
 
 @pytest.mark.parametrize("piece", [1, 200, 3000])

@@ -28,12 +28,10 @@ from streamprf.decode.roles import (
     parse_path,
     spelled,
 )
-from streamprf.decode.values.column import Faults, distinct
+from streamprf.decode.values.column import Faults, as_dictionary, distinct
 from streamprf.errors import UserError
 from streamprf.state.format import Layout
 from streamprf.text import quote
-
-_FEW_VALUES = pa.dictionary(pa.int32(), pa.string())
 
 
 class NewHeader(Exception):
@@ -61,11 +59,9 @@ def standard(block: Block, layout: Layout) -> Block:
 
 def decode_csv(block: Block, layout: Layout, wanted: Wanted) -> Table:
     places = {role: place for role, name in layout.columns.items() if (place := locate(name, layout.header))}
-    kinds = {0: pa.string()} if not places else {}
-    for role, (index, _) in places.items():
-        kinds[index] = _FEW_VALUES if has_few_values(role) else pa.string()
+    repeats = {index: has_few_values(role) for role, (index, _) in places.items()} or {0: False}
     needed = {fold(layout.header[index]) for index, _ in places.values()}
-    decoder = _Decoder(standard(block, layout), layout, wanted, kinds, needed)
+    decoder = _Decoder(standard(block, layout), layout, wanted, repeats, needed)
     cells, records = decoder.by_arrow() or decoder.one_by_one()
     if b"\0" in block.data:  # a fixed-width export pads its cells with NULs
         cells = {index: pc.ascii_rtrim(column.cast(pa.string()), "\0") for index, column in cells.items()}
@@ -82,9 +78,11 @@ def decode_csv(block: Block, layout: Layout, wanted: Wanted) -> Table:
 
 class _Decoder:
     def __init__(
-        self, block: Block, layout: Layout, wanted: Wanted, kinds: dict[int, Any], needed: set[str]
+        self, block: Block, layout: Layout, wanted: Wanted, repeats: dict[int, bool], needed: set[str]
     ) -> None:
-        self.block, self.layout, self.wanted, self.kinds, self.needed = block, layout, wanted, kinds, needed
+        """`repeats` has the position of each column to decode, and whether it holds few values."""
+        self.block, self.layout, self.wanted = block, layout, wanted
+        self.repeats, self.needed = repeats, needed
         self.faults: Faults = {}
 
     def by_arrow(self) -> tuple[dict[int, Any], Array | None] | None:
@@ -96,7 +94,8 @@ class _Decoder:
         table, refused = self._parse(quoted)
         if table is None or table.num_rows + len(refused) != len(block):
             return None
-        cells = {index: _one_chunk(table[str(index)]) for index in self.kinds}
+        cells = {index: _one_chunk(table[str(index)]) for index in self.repeats}
+        cells |= {index: as_dictionary(cells[index]) for index in cells if self.repeats[index]}
         suspects = self._maybe_not_data(cells)
         if not refused and all(map(self._cells, suspects.tolist())):
             return cells, None
@@ -113,7 +112,7 @@ class _Decoder:
     def one_by_one(self) -> tuple[dict[int, Any], Array]:
         rows = {record: cells for record in range(len(self.block)) if (cells := self._cells(record))}
         columns = {
-            index: pa.array([row[index] for row in rows.values()], pa.string()) for index in self.kinds
+            index: pa.array([row[index] for row in rows.values()], pa.string()) for index in self.repeats
         }
         return columns, np.array(list(rows), np.int64)
 
@@ -134,7 +133,7 @@ class _Decoder:
             ignore_empty_lines=False,
             invalid_row_handler=skip,
         )
-        types = {str(index): kind for index, kind in self.kinds.items()}
+        types = dict.fromkeys(map(str, self.repeats), pa.string())
         columns = arrow_csv.ConvertOptions(column_types=types, include_columns=list(types), check_utf8=False)
         with suppress(pa.ArrowInvalid):
             return arrow_csv.read_csv(pa.BufferReader(data), reading, parsing, columns), refused

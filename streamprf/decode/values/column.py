@@ -19,6 +19,7 @@ Faults: TypeAlias = dict[int, str]  # why each of some rows is rejected
 # MessagePack writes small integers, booleans and null as one byte each. This gives each byte's value.
 _MSGPACK = [*range(128), *[None] * 66, False, True, *[None] * 28, *range(-32, 0)]
 _EMPTY = b"\x80\x90\xa0"  # {}, [] and "" are one byte too
+_INTEGERS = {1: pa.uint8(), 2: pa.uint16(), 4: pa.uint32(), 8: pa.uint64()}  # by their size in bytes
 
 
 class Bad(str):
@@ -64,8 +65,11 @@ def _of_one_width(values: list[Any]) -> Column | None:
         return None
     if isinstance(first, float):
         return _array(pa.float64(), size, np.ndarray(size, ">f8", packed, head, len(one)).astype(float))
-    texts = np.ndarray(size, f"V{width}", packed, head, len(one)).tobytes()
-    return _array(pa.string(), size, np.arange(0, len(texts) + 1, width, np.int32), texts)
+    return _texts(np.ndarray(size, f"V{width}", packed, head, len(one)).tobytes(), width)
+
+
+def _texts(data: bytes, width: int) -> Any:
+    return _array(pa.string(), len(data) // width, np.arange(0, len(data) + 1, width, dtype=np.int32), data)
 
 
 def _array(kind: Any, size: int, *buffers: bytes | Array) -> Any:
@@ -84,7 +88,7 @@ def uniform_lists(values: list[Any]) -> Column | None:
     return None
 
 
-def joined(parts: list[Column | None], sizes: list[int]) -> Column | None:
+def joined(parts: list[Column], sizes: list[int]) -> Column | None:
     """One column after another. None stands for a part, or a whole, in which no row has the column."""
     if len(parts) == 1 or all(part is None for part in parts):
         return parts[0]
@@ -128,11 +132,25 @@ def distinct(column: Column) -> Coded:
     if pa.types.is_nested(column.type):
         return distinct(from_values(column.to_pylist(maps_as_pydicts="lossy")))
     if not pa.types.is_dictionary(column.type):
-        column = column.dictionary_encode()
+        column = as_dictionary(column)
     values = column.dictionary.to_pylist()
     if column.null_count:
         return Coded([*values, None], pc.fill_null(column.indices.cast(pa.int32()), len(values)).to_numpy())
     return Coded(values, column.indices.to_numpy())
+
+
+def as_dictionary(column: Any) -> Any:
+    """Arrow's `dictionary_encode`. Short texts of one length, as most labels are, go faster as integers."""
+    if column.type == pa.string() and len(column) and not column.null_count:
+        _, offsets, data = column.buffers()
+        starts = np.frombuffer(offsets, np.int32, len(column) + 1, 4 * column.offset)
+        if (width := int(starts[1] - starts[0])) in _INTEGERS and (np.diff(starts) == width).all():
+            found = _array(
+                _INTEGERS[width], len(column), data[starts[0] : starts[-1]].to_pybytes()
+            ).dictionary_encode()
+            texts = _texts(found.dictionary.to_numpy().tobytes(), width)
+            return pa.DictionaryArray.from_arrays(found.indices, texts, safe=False)
+    return column.dictionary_encode()
 
 
 def with_times_as_text(column: Any) -> Any:

@@ -98,8 +98,9 @@ def _later_starts(probe: FileReader, workers: int) -> Iterator[Cursor]:
         pass
     if cursor.layout is None or cursor.layout.format in ("json", "parquet") or cursor.layout.cr:
         return
-    start, cursor.open_lines = cursor.offset, ()
-    while (start := start + length) < size - length // 2:
+    start, cursor.open_lines, least = cursor.offset, (), max(length // 8, _SMALLEST_RANGE)
+    # The last ranges are shorter, so that the workers finish together.
+    while (start := start + min(length, max((size - start) // (2 * workers), least))) < size - least // 2:
         if (line_end := stream.read(start, SAMPLE).find(b"\n")) >= 0:
             start += line_end + 1
             yield replace(cursor, offset=start, tail=crc32(tail_of(stream, start)), skipping=False)
