@@ -94,7 +94,7 @@ def measure(folder):
 
     yield race("binary update / river F1", 3.5, feeding, pairs, metrics.F1, sp.BinaryCounter)
     yield race(
-        "multiclass update / river MacroF1", 1.5, feeding, classes, metrics.MacroF1, sp.MulticlassCounter
+        "multiclass update / river MacroF1", 1.8, feeding, classes, metrics.MacroF1, sp.MulticlassCounter
     )
     for name, bar, events in ("F1", 2.5, pairs), ("Accuracy", 1, classes):
         theirs, ours = getattr(metrics, name), getattr(twins, name)
@@ -193,6 +193,23 @@ def measure(folder):
         rolling,
         lambda: sp.CountWindow(sp.BinaryCounter(), 1000),
     )
+
+    # The slowest paths that are known. They have no bar.
+    for name, events in (
+        ("MCC", pairs),
+        ("Jaccard", pairs),
+        ("CohenKappa", classes),
+        ("WeightedRecall", classes),
+    ):
+        theirs, ours = getattr(metrics, name), getattr(twins, name)
+        title = f"{name} by river's protocol, with get / river"
+        yield race(title, -np.inf, reading, events[:10_000], theirs, ours, ours.get)
+    weighted_classes = [
+        (*pair, weight) for pair, weight in zip(classes[:10_000], weights[:10_000].tolist(), strict=True)
+    ]
+    for name, each in ("weighted multiclass update", False), ("  then read macro F1", True):
+        loop = partial(weighing, each=each)
+        yield race(f"{name} / river", -np.inf, loop, weighted_classes, metrics.MacroF1, sp.MulticlassCounter)
 
     scored = [(truth, score) for truth, _, score in weighted]
     for name, bar, events, theirs, ours, read in [  # unlike measures, so only the times compare

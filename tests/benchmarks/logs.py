@@ -33,8 +33,8 @@ def measure(folder):
     (theirs,), (expected,) = best_times(lambda: output_of(sys.executable, "-c", RIVER, log), repeats=1)
     (ours,), (found,) = best_times(streamprf("run", log, *ROLLING))
     assert [list(cells(line)) for line in parse(found)[-2:]] == json.loads(expected)
-    yield Figure("JSON Lines, rolling / json + river", theirs / ours, "x", 10, note=f"{ours:.2f} s")
-    for kind, bar in ("jsonl", 0.6), ("csv", 0.8):
+    yield Figure("JSON Lines, rolling / json + river", theirs / ours, "x", 12, note=f"{ours:.2f} s")
+    for kind, bar in ("jsonl", 0.7), ("csv", 0.9):
         log = make_log(folder, f"log.{kind}")
         jobs = (
             lambda log=log: output_of(sys.executable, "-c", DUCKDB, log),
