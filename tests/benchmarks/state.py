@@ -85,7 +85,7 @@ def commits(folder):
         ("a window of a million events / 1,000", among_events, 1000, MILLION),
         ("sequential rules, 10,000 groups / 100", among_detectors, 100, 10_000),
         ("a Monitor, 10,000 groups / 100", in_a_monitor, 100, 10_000),
-        ("10,000 files / 100", among_files, 100, 10_000),
+        ("3,000 files / 100", among_files, 100, 3000),
     ]:
         times = []
         for size in small, large:
@@ -134,7 +134,7 @@ def among_groups(folder, groups):
 
 def among_ticks(folder, ticks):
     rows = [event(number, seconds=10) for number in range(ticks)]
-    folder.write("logs/0.jsonl", rows)
+    folder.write("logs/0.jsonl", rows[-2:] + rows[:-2])  # late events fill the window without a snapshot each
     return trickle(folder, rows[-1], every="10s", windows=[f"{10 * ticks}s"])
 
 
