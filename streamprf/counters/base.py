@@ -17,6 +17,7 @@ from streamprf.counters.tally import (
     Cells,
     SavedCells,
     Tally,
+    add_up,
     bump,
     decode_tally,
     encode_cells,
@@ -81,7 +82,7 @@ class Counter(Accumulator):
 
     def total_tally(self) -> Tally:
         """The tally of all events."""
-        return sum(self.to_cells().values())
+        return add_up(self.to_cells().values())
 
     def batch_of(self, y_true: Any, y_pred: Any, w: Any, ignore: Label | None) -> tuple[Batch, Layout]:
         """Check columns of events, and count nothing. The layout finds the same events in other columns."""

@@ -18,8 +18,8 @@ from streamprf.counters.tally import SCALE, Cells, Tally, add_into, from_sums, s
 Array = NDArray[Any]
 Selection = Array | slice
 
-_LIMB = 24  # bits; a weight is cut into three limbs
-_CHUNK = 1 << 16  # so many products of two limbs fit in a uint64, and their arrays in the processor's cache
+_LIMB = 23  # bits; a weight is cut into three limbs
+_CHUNK = 1 << 16  # rows; the sums of their limbs' products fit in a uint64, and their arrays in the cache
 
 
 @dataclass(frozen=True, slots=True)
@@ -165,7 +165,7 @@ def _tally(codes: Array, size: int, weights: Array | None) -> Iterable[tuple[int
 def _weighed(codes: Array, weights: Array) -> Iterator[tuple[int, Tally]]:
     """Exact tallies by code, for codes in order. A code may come more than once.
 
-    Three limbs hold every bit of the weights within a factor 2**19 of the largest. Those are summed
+    Three limbs hold every bit of the weights within a factor 2**16 of the largest. Those are summed
     together, as whole multiples of one power of two, and the smaller ones in further rounds.
     """
     while (exponent := math.frexp(weights.max())[1] - 3 * _LIMB) > -SCALE:
@@ -191,7 +191,7 @@ def _summed(codes: Array, weights: Array, exponent: int) -> Iterator[tuple[int, 
     b, c = rest >> _LIMB, rest & (1 << _LIMB) - 1
     total = (added(a) << 2 * _LIMB) + added(rest)
     squares = added(a * a)
-    for term in added(a * b) * 2, added(a * c) * 2 + added(b * b), added(b * c) * 2, added(c * c):
+    for term in added(2 * a * b), added(2 * a * c + b * b), added(2 * b * c), added(c * c):
         squares = (squares << _LIMB) + term
     n, shift = np.diff(starts, append=len(codes)).astype(object), exponent + SCALE
     tallies = map(from_sums, n << SCALE, total << shift, squares << 2 * shift)

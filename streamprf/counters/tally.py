@@ -10,7 +10,7 @@ import math
 import numbers
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, TypeAlias
 
 from streamprf.counters.labels import unboxed
@@ -185,6 +185,16 @@ def effective_size(tally: Tally) -> float:
     if isinstance(tally, int):
         return tally
     return tally.total**2 / tally.squares if tally.squares else 0
+
+
+def add_up(tallies: Collection[Tally]) -> Tally:
+    """`sum`, without making a tally at each step."""
+    if Weighted not in map(type, tallies):
+        return sum(tallies)
+    n = total = squares = 0
+    for its_n, its_total, its_squares in map(sums, tallies):
+        n, total, squares = n + its_n, total + its_total, squares + its_squares
+    return from_sums(n, total, squares)
 
 
 def add_into(cells: Cells, amounts: Iterable[tuple[Any, Tally]]) -> None:
