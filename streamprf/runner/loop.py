@@ -83,7 +83,9 @@ class Loop:
         self._may_survey = config.plan.by_time and not streaming and not config.plan.joined
         self._most_held = min(host.most_held, config.limits.steps // 2)
         self._survey: Survey | None = None
-        self._largest_block = host.block
+        # An exact sum of weights is dear, and a block makes one for each cell that it touches.
+        is_weighted = "weight" in config.predictions.rules.wanted.named
+        self._largest_block = host.block * (3 if is_weighted and not streaming else 1)
         self._block = min(1 << 12, host.block) if config.plan.every_events or streaming else host.block
 
     def unread(self) -> int:
