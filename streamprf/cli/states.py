@@ -13,6 +13,7 @@ from streamprf.monitor.aggregates import Aggregates
 from streamprf.monitor.plan import ALL, SWEEP, WHOLE, Plan, WindowSpec
 from streamprf.runner import resume
 from streamprf.sinks.terminal import Terminal
+from streamprf.sources.files.packing import unpack_marks
 from streamprf.state import document, saving, shards
 from streamprf.state.format import SavedRun
 from streamprf.state.shards import Found
@@ -83,7 +84,7 @@ def _of_runs(saves: Sequence[Found], terminal: Terminal) -> Aggregates:
 def _warn_of_shared_files(runs: Sequence[tuple[Found, SavedRun]], terminal: Terminal) -> None:
     readers: dict[tuple[object, ...], Found] = {}
     for found, run in runs:
-        for file in run.files:
+        for file in unpack_marks(run.files):
             # The same file, however far each shard got; or the same first bytes, under any name.
             keys = (file.inode, file.first_row), (file.head,)
             others = [readers.setdefault(key, found) for key in keys]

@@ -29,7 +29,7 @@ from streamprf.sinks.opening import open_sinks
 from streamprf.sinks.terminal import Terminal
 from streamprf.state import document, shards
 from streamprf.state.changes import Unchanging
-from streamprf.state.format import Checkpoint, Document, FileMark, JoinSpan, Progress
+from streamprf.state.format import Checkpoint, Document, JoinSpan, Mark, Progress
 from streamprf.state.live import LiveState
 from streamprf.timing import SECOND, Clock
 
@@ -56,7 +56,7 @@ class Committer:
         resume.restore(self.monitor, found.counts, was or Progress())
         # What the sources last said. Whoever reads them updates these before each commit.
         self.sides: list[dict[str, Any]] = was.sides if was else [{} for _ in config.sides]
-        self.marks: list[FileMark] = found.marks
+        self.marks: list[Mark] = found.marks
         self.folder = was.folder if was else os.path.dirname(config.state or "")
         self._state = LiveState(Path(config.state)) if config.state else None
         self._has_ended = False

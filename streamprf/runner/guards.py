@@ -59,7 +59,8 @@ def check_inputs(config: Config) -> None:
 def _readers_of(paths: list[str], patterns: list[Pattern]) -> set[tuple[str, Pattern]]:
     """Each path with the patterns that name its file, perhaps through a link."""
     files = {file: path for path in reversed(paths) if path != "-" and (file := _identity(path))}
-    found = ((_identity(each), pattern) for pattern in patterns if files for each in pattern.files())
+    looks = ((pattern, pattern.look(keep=True)) for pattern in patterns if files)
+    found = (((each.st_dev, each.st_ino), pattern) for pattern, look in looks for each in look.values())
     return {(files[file], pattern) for file, pattern in found if file in files}
 
 

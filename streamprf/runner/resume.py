@@ -14,7 +14,7 @@ from streamprf.monitor.aggregates import Aggregates, sweep_is_whole
 from streamprf.monitor.core import MonitorCore
 from streamprf.monitor.plan import ALL, Plan
 from streamprf.state import codec, document, shards
-from streamprf.state.format import Checkpoint, FileMark, Progress, SavedRun, Shard
+from streamprf.state.format import Checkpoint, Mark, Progress, SavedRun, Shard
 from streamprf.state.shards import Found
 from streamprf.text import quote
 
@@ -39,7 +39,7 @@ class Resumed(NamedTuple):
     saved: int
     counting: dict[str, Any]
     counts: Aggregates
-    marks: list[FileMark]
+    marks: list[Mark]
     checkpoint: Checkpoint | None  # None where the run is new
 
 
@@ -120,7 +120,7 @@ def progress_of(monitor: MonitorCore, *, with_alerts: bool = True) -> dict[str, 
 
 
 def shard_of(
-    monitor: MonitorCore, counting: dict[str, Any], marks: list[FileMark], name: str, saved: int
+    monitor: MonitorCore, counting: dict[str, Any], marks: list[Mark], name: str, saved: int
 ) -> Shard:
     run = SavedRun(counting, monitor.plan, saved_counts.encode(monitor.counts), marks)
     return Shard(name, saved, codec.encode(monitor.counts.whole()), run=run)

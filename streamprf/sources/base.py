@@ -8,7 +8,7 @@ from streamprf.decode.parser import Ending
 from streamprf.decode.rows import Reading
 from streamprf.decode.rules import Rules
 from streamprf.events import Partition
-from streamprf.state.format import FileMark, Layout
+from streamprf.state.format import Layout, Mark
 
 BLOCK = 1 << 21  # bytes that are read at a time, at most
 
@@ -118,6 +118,6 @@ class Source(ABC):
         """How many messages wait to be read; None for a source that has no messages."""
         return None
 
-    def marks(self) -> list[FileMark]:
+    def marks(self) -> Sequence[Mark]:
         """What lets a merge notice that two shards have read the same input."""
         return []

@@ -142,6 +142,11 @@ def test_a_run_over_unchanged_files_keeps_their_marks_and_unpacks_nothing(lake, 
     assert document.read(lake / "state").shards[0].run["files"] == marks != []
 
 
+def test_a_merge_finds_a_shared_file_among_packed_marks(lake):
+    lake.run("logs/1.csv", state="other")
+    assert "both read" in lake.call("merge", "state", "other").said
+
+
 def test_a_pattern_that_names_nothing_is_refused_beside_unchanged_files(lake):
     with pytest.raises(UserError, match="other"):
         lake.run("logs/*.csv", "other/*.csv", state="state")

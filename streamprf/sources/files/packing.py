@@ -3,13 +3,13 @@
 import hashlib
 import zlib
 from base64 import b64decode, b64encode
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
-from streamprf.state.format import FileMark, Layout, PackedLogs, SavedCursor, SavedLog
+from streamprf.state.format import FileMark, Layout, Mark, PackedLogs, SavedCursor, SavedLog
 
 MANY = 1000  # logs; fewer stay readable in the state
 
@@ -42,8 +42,16 @@ def unpack(packed: PackedLogs) -> list[SavedLog]:
     return logs
 
 
-def marks_in(packed: PackedLogs) -> list[FileMark]:
-    return _inflate(packed.marks, list[FileMark])
+def pack_marks(marks: list[FileMark]) -> list[Mark]:
+    try:
+        return [_deflate(marks)]
+    except UnicodeEncodeError:  # some name is not UTF-8
+        return [*marks]
+
+
+def unpack_marks(marks: Iterable[Mark]) -> Iterator[FileMark]:
+    for each in marks:
+        yield from _inflate(each, list[FileMark]) if isinstance(each, str) else [each]
 
 
 def checksum_of(files: Iterable[tuple[str, int, int | None, int]]) -> str:

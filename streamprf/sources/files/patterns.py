@@ -6,7 +6,7 @@ import re
 import stat
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import filter as fitting
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -22,6 +22,7 @@ _URL = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]+)://")
 _SCAFFOLDING = frozenset({"_temporary", "_SUCCESS", "_metadata"})  # what Spark and Hadoop leave beside data
 _NOT_DATA = ("_", ".")  # below a folder that is an input, how the names to pass over begin
 
+Look = dict[str, os.stat_result]
 Visit = Callable[[str], object]  # is told of each folder before it is looked into
 
 
@@ -31,6 +32,7 @@ class Pattern:
 
     text: str
     folder: str
+    _kept: list[Look] = field(default_factory=list, init=False, compare=False, repr=False)
 
     @property
     def scheme(self) -> str | None:
@@ -72,6 +74,20 @@ class Pattern:
             return _files_like(os.sep, self._glob.split(os.sep)[1:], visit)
         visit(os.path.dirname(self.path))
         return iter([self.path])
+
+    def look(self, *, keep: bool = False) -> Look:
+        """The status of each file that it names now. That is dear, so it can be kept for one more use."""
+        found = {}
+        for path in self.files():
+            try:
+                found[path] = os.stat(path)
+            except (OSError, ValueError):
+                continue
+        self._kept[:] = [found] * keep
+        return found
+
+    def take_look(self) -> Look | None:
+        return self._kept.pop() if self._kept else None
 
     def matches(self, path: str) -> bool:
         if self.is_glob:

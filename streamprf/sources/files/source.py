@@ -14,7 +14,7 @@ from streamprf.sources.files.copies import Folders, stamp_of
 from streamprf.sources.files.cursor import Cursor
 from streamprf.sources.files.kinship import Kinship
 from streamprf.sources.files.names import PACKED, parse_name, reading_order
-from streamprf.sources.files.patterns import Pattern
+from streamprf.sources.files.patterns import Look, Pattern
 from streamprf.sources.files.positions import Positions
 from streamprf.sources.files.ranges import ranges_of
 from streamprf.sources.files.reader import FileReader
@@ -22,7 +22,7 @@ from streamprf.sources.files.rotating_log import RotatingLog
 from streamprf.sources.files.streams import FileStream, Stamp
 from streamprf.sources.files.tracker import Tracker
 from streamprf.sources.files.watching import AWAKE, FolderWatch, Roster
-from streamprf.state.format import FileMark, PackedLogs, SavedLog
+from streamprf.state.format import Mark, PackedLogs, SavedLog
 
 _MOST_VANISHED = 64  # paths that are remembered after their files have gone, in case they come back
 
@@ -37,10 +37,11 @@ class FileSource(Source):
         self._inputs: dict[str, Stamp | None] = {}  # the same, with one name for each file
         self._logs: dict[str, RotatingLog] = {}
         self._packed: PackedLogs | None = None  # stands for the logs in a run that finds no file changed
+        looks = [pattern.take_look() for pattern in patterns]
         saved = msgspec.convert(setup.positions.get(self.kind, []), list[SavedLog] | PackedLogs)
         if isinstance(saved, list):
             self._restore(saved, setup.moved)
-        elif setup.moved or setup.ending is Ending.WAIT or not self._is_unchanged(saved):
+        elif setup.moved or setup.ending is Ending.WAIT or not self._is_unchanged(saved, looks):
             self._restore(packing.unpack(saved), setup.moved)
         else:
             self._packed = saved
@@ -94,12 +95,14 @@ class FileSource(Source):
             return logs
         files = ((log.path, log.current.inode, log.current.read_size, log.current.modified) for log in logs)
         has_copies = any(log.earlier or log.shapes or log.current.name != log.path for log in logs)
-        return packing.pack(logs, self.marks(), None if has_copies else packing.checksum_of(files))
+        marks = self._positions.marks(self._roster.awake())
+        return packing.pack(logs, marks, None if has_copies else packing.checksum_of(files))
 
-    def marks(self) -> list[FileMark]:
+    def marks(self) -> Sequence[Mark]:
         if self._packed:
-            return packing.marks_in(self._packed)
-        return self._positions.marks(self._roster.awake())
+            return [self._packed.marks]
+        marks = self._positions.marks(self._roster.awake())
+        return packing.pack_marks(marks) if self.finished and len(marks) >= packing.MANY else marks
 
     @property
     def needs_scan(self) -> bool:
@@ -165,16 +168,14 @@ class FileSource(Source):
             for reader in log.readers():
                 reader.close()
 
-    def _is_unchanged(self, packed: PackedLogs) -> bool:
+    def _is_unchanged(self, packed: PackedLogs, looks: list[Look | None]) -> bool:
         """Whether each pattern names some files, and together just those that were read, as they were."""
-        found = [list(pattern.files()) for pattern in self._patterns if packed.listing]
-        paths = dict.fromkeys(chain.from_iterable(found))
-        statuses = zip(paths, map(os.stat, paths), strict=True)
-        files = ((path, status.st_ino, status.st_size, status.st_mtime_ns) for path, status in statuses)
-        try:
-            return all(found) and packed.listing == packing.checksum_of(files)
-        except OSError:
+        if not packed.listing:
             return False
+        found = [look or pattern.look() for pattern, look in zip(self._patterns, looks, strict=True)]
+        statuses = {path: status for look in found for path, status in look.items()}
+        files = ((path, each.st_ino, each.st_size, each.st_mtime_ns) for path, each in statuses.items())
+        return all(found) and packed.listing == packing.checksum_of(files)
 
     def _restore(self, saved: list[SavedLog], moved: tuple[str, str] | None) -> None:
         for each in saved:

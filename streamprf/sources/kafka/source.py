@@ -13,7 +13,7 @@ from streamprf.sources.base import BlockSize, Chunk, Setup, Source
 from streamprf.sources.kafka.address import Address
 from streamprf.sources.kafka.partition import KafkaPartition
 from streamprf.sources.kafka.topic import Topic
-from streamprf.state.format import FileMark, SavedTopic
+from streamprf.state.format import FileMark, Mark, SavedTopic
 
 
 class KafkaSource(Source):
@@ -64,7 +64,7 @@ class KafkaSource(Source):
             each.saved.newest = each.newest
         return self._saved
 
-    def marks(self) -> list[FileMark]:
+    def marks(self) -> list[Mark]:
         """A partition is known by its cluster's id, whichever broker the URL names."""
         return [
             FileMark(f"kafka://{topic.brokers}/{topic.name}/{number}", 0, checksum, checksum)

@@ -23,7 +23,7 @@ from streamprf.sources.objects.failures import Gone, Outage
 from streamprf.sources.objects.listing import Listed, Location
 from streamprf.sources.objects.stores import Route
 from streamprf.sources.objects.stream import ObjectStream, open_version
-from streamprf.state.format import FileMark, SavedObject, SavedObjects
+from streamprf.state.format import FileMark, Mark, SavedObject, SavedObjects
 
 PACE = 5.0  # seconds between a follow's listings, and one more for each page of them
 _PAGE = 1000  # objects
@@ -118,7 +118,7 @@ class ObjectSource(Source):
             self._done, [each.cursor for each in self._begun.values() if each.cursor.rows], newest
         )
 
-    def marks(self) -> list[FileMark]:
+    def marks(self) -> list[Mark]:
         prints = {url: each.fingerprint for url, each in self._done.items() if each.rows}
         prints |= {url: each.cursor.generation or 0 for url, each in self._begun.items() if each.cursor.rows}
         return [FileMark(url, each, each, each) for url, each in prints.items()]

@@ -34,6 +34,7 @@ from streamprf.state.format.progress import (
 from streamprf.state.format.runs import (
     FileMark,
     Group,
+    Mark,
     SavedBoundaries,
     SavedCounts,
     SavedPlan,
@@ -66,6 +67,7 @@ __all__ = [
     "JoinSpan",
     "Layout",
     "Lead",
+    "Mark",
     "MessageMark",
     "Moment",
     "Onset",

@@ -93,8 +93,11 @@ class FileMark(Struct, frozen=True, array_like=True):
     head: int
 
 
+Mark = FileMark | str  # text is a list of many: JSON, deflated, in Base64
+
+
 class SavedRun(Struct):
     counting: dict[str, Any]  # the settings that change what a count means, by their config keys
     plan: SavedPlan
     counts: SavedCounts
-    files: list[FileMark]
+    files: list[Mark]
