@@ -6,6 +6,7 @@ import os
 import random
 import time
 
+import msgspec
 import pytest
 
 from streamprf.errors import UserError
@@ -13,7 +14,8 @@ from streamprf.sources.files import packing
 from streamprf.sources.files.patterns import Pattern
 from streamprf.sources.files.watching import AWAKE
 from streamprf.state import document
-from tests.support import jsonl, make_rows, until
+from streamprf.state.format import PackedLogs
+from tests.support import ROOT, jsonl, make_rows, until
 
 FILES = AWAKE + 40
 
@@ -175,3 +177,12 @@ def test_a_file_that_comes_during_each_pass_of_a_scan_is_not_forgotten(folder, m
             patch.setattr(source, "_scan", racing)
             source.scan()
         reach(follow, next(numbers))
+
+
+def test_the_saved_sample_of_packed_positions_opens():
+    packed = msgspec.json.decode(
+        (ROOT / "tests/sources/samples/v1/packed_logs.json").read_bytes(), type=PackedLogs
+    )
+    found = [(log.path, log.current.offset, log.current.layout.header) for log in packing.unpack(packed)]
+    assert found == [("/logs/1.csv", 21, ("label", "guess")), ("/logs/2.csv", 22, ("label", "guess"))]
+    assert [mark.head for mark in packing.unpack_marks([packed.marks])] == [8]

@@ -1,6 +1,7 @@
 """Every struct of the saved format, version 1. docs/state.md describes it for readers of the files.
 
-A struct may gain a field that has a default. Any other change needs a new `VERSION` and a migration.
+A struct may gain a field that has a default, and a field a further form beside its old ones.
+Any other change needs a new `VERSION` and a migration.
 Times and durations are microseconds, unless a comment says otherwise.
 """
 
