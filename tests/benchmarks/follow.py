@@ -8,6 +8,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from streamprf.state import document
 from tests.benchmarks.measuring import Figure, make_log
 from tests.support import jsonl, make_rows, until
 
@@ -87,9 +88,10 @@ def measure(folder):
             if turn in (100, 1000):
                 time.sleep(0.5)
                 pages = int((process / "statm").read_text().split()[1])
-                sizes.append(
-                    (pages, len(os.listdir(process / "fd")), (folder / "rotated.state").stat().st_size)
-                )
+                state = document.to_text(
+                    document.read(folder / "rotated.state")
+                )  # with its commits folded in
+                sizes.append((pages, len(os.listdir(process / "fd")), len(state)))
             for number in range(9, 0, -1):
                 if (copy := folder / f"rotated.log.{number}").exists():
                     copy.rename(folder / f"rotated.log.{number + 1}")

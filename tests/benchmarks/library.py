@@ -235,6 +235,13 @@ def measure(folder):
             name, times[0] / times[1], "x", bar, note=f"{times[1] / len(events) * 1e9:,.0f} ns an event"
         )
 
+    times, _ = best_times(
+        reading(rolling, pairs[:20_000], lambda each: each.get()),
+        reading(lambda: sp.DecayWindow(sp.BinaryCounter(), 1000), pairs[:20_000], sp.DecayWindow.f1),
+    )
+    note = f"{times[1] / 20_000 * 1e9:,.0f} ns an event"
+    yield Figure("decay update, then read F1 / river Rolling", times[0] / times[1], "x", note=note)
+
     def weighted_batch():
         counter = sp.BinaryCounter()
         counter.update_many(truth, guess, weights)
