@@ -48,7 +48,7 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from streamprf.embedded.monitor import Monitor
+    from streamprf.monitor.monitor import Monitor
     from streamprf.storing import dumps, load, loads, merge_files, save
 else:
 
@@ -57,7 +57,7 @@ else:
         if name not in __all__:
             raise AttributeError(f"module 'streamprf' has no attribute {name!r}")
         return getattr(
-            import_module("streamprf.embedded.monitor" if name == "Monitor" else "streamprf.storing"), name
+            import_module("streamprf.monitor.monitor" if name == "Monitor" else "streamprf.storing"), name
         )
 
     def __dir__() -> list[str]:

@@ -22,7 +22,7 @@ from streamprf.state.shards import Found
 from streamprf.text import quote
 
 if TYPE_CHECKING:
-    from streamprf.embedded.monitor import Monitor
+    from streamprf.monitor.monitor import Monitor
     from streamprf.river.base import Metric
 
 Savable: TypeAlias = "Accumulator | Monitor | Metric"
@@ -82,7 +82,7 @@ def _decode(shard: Shard) -> Any:
         return _decode_metric(shard.metric, codec.decode(shard.content))
     if shard.monitor is None:
         return codec.decode(shard.content)
-    from streamprf.embedded.monitor import Monitor  # it needs NumPy and Arrow, and counters do not
+    from streamprf.monitor.monitor import Monitor  # it needs NumPy and Arrow, and counters do not
 
     return Monitor.from_shard(shard)
 

@@ -219,7 +219,7 @@ class Stepper:
         while self.follower.poll(scan=True):
             pass
         self.loop.checkpoint(force=True)
-        return self.loop.monitor.status().lines[0]
+        return self.loop.stream.status().lines[0]
 
     def close(self):
         self.loop.close()

@@ -5,11 +5,10 @@ import os
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from streamprf.aggregates.plan import Limits, Plan
 from streamprf.cli import states
 from streamprf.counters.labels import Label
 from streamprf.errors import ConfigError, UserError
-from streamprf.monitor.engine import Engine
-from streamprf.monitor.plan import Limits, Plan
 from streamprf.runner import guards, resume
 from streamprf.sinks.printing import PrintedSnapshots
 from streamprf.sinks.terminal import Terminal
@@ -17,6 +16,7 @@ from streamprf.state import document
 from streamprf.state.atomic import replace_file
 from streamprf.state.format import Document
 from streamprf.state.shards import Found
+from streamprf.stream.engine import Engine
 from streamprf.text import encodable
 
 

@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+from streamprf.aggregates.plan import ALL, WHOLE, WindowSpec
 from streamprf.config import config as configs
 from streamprf.config.config import Config, Override
 from streamprf.errors import ConfigError
 from streamprf.measures.table import SWEEP_KEYS
-from streamprf.monitor.plan import ALL, WHOLE, WindowSpec
 from streamprf.runner import migrate as migration
 from streamprf.runner import resume
 from streamprf.runner.migrate import Migrated

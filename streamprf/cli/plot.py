@@ -6,13 +6,11 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from streamprf.aggregates.aggregates import Aggregates, whole_sweep
+from streamprf.aggregates.plan import ALL, WHOLE, Limits
 from streamprf.cli import states
 from streamprf.decode.snapshots import read_snapshots
 from streamprf.errors import ConfigError
-from streamprf.monitor import diagnostics
-from streamprf.monitor.aggregates import Aggregates, whole_sweep
-from streamprf.monitor.engine import Engine
-from streamprf.monitor.plan import ALL, WHOLE, Limits
 from streamprf.plot import canvas, history, lettering
 from streamprf.plot.figures import overview
 from streamprf.plot.files import picture_format, write_picture
@@ -20,6 +18,8 @@ from streamprf.plot.selection import Selection
 from streamprf.runner import guards
 from streamprf.sinks.terminal import Terminal
 from streamprf.state import document, saving
+from streamprf.stream import diagnostics
+from streamprf.stream.engine import Engine
 from streamprf.timing import EPOCH
 from streamprf.windows.base import Window
 

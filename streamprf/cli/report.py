@@ -7,14 +7,12 @@ from pathlib import Path
 
 import msgspec
 
+from streamprf.aggregates.aggregates import sweep_is_whole
+from streamprf.aggregates.plan import Limits
+from streamprf.alerts.tracker import Alerts
 from streamprf.cli import states
 from streamprf.decode.snapshots import Line, read_snapshots, time_of
 from streamprf.errors import ConfigError, UserError
-from streamprf.monitor import diagnostics
-from streamprf.monitor.aggregates import sweep_is_whole
-from streamprf.monitor.alerts.tracker import Alerts
-from streamprf.monitor.engine import Engine
-from streamprf.monitor.plan import Limits
 from streamprf.plot.selection import Selection
 from streamprf.report.page import State, render
 from streamprf.runner import guards
@@ -23,6 +21,8 @@ from streamprf.state import document
 from streamprf.state.atomic import replace_file
 from streamprf.state.format import Progress
 from streamprf.state.shards import Found
+from streamprf.stream import diagnostics
+from streamprf.stream.engine import Engine
 
 
 def report(files: Sequence[str], target: str, selection: Selection, terminal: Terminal) -> None:

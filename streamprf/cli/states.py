@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from streamprf.aggregates import saved as saved_counts
+from streamprf.aggregates.aggregates import Aggregates
+from streamprf.aggregates.plan import ALL, SWEEP, WHOLE, Plan, WindowSpec
 from streamprf.counters.paired import PairedCounter
 from streamprf.counters.threshold import ThresholdCounter
 from streamprf.errors import UserError
-from streamprf.monitor import saved as saved_counts
-from streamprf.monitor.aggregates import Aggregates
-from streamprf.monitor.plan import ALL, SWEEP, WHOLE, Plan, WindowSpec
 from streamprf.runner import resume
 from streamprf.sinks.terminal import Terminal
 from streamprf.sources.files.packing import unpack_marks

@@ -2,12 +2,12 @@
 
 from msgspec import UNSET
 
+from streamprf.aggregates.plan import Plan
+from streamprf.alerts.sequential import TRIALS
 from streamprf.config.nodes import Setting
 from streamprf.config.schema import Alert, Settings
 from streamprf.measures import comparison
 from streamprf.measures.table import FBETA, INTERVAL_METRICS, MEASURES, Measure
-from streamprf.monitor.alerts.sequential import TRIALS
-from streamprf.monitor.plan import Plan
 from streamprf.state.format import SavedRule
 from streamprf.text import quote, suggest
 

@@ -7,6 +7,8 @@ from typing import Any
 
 from msgspec import to_builtins
 
+from streamprf.aggregates.cadence import PERIODS
+from streamprf.aggregates.plan import Limits, Plan
 from streamprf.config import challenger, nodes, notify, reading, values
 from streamprf.config.counting import counting_settings
 from streamprf.config.nodes import Setting
@@ -17,9 +19,7 @@ from streamprf.config.secrets import Secret, require_variables
 from streamprf.decode.rules import Rules
 from streamprf.decode.values.column import Bad
 from streamprf.errors import ConfigError
-from streamprf.monitor.cadence import PERIODS
-from streamprf.monitor.join.pairing import JoinRules
-from streamprf.monitor.plan import Limits, Plan
+from streamprf.join.pairing import JoinRules
 from streamprf.sources.kafka.address import FIXED
 from streamprf.sources.secrets import without_secrets
 from streamprf.timing import parse_duration

@@ -8,10 +8,10 @@ from typing import Any
 
 from msgspec import structs
 
+from streamprf.aggregates.plan import Plan, WindowSpec
 from streamprf.config import challenger
 from streamprf.config.schema import Settings, Truth
 from streamprf.decode.rules import Rules
-from streamprf.monitor.plan import Plan, WindowSpec
 from streamprf.timing import format_duration, parse_zone
 
 

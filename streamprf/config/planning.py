@@ -4,12 +4,12 @@ import re
 
 from msgspec import structs
 
+from streamprf.aggregates.cadence import PERIODS
+from streamprf.aggregates.plan import ALL, Plan, WindowSpec
 from streamprf.config.alerts import make_rules
 from streamprf.config.nodes import Setting
 from streamprf.config.schema import Settings, Truth
 from streamprf.measures.table import FBETA, MEASURES
-from streamprf.monitor.cadence import PERIODS
-from streamprf.monitor.plan import ALL, Plan, WindowSpec
 from streamprf.text import quote, suggest
 from streamprf.timing import parse_duration
 

@@ -7,6 +7,7 @@ from operator import ne
 
 from msgspec import to_builtins
 
+from streamprf.aggregates.plan import Plan
 from streamprf.config import challenger
 from streamprf.config.nodes import Setting
 from streamprf.config.schema import SECTIONS, Input, Settings, Truth
@@ -16,7 +17,6 @@ from streamprf.decode.rules import Rules
 from streamprf.decode.values.labels import ID_PART, LabelRules
 from streamprf.decode.values.times import TimeRules
 from streamprf.errors import ConfigError
-from streamprf.monitor.plan import Plan
 from streamprf.sources.files.patterns import Pattern
 from streamprf.text import quote
 from streamprf.timing import parse_zone

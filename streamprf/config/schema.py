@@ -7,8 +7,8 @@ from typing import Literal
 
 from msgspec import Struct, field, structs
 
+from streamprf.aggregates.plan import Limits
 from streamprf.config import values as v
-from streamprf.monitor.plan import Limits
 
 
 class Section(Struct, frozen=True, omit_defaults=True):

@@ -14,6 +14,7 @@ from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 import yaml
 from msgspec import Meta, Struct, ValidationError, convert, structs
 
+from streamprf.aggregates.cadence import PERIODS
 from streamprf.config import notify, secrets
 from streamprf.config.nodes import Setting
 from streamprf.counters.threshold import as_grid
@@ -21,7 +22,6 @@ from streamprf.decode.values.dates import NUMBER_FORMATS
 from streamprf.decode.values.labels import label_text, plain_text
 from streamprf.decode.values.numbers import read_number
 from streamprf.errors import ConfigError
-from streamprf.monitor.cadence import PERIODS
 from streamprf.sources.files.patterns import SCHEMES, Pattern, resolve, scheme_of
 from streamprf.sources.kafka import address as kafka
 from streamprf.text import quote, suggest

@@ -1,1 +1,1 @@
-"""Events in, snapshots out: groups, cadence and alerts. No files, and no clock."""
+"""The public `Monitor`: a stream and the runner's commit, fed by calls."""

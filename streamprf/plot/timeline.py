@@ -11,10 +11,10 @@ import numpy as np
 from matplotlib.dates import date2num
 from numpy.typing import NDArray
 
+from streamprf.aggregates.cadence import PERIODS
 from streamprf.decode.snapshots import OPTIONAL_RANGES, Line, beta_of, checked, time_of
 from streamprf.measures.comparison import GAIN_RANGE, gain_key, is_gain, verdict
 from streamprf.measures.table import AVERAGE_PRECISION
-from streamprf.monitor.cadence import PERIODS
 from streamprf.plot import lettering
 from streamprf.plot.canvas import SERIES, Floats
 from streamprf.text import quote

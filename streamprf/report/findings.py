@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
+from streamprf.aggregates.cadence import PERIODS
 from streamprf.decode.snapshots import Line, time_of
-from streamprf.monitor.cadence import PERIODS
 from streamprf.plot.timeline import STREAM, Group, Snapshot
 from streamprf.report import scores
 from streamprf.report.scores import Row

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import jinja2
 from markupsafe import Markup
 
+from streamprf.aggregates.aggregates import CountersByWindow, whole_sweep
+from streamprf.aggregates.plan import ALL, Plan
 from streamprf.decode.snapshots import Line, beta_of, time_of
 from streamprf.measures.comparison import BETTER, WORSE
-from streamprf.monitor.aggregates import CountersByWindow, whole_sweep
-from streamprf.monitor.plan import ALL, Plan
 from streamprf.plot import lettering
 from streamprf.plot.canvas import SERIES
 from streamprf.plot.selection import Selection

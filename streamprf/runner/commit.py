@@ -15,13 +15,11 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
+from streamprf.aggregates import saved as saved_counts
+from streamprf.aggregates.clock import StreamClock
 from streamprf.config.config import Config
 from streamprf.errors import UserError
-from streamprf.monitor import saved as saved_counts
-from streamprf.monitor.clock import StreamClock
-from streamprf.monitor.core import MonitorCore
-from streamprf.monitor.join.pairing import Join
-from streamprf.monitor.outputs import Snapshot
+from streamprf.join.pairing import Join
 from streamprf.runner import guards, resume
 from streamprf.runner.join_file import JoinFile
 from streamprf.sinks.base import Item
@@ -31,6 +29,8 @@ from streamprf.state import document, shards
 from streamprf.state.changes import Unchanging
 from streamprf.state.format import Checkpoint, Document, JoinSpan, Mark, Progress
 from streamprf.state.live import LiveState
+from streamprf.stream.outputs import Snapshot
+from streamprf.stream.stream import Stream
 from streamprf.timing import SECOND, Clock
 
 # How long a run that has ended waits for its sinks: as a rule, and once it has been told to stop.
@@ -52,8 +52,8 @@ class Committer:
             found.checkpoint,
         )
         join = Join(config.join, config.limits.ids) if config.plan.joined else None
-        self.monitor = MonitorCore(config.plan, config.limits, StreamClock(wall, follow=config.follow), join)
-        resume.restore(self.monitor, found.counts, was or Progress())
+        self.stream = Stream(config.plan, config.limits, StreamClock(wall, follow=config.follow), join)
+        resume.restore(self.stream, found.counts, was or Progress())
         # What the sources last said. Whoever reads them updates these before each commit.
         self.sides: list[dict[str, Any]] = was.sides if was else [{} for _ in config.sides]
         self.marks: list[Mark] = found.marks
@@ -80,7 +80,7 @@ class Committer:
     @property
     def has_new_ids(self) -> bool:
         """Whether the join differs from its file."""
-        join = self.monitor.join
+        join = self.stream.join
         return bool(join and (join.ledger.changed or join.ledger.forgotten))
 
     def stage(self, item: Item) -> None:
@@ -125,29 +125,29 @@ class Committer:
 
     def _save(self, state: LiveState, due: dict[str, Any]) -> None:
         span = self._join_file.write() if self._join_file else JoinSpan()
-        self._saved, monitor = shards.stamp(after=self._saved), self.monitor
-        knew, self._knows_changes = self._knows_changes and monitor.counts.total is not None, False
+        self._saved, stream = shards.stamp(after=self._saved), self.stream
+        knew, self._knows_changes = self._knows_changes and stream.counts.total is not None, False
         appends = knew and not self._has_ended and state.can_append()
-        place = resume.progress_of(monitor, with_alerts=monitor.alerts.changed or not appends)
+        place = resume.progress_of(stream, with_alerts=stream.alerts.changed or not appends)
         place |= {"folder": self.folder, "sides": self.sides, "outlets": due, "journal": span}
         parts = {
             ("shards", 0, "saved"): self._saved,
             ("shards", 0, "run", "files"): Unchanging(self.marks),
-            **saved_counts.small_parts(monitor.counts),
+            **saved_counts.small_parts(stream.counts),
             **{("checkpoint", name): value for name, value in place.items()},
         }
         try:
             if appends:
-                state.append(saved_counts.changes(monitor.counts), parts)
+                state.append(saved_counts.changes(stream.counts), parts)
             else:
-                shard = resume.shard_of(monitor, self._counting, self.marks, self.shard, self._saved)
+                shard = resume.shard_of(stream, self._counting, self.marks, self.shard, self._saved)
                 state.write(Document([shard], Checkpoint(**place)), parts)
         except OSError as error:
             raise UserError(
                 f"cannot write {self._config.state}: {error.strerror}; mend that and run again, "
                 "which carries on from the last commit"
             ) from None
-        monitor.counts.note_changes()
-        monitor.alerts.changed, self._knows_changes = False, True
+        stream.counts.note_changes()
+        stream.alerts.changed, self._knows_changes = False, True
         if self._join_file:
             self._join_file.prune()

@@ -5,14 +5,14 @@ from collections import deque
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from streamprf.aggregates.lines import Line
 from streamprf.config.config import Config
-from streamprf.monitor.core import MonitorCore
-from streamprf.monitor.lines import Line
-from streamprf.monitor.outputs import Snapshot, Status
 from streamprf.runner.throttle import Throttle
 from streamprf.sinks.base import Item
 from streamprf.sinks.terminal import Terminal
 from streamprf.sources.base import Source
+from streamprf.stream.outputs import Snapshot, Status
+from streamprf.stream.stream import Stream
 
 if TYPE_CHECKING:
     from streamprf.sinks.live_view import LiveView
@@ -24,10 +24,10 @@ _TREND_GAP = 5.0  # seconds between a sparkline's points, where there are no sna
 
 class Displays:
     def __init__(
-        self, config: Config, monitor: MonitorCore, terminal: Terminal, sources: Sequence[Source] = ()
+        self, config: Config, stream: Stream, terminal: Terminal, sources: Sequence[Source] = ()
     ) -> None:
         plan = config.plan
-        self._monitor, self._terminal, self._sources = monitor, terminal, sources
+        self._stream, self._terminal, self._sources = stream, terminal, sources
         self._follow, self._periodic = config.follow, plan.is_periodic
         self._endpoint: Endpoint | None = None
         self._live_view: LiveView | None = None
@@ -40,7 +40,7 @@ class Displays:
 
             self._live_view = live_view.LiveView(next(iter(plan.f_keys)), plan.metrics)
         self._wanted = bool(
-            self._endpoint or self._live_view or (config.follow and monitor.judges_between_snapshots)
+            self._endpoint or self._live_view or (config.follow and stream.judges_between_snapshots)
         )
         self._glances, self._frames = Throttle(0.25, _BUSY_SHARE), Throttle(0.25, _BUSY_SHARE)
         self._shown: object = None
@@ -60,14 +60,14 @@ class Displays:
         """
         if not self._wanted:
             return None
-        monitor, counts = self._monitor, self._monitor.counts
+        stream, counts = self._stream, self._stream.counts
         counted = (counts.size, *counts.totals.values())
         self._glances.share = _IDLE_SHARE if counted == self._shown else _BUSY_SHARE
-        unchanged = counted == self._shown and (not monitor.plan.needs_time or monitor.now == counts.newest)
+        unchanged = counted == self._shown and (not stream.plan.needs_time or stream.now == counts.newest)
         if unchanged or not self._glances.ready:
             return None
         with self._glances.running():
-            status = monitor.status()
+            status = stream.status()
             if self._endpoint:
                 self._endpoint.publish(*status)
         self._lines, self._shown = status.lines, counted
@@ -76,7 +76,7 @@ class Displays:
     def draw(self) -> None:
         if not self._frames.ready:
             return
-        now, size = time.monotonic(), self._monitor.counts.size
+        now, size = time.monotonic(), self._stream.counts.size
         idle = len(self._sizes) == self._sizes.maxlen and self._sizes[0][1] == size
         self._frames.share = _IDLE_SHARE if idle else _BUSY_SHARE
         self._sizes.append((now, size))

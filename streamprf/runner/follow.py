@@ -79,7 +79,7 @@ class Follower:
     def _in_backlog(self, has_streamed: bool) -> bool:
         """A join must wait for its sides' ends, and a pipe shows none. Its first pause stands in for it."""
         loop = self._loop
-        if not loop.monitor.join or all(source.finished for source in loop.sources if source.is_stream):
+        if not loop.stream.join or all(source.finished for source in loop.sources if source.is_stream):
             return False
         now = loop.wall.monotonic()
         if has_streamed:

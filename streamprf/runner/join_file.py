@@ -16,7 +16,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from streamprf.errors import REPLACES_OUTPUTS, UserError
-from streamprf.monitor.join.ledger import FREE, Ledger
+from streamprf.join.ledger import FREE, Ledger
 from streamprf.state.format import JoinSpan
 
 _ENTRY_ROWS = 50_000
@@ -33,13 +33,13 @@ class JoinFile:
         self._kept_from, self._warn = -1, warn
         if span.next > span.first:
             self._replay()
-        ledger.newest, ledger.changed = span.newest, []
+        ledger.newest, ledger.labelled, ledger.changed = span.newest, span.labelled, []
 
     def write(self, *, anew: bool = False) -> JoinSpan:
         """Save the ledger's changes, or all of it `anew`, and return what the state must now name."""
         ledger, span = self._ledger, self._span
         if not (anew or ledger.changed or ledger.forgotten):
-            return replace(span, newest=ledger.newest)
+            return replace(span, newest=ledger.newest, labelled=ledger.labelled)
         first, rows, forgotten = span.first, span.rows, ledger.forgotten
         slots = np.unique(np.concatenate([np.zeros(0, np.int64), *(ledger.changed or ())]))
         slots = slots[ledger.column("status")[slots] != FREE]
@@ -57,7 +57,9 @@ class JoinFile:
                 connection.execute("insert into entries values (?, ?)", (number, data))
                 number += 1
         ledger.changed, ledger.forgotten = [], []
-        self._span = JoinSpan(first, number, rows + len(slots) + len(forgotten) + _ENTRY_COST, ledger.newest)
+        self._span = JoinSpan(
+            first, number, rows + len(slots) + len(forgotten) + _ENTRY_COST, ledger.newest, ledger.labelled
+        )
         return self._span
 
     def prune(self) -> None:

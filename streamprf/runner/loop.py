@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from typing import Any, NamedTuple, NoReturn
 
+from streamprf.aggregates.digest import Digest
 from streamprf.config.config import Config
 from streamprf.config.reading import Side
 from streamprf.decode.judge import Judge
 from streamprf.decode.parser import Ending
 from streamprf.errors import UserError
-from streamprf.monitor.digest import Digest
-from streamprf.monitor.join.ledger import LABEL, PREDICTION
+from streamprf.join.ledger import LABEL, PREDICTION
 from streamprf.runner import verdict
 from streamprf.runner.commit import Committer
 from streamprf.runner.diagnostics import Diagnostics, no_time_column, shown, unit
@@ -59,30 +59,28 @@ class Loop:
         """Opens or resumes everything. `stack` closes it."""
         self.config, self.terminal, self.stop, self.wall = config, host.terminal, host.stop, host.clock
         self._committer = Committer(config, host.terminal, host.clock, stack)
-        self.monitor = monitor = self._committer.monitor
-        monitor.counts.scored |= "score" in config.predictions.rules.wanted.named
-        self._judge = Judge(config.predictions.rules, monitor.rows)
+        self.stream = stream = self._committer.stream
+        stream.counts.scored |= "score" in config.predictions.rules.wanted.named
+        self._judge = Judge(config.predictions.rules, stream.rows)
         self._judge.recall_labels(label for saved in self._committer.sides for label in saved.get("seen", ()))
         self._judgements, self._has_unjudged_rows = Throttle(0, share=0.02), False
-        monitor.on_pairs = self._judge.take_pairs
+        stream.on_pairs = self._judge.take_pairs
         self.inputs = [
             self._open(*each, stack) for each in zip(config.sides, self._committer.sides, strict=True)
         ]
         self.sources = sources = [source for each in self.inputs for source in each.sources]
-        timed = next(each for each in self.inputs if each.side == monitor.timed_side)
-        monitor.clock.partitions = lambda: [each for source in timed.sources for each in source.partitions()]
+        timed = next(each for each in self.inputs if each.side == stream.timed_side)
+        stream.clock.partitions = lambda: [each for source in timed.sources for each in source.partitions()]
         # A resumed follow must go on by the clock before any new event shows that its log has no times.
         seen = timed.diagnostics.seen
-        monitor.clock.stamping = (
-            config.follow and config.plan.needs_time and bool(seen) and "time" not in seen
-        )
-        self.displays = stack.enter_context(closing(Displays(config, monitor, host.terminal, sources)))
+        stream.clock.stamping = config.follow and config.plan.needs_time and bool(seen) and "time" not in seen
+        self.displays = stack.enter_context(closing(Displays(config, stream, host.terminal, sources)))
         self._streaming = streaming = config.follow or any(source.is_stream for source in sources)
         self._commits = Throttle(0.02, share=0.5)  # once the run has caught up
         self._backlog_commits = Throttle(0.25 if streaming else 1.0, share=0.2)
         self._settling = Throttle(0.5, share=0.25)
         self._changed = config.follow  # a follow's state exists from its start
-        self._ran_on = monitor.clock.ran_on  # as it was last committed
+        self._ran_on = stream.clock.ran_on  # as it was last committed
         # Only finished logs wait for their end. A join's totals cannot be known without joining.
         self._may_survey = config.plan.by_time and not streaming and not config.plan.joined
         self._most_held = min(host.most_held, config.limits.steps // 2)
@@ -111,26 +109,24 @@ class Loop:
     def absorb(self, side: Input, chunk: Chunk, digest: Digest, totals: dict[str, int]) -> None:
         """Count a chunk whose events a worker has reduced."""
         self._diagnose(side, chunk)
-        self.monitor.absorb(digest, totals, chunk.partition)
+        self.stream.absorb(digest, totals, chunk.partition)
         self._pass_early(chunk)
         self.checkpoint()
 
     def idle(self) -> None:
         """There is nothing to read for now: let time pass, and commit."""
-        self.stage(self.monitor.pass_time())
+        self.stage(self.stream.pass_time())
         # Time that runs on is saved ever more seldom, so that a kill sets it back by a tenth at most.
-        if self.config.plan.needs_time and self.monitor.clock.ran_on > 1.1 * self._ran_on + SECOND:
+        if self.config.plan.needs_time and self.stream.clock.ran_on > 1.1 * self._ran_on + SECOND:
             self._changed = True
         if not self._changed and self._settling.ready:
             self._committer.settle()
         self.checkpoint(force=self._commits.ready)
 
     def expire(self, *, keep_labels: bool = False, ended: bool = False) -> None:
-        pending = self.monitor.pending
-        self.stage(
-            self.monitor.expire(keep_labels=keep_labels, ended=ended), may_commit=not self.config.state
-        )
-        self._changed |= self.monitor.pending != pending or self._committer.has_new_ids
+        pending = self.stream.pending
+        self.stage(self.stream.expire(keep_labels=keep_labels, ended=ended), may_commit=not self.config.state)
+        self._changed |= self.stream.pending != pending or self._committer.has_new_ids
 
     def stage(self, items: Iterable[Item], *, may_commit: bool = True) -> None:
         for item in items:
@@ -154,18 +150,18 @@ class Loop:
             with self._commits.running(), self._backlog_commits.running(), self._settling.running():
                 self._commit()
         if not self._changed and (status := self.displays.publish()) and self.config.follow:
-            self.stage(self.monitor.judge(status), may_commit=False)
+            self.stage(self.stream.judge(status), may_commit=False)
         self.displays.draw()
 
     def close(self) -> bool:
         """Emit the boundaries that are left, then the closing snapshot. False if a signal came first."""
         config = self.config
         in_backlog = config.follow and self.unread() > 0
-        for snapshot in self.monitor.last_boundaries(resumable=bool(config.state), in_backlog=in_backlog):
+        for snapshot in self.stream.last_boundaries(resumable=bool(config.state), in_backlog=in_backlog):
             self.stage([snapshot])
             if self.stop and not config.follow:
                 return False
-        self._committer.stage(self.monitor.closing())
+        self._committer.stage(self.stream.closing())
         self._commit()
         self._committer.settle()
         self._warn()
@@ -174,7 +170,7 @@ class Loop:
         for doubt in self._judge.news(with_advice=True):
             if config.follow or not doubt.firm:
                 self.terminal.warn(doubt.text)
-        if config.plan.alerts and not config.follow and not self.monitor.counts.has_events:
+        if config.plan.alerts and not config.follow and not self.stream.counts.has_events:
             self.terminal.warn("the logs hold no event, so no alert can fire; see input.paths")
         return True
 
@@ -193,12 +189,12 @@ class Loop:
         sides = [each.diagnostics for each in self.inputs]
         if problem := next(filter(None, (each.missing() for each in sides)), None):
             return problem
-        if problem := verdict.nothing_counted(sides, self.monitor.counts):
+        if problem := verdict.nothing_counted(sides, self.stream.counts):
             return ". Also, ".join([problem, *self._judge.advice()])
         return verdict.unreadable_file(sides, self.config) or self._judge.refusal()
 
     def _refuse(self, problem: str) -> NoReturn:
-        self._committer.abandon(with_rejects=self.monitor.counts.has_events)
+        self._committer.abandon(with_rejects=self.stream.counts.has_events)
         raise UserError(problem)
 
     def _look_for_doubts(self) -> None:
@@ -232,7 +228,7 @@ class Loop:
 
     def _pass_early(self, chunk: Chunk) -> None:
         """Emit the boundaries that nothing unread can change, once too many counts wait for the logs' end."""
-        boundaries, config = self.monitor.counts.boundaries, self.config
+        boundaries, config = self.stream.counts.boundaries, self.config
         if self._survey:
             self._survey.note(chunk)
         elif self._may_survey and boundaries and boundaries.held > self._most_held:
@@ -242,9 +238,9 @@ class Loop:
             found = survey(config.predictions.patterns, setup, self._block, lambda: bool(self.stop))
             if found and not verdict.will_fail(found, self.inputs[-1].diagnostics, config):
                 self._survey = found
-                self.monitor.foresee(found.totals, scored=found.scored)
+                self.stream.foresee(found.totals, scored=found.scored)
         if self._survey:
-            snapshots = self.monitor.pass_early(self._survey.unread_from, resumable=bool(config.state))
+            snapshots = self.stream.pass_early(self._survey.unread_from, resumable=bool(config.state))
             for snapshot in snapshots:
                 self.stage([snapshot])
                 if self.stop:
@@ -261,10 +257,10 @@ class Loop:
             # Shards may well share their truth, so only the predictions are marked.
             committer.marks = [mark for source in self.inputs[-1].sources for mark in source.marks()]
         committer.commit()
-        self._changed, self._ran_on = False, self.monitor.clock.ran_on
+        self._changed, self._ran_on = False, self.stream.clock.ran_on
 
     def _warn(self) -> None:
-        for warning in self.monitor.take_warnings():
+        for warning in self.stream.take_warnings():
             self.terminal.warn_once(warning)
 
     def _looks_right(self) -> bool:
@@ -272,8 +268,8 @@ class Loop:
         if self._judge.is_early and not self._streaming:
             return False
         if self.config.state:  # nor move it past the rows that it fails for, or a second try would pass
-            return self.monitor.counts.has_events and not self._problem()
-        return self.monitor.counts.has_events and not any(each.diagnostics.missing() for each in self.inputs)
+            return self.stream.counts.has_events and not self._problem()
+        return self.stream.counts.has_events and not any(each.diagnostics.missing() for each in self.inputs)
 
     def _diagnose(self, side: Input, chunk: Chunk) -> None:
         reading, self._changed = chunk.reading, True
@@ -293,12 +289,12 @@ class Loop:
 
     def _count(self, side: Input, chunk: Chunk, *, stream: bool) -> None:
         events, before = chunk.reading.events, self._committer.staged
-        untimed = events.size and events.time is None and side.side == self.monitor.timed_side
+        untimed = events.size and events.time is None and side.side == self.stream.timed_side
         if untimed and self.config.plan.needs_time and not stream:
             raise no_time_column(chunk.name)
         # A state cannot be committed inside a chunk, since the position has moved already. So where a
         # chunk makes many snapshots, which all wait in memory, the blocks are kept small.
-        snapshots = self.monitor.add(events, side.side, stream=stream, partition=chunk.partition)
+        snapshots = self.stream.add(events, side.side, stream=stream, partition=chunk.partition)
         self.stage(snapshots, may_commit=not self.config.state)
         output = self._committer.staged - before
         if output > _STAGED_BYTES:

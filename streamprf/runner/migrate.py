@@ -15,16 +15,13 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from streamprf.aggregates import saved as saved_counts
+from streamprf.aggregates.aggregates import Aggregates
+from streamprf.aggregates.plan import Limits, Plan
 from streamprf.config.config import Config
 from streamprf.decode.roles import GROUP, Wanted
 from streamprf.errors import UserError
-from streamprf.monitor import saved as saved_counts
-from streamprf.monitor.aggregates import Aggregates
-from streamprf.monitor.engine import Engine
-from streamprf.monitor.join.pairing import Join
-from streamprf.monitor.migration.counts import Sources, migrate_counts
-from streamprf.monitor.migration.groups import migrate_progress
-from streamprf.monitor.plan import Limits, Plan
+from streamprf.join.pairing import Join
 from streamprf.runner import guards, resume
 from streamprf.runner.join_file import JoinFile
 from streamprf.sinks.file import CsvFile
@@ -33,6 +30,9 @@ from streamprf.sinks.opening import open_file
 from streamprf.state import document, shards
 from streamprf.state.atomic import replace_file
 from streamprf.state.format import Checkpoint, Document
+from streamprf.stream.engine import Engine
+from streamprf.stream.migration.counts import Sources, migrate_counts
+from streamprf.stream.migration.groups import migrate_progress
 
 
 class Migrated(NamedTuple):

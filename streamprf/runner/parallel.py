@@ -5,10 +5,10 @@ from concurrent.futures import Executor, Future, wait
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from streamprf.aggregates.digest import Digest, Reducer
+from streamprf.aggregates.plan import Plan
 from streamprf.decode.rows import Reading
 from streamprf.errors import StoreError, UserError
-from streamprf.monitor.digest import Digest, Reducer
-from streamprf.monitor.plan import Plan
 from streamprf.runner.loop import Input, Loop
 from streamprf.sources.base import Replaced, Source, Split, Task
 

@@ -5,17 +5,17 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from streamprf.aggregates import saved as saved_counts
+from streamprf.aggregates.aggregates import Aggregates, sweep_is_whole
+from streamprf.aggregates.plan import ALL, Plan
 from streamprf.config.config import Config
 from streamprf.config.counting import counted_metrics
 from streamprf.errors import REPLACES_OUTPUTS, UserError
 from streamprf.measures.table import SWEEP_KEYS
-from streamprf.monitor import saved as saved_counts
-from streamprf.monitor.aggregates import Aggregates, sweep_is_whole
-from streamprf.monitor.core import MonitorCore
-from streamprf.monitor.plan import ALL, Plan
 from streamprf.state import codec, document, shards
 from streamprf.state.format import Checkpoint, Mark, Progress, SavedRun, Shard
 from streamprf.state.shards import Found
+from streamprf.stream.stream import Stream
 from streamprf.text import quote
 
 MIGRATABLE = ("windows", "group_by", "every", "calendar_timezone", "lateness", "metrics")
@@ -104,26 +104,24 @@ def check_scores(path: str, config: Config, counts: Aggregates, checkpoint: Chec
         )
 
 
-def restore(monitor: MonitorCore, counts: Aggregates, was: Progress) -> None:
-    monitor.carry_on(counts, was)
-    clock = monitor.clock
+def restore(stream: Stream, counts: Aggregates, was: Progress) -> None:
+    stream.carry_on(counts, was)
+    clock = stream.clock
     clock.ran_on, clock.advanced, clock.stamping = was.ran_on, was.advanced, was.stamping
 
 
-def progress_of(monitor: MonitorCore, *, with_alerts: bool = True) -> dict[str, Any]:
+def progress_of(stream: Stream, *, with_alerts: bool = True) -> dict[str, Any]:
     """The fields of a `Progress`."""
-    alerts, clock = monitor.alerts, monitor.clock
+    alerts, clock = stream.alerts, stream.clock
     fields: dict[str, Any] = {"ran_on": clock.ran_on, "advanced": clock.advanced, "stamping": clock.stamping}
     if with_alerts:
         fields |= {"firing": list(alerts.firing), "lead": alerts.lead, "watches": alerts.saved_watches()}
     return fields
 
 
-def shard_of(
-    monitor: MonitorCore, counting: dict[str, Any], marks: list[Mark], name: str, saved: int
-) -> Shard:
-    run = SavedRun(counting, monitor.plan, saved_counts.encode(monitor.counts), marks)
-    return Shard(name, saved, codec.encode(monitor.counts.whole()), run=run)
+def shard_of(stream: Stream, counting: dict[str, Any], marks: list[Mark], name: str, saved: int) -> Shard:
+    run = SavedRun(counting, stream.plan, saved_counts.encode(stream.counts), marks)
+    return Shard(name, saved, codec.encode(stream.counts.whole()), run=run)
 
 
 def saved_run(found: Found) -> SavedRun:

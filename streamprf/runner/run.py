@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from streamprf.config.config import Config
 from streamprf.errors import UserError
-from streamprf.monitor.join.ledger import LABEL
+from streamprf.join.ledger import LABEL
 from streamprf.runner import guards
 from streamprf.runner.diagnostics import absence, shown
 from streamprf.runner.follow import Follower
@@ -48,7 +48,7 @@ def _count(loop: Loop, stop: Stop, workers: "Workers | None") -> int:
         loop.check_rows()
         loop.expire(ended=True)
         if loop.close():
-            return _ALERT_STATUS if loop.monitor.alerts.firing else 0
+            return _ALERT_STATUS if loop.stream.alerts.firing else 0
     loop.checkpoint(force=True)
     return 128 + stop.signal
 
@@ -73,7 +73,7 @@ def _read_everything(loop: Loop, workers: "Workers | None") -> None:
                 workers.read(loop, side, source)
             while not source.finished and not loop.stop:
                 if not loop.read(side, source, source.read) and source.caught_up and not source.finished:
-                    if loop.monitor.lag and side.side != LABEL:
+                    if loop.stream.lag and side.side != LABEL:
                         loop.expire(keep_labels=True)
                     loop.idle()
                     source.wait(POLL)

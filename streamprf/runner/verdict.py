@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from streamprf.aggregates.aggregates import Aggregates
 from streamprf.config.config import Config
 from streamprf.decode.checks.rows import exceeds_limit
-from streamprf.monitor.aggregates import Aggregates
 from streamprf.runner.diagnostics import Diagnostics
 from streamprf.runner.survey import Survey
 

@@ -3,8 +3,9 @@
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
+from streamprf.alerts.events import AlertEvent
 from streamprf.decode.rows import Rejected
-from streamprf.monitor.outputs import AlertEvent, Snapshot
+from streamprf.stream.outputs import Snapshot
 
 
 class RejectedRows(NamedTuple):

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from itertools import chain
 
-from streamprf.monitor.lines import Line
-from streamprf.monitor.outputs import Snapshot
+from streamprf.aggregates.lines import Line
 from streamprf.sinks.appender import Appender
 from streamprf.sinks.base import Item, RejectedRows
 from streamprf.sinks.formats import as_csv, as_json_lines, flatten
+from streamprf.stream.outputs import Snapshot
 from streamprf.text import encodable
 
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import msgspec
 
-from streamprf.monitor.lines import Line
-from streamprf.monitor.outputs import AlertEvent, moment_record
+from streamprf.aggregates.lines import Line
+from streamprf.alerts.events import AlertEvent, moment_record
 from streamprf.sinks.chat import for_chat
 from streamprf.state.format import SavedRule
 from streamprf.text import quote

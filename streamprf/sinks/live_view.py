@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from rich.cells import cell_len
 from rich.text import Text
 
+from streamprf.aggregates.lines import Line
 from streamprf.measures.comparison import BETTER, WORSE
-from streamprf.monitor.lines import Line
 from streamprf.sinks.formats import onset_text
 from streamprf.sinks.table import (
     WIDTH,

@@ -1,10 +1,11 @@
 """Snapshots on standard output, and alerts on standard error. Neither can be resumed."""
 
-from streamprf.monitor.outputs import AlertEvent, Snapshot
-from streamprf.monitor.plan import Plan
+from streamprf.aggregates.plan import Plan
+from streamprf.alerts.events import AlertEvent
 from streamprf.sinks.base import Item, Sink
 from streamprf.sinks.formats import alert_text, as_json_lines
 from streamprf.sinks.terminal import Terminal
+from streamprf.stream.outputs import Snapshot
 
 
 class PrintedSnapshots(Sink):

@@ -7,13 +7,13 @@ from typing import NamedTuple
 from prometheus_client import CollectorRegistry, make_wsgi_app
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
+from streamprf.aggregates.aggregates import CountersByWindow
+from streamprf.aggregates.lines import Line
+from streamprf.aggregates.plan import ALL, WHOLE, Group, Plan
 from streamprf.counters.tally import weight
 from streamprf.errors import UserError
 from streamprf.measures.comparison import COMPARED, challenger_key, gain_key
 from streamprf.measures.table import FBETA, MEASURES, Measure
-from streamprf.monitor.aggregates import CountersByWindow
-from streamprf.monitor.lines import Line
-from streamprf.monitor.plan import ALL, WHOLE, Group, Plan
 from streamprf.sinks.http_server import Server
 
 _CELLS = {"tp": "true_positives", "fp": "false_positives", "fn": "false_negatives", "tn": "true_negatives"}

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len, set_cell_size
 
+from streamprf.aggregates.lines import Line
 from streamprf.measures.comparison import challenger_key, compared_keys, gain_key, verdict
 from streamprf.measures.table import MEASURES
-from streamprf.monitor.lines import Line
 from streamprf.text import printable
 
 WIDTH = 80

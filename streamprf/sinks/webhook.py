@@ -9,9 +9,9 @@ import time
 from collections import deque
 from collections.abc import Callable, Sequence
 
+from streamprf.alerts.events import AlertEvent
 from streamprf.config.config import Config
 from streamprf.config.notify import Webhook
-from streamprf.monitor.outputs import AlertEvent
 from streamprf.sinks.base import Item, Sink
 from streamprf.sinks.formats import alert_record, as_json_lines
 from streamprf.sinks.outbox import Outbox

@@ -13,7 +13,6 @@ import tempfile
 from tests.benchmarks import (
     alerts,
     batches,
-    embedded,
     files,
     follow,
     gains,
@@ -21,6 +20,7 @@ from tests.benchmarks import (
     kafka,
     library,
     logs,
+    monitor,
     ordered,
     refusals,
     state,
@@ -29,7 +29,7 @@ from tests.support import Folder
 
 PARTS = {
     "library": library,
-    "embedded": embedded,
+    "monitor": monitor,
     "logs": logs,
     "batches": batches,
     "growth": growth,

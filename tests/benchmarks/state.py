@@ -115,8 +115,8 @@ def trickle(folder, last, **job):
 
         def one_line():
             folder.append("logs/0.jsonl", [last])
-            size = loop.monitor.counts.size
-            while loop.monitor.counts.size == size:
+            size = loop.stream.counts.size
+            while loop.stream.counts.size == size:
                 for chunk in source.read(lambda: BLOCK):
                     loop._diagnose(loop.inputs[0], chunk)
                     loop._count(loop.inputs[0], chunk, stream=True)

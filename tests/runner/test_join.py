@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 from streamprf.errors import ConfigError, UserError
-from streamprf.monitor.join import ids
+from streamprf.join import ids
 from tests.support import MARCH, cells, jsonl, make_rows, recount
 
 TRUTH = {"paths": ["truth"]}

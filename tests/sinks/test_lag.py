@@ -22,5 +22,5 @@ def test_the_lag_falls_to_nothing_as_a_topic_is_read(folder):
         until(lambda: [source.missing() for source in follow.loop.sources] and follow.loop.unread())
         until(lambda: follow.loop.checkpoint(force=True) or values(port, "lag_messages") == [70])
         until(lambda: follow.poll() and values(port, "lag_messages") == [0])
-        lines = follow.loop.monitor.status().lines
+        lines = follow.loop.stream.status().lines
     assert "lag 70" in str(LiveView("f1").render(lines, rate=0, unread=0, lag=70, height=24))

@@ -110,7 +110,7 @@ def test_an_append_blob_is_followed_though_it_grows_at_each_request(folder, azur
     azure.meddle = append
     with folder.stepping("abfs://logs/", state="s.json") as follow:
         follow.follower.poll(scan=True)
-        assert follow.loop.monitor.status().lines[0]["n"] >= data[:100_000].count(b"\n")
+        assert follow.loop.stream.status().lines[0]["n"] >= data[:100_000].count(b"\n")
         azure.objects["a"] = data = data[:-1]
         assert cells(follow.poll()) == recount(ROWS[:-1])  # the last line may not be whole yet
     last = folder.run("abfs://logs/", state="s.json").last

@@ -55,7 +55,7 @@ def count(follow):
     """One round, which unlike `poll` also ends while the broker is away."""
     follow.follower.poll(scan=True)
     follow.loop.checkpoint(force=True)
-    return follow.loop.monitor.counts.size
+    return follow.loop.stream.counts.size
 
 
 def at(*minutes):
@@ -126,7 +126,7 @@ def test_a_run_stops_at_the_ends_that_it_found(folder, broker):
         while not source.finished:
             loop.read(loop.inputs[0], source, source.read)
         loop.close()
-        assert (loop.monitor.counts.size, source.lag()) == (120, 0)
+        assert (loop.stream.counts.size, source.lag()) == (120, 0)
     result = folder.run(topic.url, state="s.json")
     assert (cells(result.last), "warning" in result.said) == (recount(rows), False)
 
@@ -151,7 +151,7 @@ def test_a_round_that_is_dropped_loses_nothing(folder, broker):
 
         def one_chunk():
             follow.loop.read(side, source, lambda size: filter(None, [next(source.read(size), None)]))
-            return follow.loop.monitor.counts.size >= 200
+            return follow.loop.stream.counts.size >= 200
 
         until(one_chunk)
         assert cells(follow.poll()) == recount(rows)
@@ -346,7 +346,7 @@ def test_a_run_outlasts_a_broker_that_is_late(folder, mock):
             mock.come_back()
             while not source.finished:
                 loop.read(loop.inputs[0], source, source.read)
-            return loop.monitor.status().lines[0]
+            return loop.stream.status().lines[0]
 
     assert cells(run(topic.url)) == recount(rows)
     with pytest.raises(UserError, match="no such topic"):

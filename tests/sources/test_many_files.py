@@ -31,7 +31,7 @@ def reach(follow, events):
 
     def count():
         follow.follower.poll(scan=False)
-        return follow.loop.monitor.status().lines[0]["n"]
+        return follow.loop.stream.status().lines[0]["n"]
 
     until(lambda: count() >= events)
     assert count() == events
@@ -77,7 +77,7 @@ def test_the_slowest_live_file_holds_time_back_though_it_is_not_polled(folder):
         folder.write(f"logs/{number}.jsonl", [{"ts": 1_700_000_000 + 60 * number, "y_true": 1, "y_pred": 1}])
     with folder.stepping("logs", every="1m", state="state") as follow:
         follow.poll()
-        assert follow.loop.monitor.clock.ceiling() == 1_700_000_000 * 10**6
+        assert follow.loop.stream.clock.ceiling() == 1_700_000_000 * 10**6
 
 
 def test_a_glob_finds_what_the_standard_library_does(folder):

@@ -328,7 +328,7 @@ def test_a_follow_waits_out_a_failure_in_mid_object(folder, bucket, monkeypatch,
         follow.follower.poll(scan=True)
         follow.loop.checkpoint(force=True)
         assert "trying again" in follow.terminal.said
-        assert 0 < follow.loop.monitor.status().lines[0]["n"] < len(ROWS)
+        assert 0 < follow.loop.stream.status().lines[0]["n"] < len(ROWS)
         bucket.relay.meddle = lambda *_: None
         assert restart or cells(follow.poll()) == recount(ROWS)
     assert cells(folder.run(bucket.url, state="s.json").last) == recount(ROWS)

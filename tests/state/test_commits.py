@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from streamprf import Monitor, load
+from streamprf.aggregates import saved
 from streamprf.errors import UserError
-from streamprf.monitor import saved
 from streamprf.runner import resume
 from streamprf.runner.commit import Committer
 from streamprf.state import document

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from itertools import cycle, islice
 from typing import Generic, TypeVar
 
+from streamprf.aggregates.clock import is_live
 from streamprf.events import Partition
-from streamprf.monitor.clock import is_live
 from streamprf.sources.files.family import Family
 from streamprf.timing import Clock
 

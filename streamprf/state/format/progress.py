@@ -40,6 +40,7 @@ class JoinSpan(Struct, frozen=True):
     next: int = 0
     rows: int = 0
     newest: int | None = None
+    labelled: int | None = None
 
 
 class Lead(Struct, frozen=True):
@@ -113,4 +114,5 @@ class SavedMonitor(Progress, kw_only=True):
     keywords: dict[str, Any]
     waiting: str | None = None  # the join's ids, as the JSON text of an entry in the join's file
     join_time: int | None = None  # the latest time of a prediction
+    labelled_time: int | None = None  # that of the newest one that has got its label
     refusal: str | None = None  # for a doubt in its first events

@@ -1,0 +1,148 @@
+"""Take a `Monitor`'s snapshots to its state, outputs, webhooks, port and callbacks."""
+
+import atexit
+import logging
+import os
+import threading
+import time
+import weakref
+from collections import deque
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
+from functools import partial
+from typing import Any
+
+from streamprf.aggregates.lines import Line
+from streamprf.alerts.events import AlertEvent
+from streamprf.config.config import Config
+from streamprf.counters.warning import warn
+from streamprf.errors import UserError
+from streamprf.runner.commit import Committer
+from streamprf.runner.displays import Displays
+from streamprf.sinks.formats import alert_record
+from streamprf.sinks.terminal import Terminal
+from streamprf.stream.outputs import Snapshot
+from streamprf.timing import Clock
+
+TICK = 1.0  # seconds between commits
+
+OnSnapshot = Callable[[list[Line]], object]
+OnAlert = Callable[[dict[str, Any]], object]
+
+
+class _Messages(Terminal):
+    """What a run would print goes through Python's own channels."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.shows_progress = False
+        self.warnings: deque[str] = deque()
+
+    def say(self, message: str) -> None:
+        logging.getLogger("streamprf").warning("%s", message)
+
+    def warn(self, message: str) -> None:
+        self.warnings.append(message)  # for later: a filter may turn it into an exception
+
+    def log_warnings(self) -> None:
+        """For when no later call will come to raise them."""
+        while self.warnings:
+            self.say(self.warnings.popleft())
+
+    def write(self, data: bytes) -> None:
+        print(data.decode(), end="", flush=True)
+
+
+class Delivery:
+    def __init__(self, config: Config, on_snapshot: OnSnapshot | None, on_alert: OnAlert | None) -> None:
+        self.messages, self._on_snapshot, self._on_alert = _Messages(), on_snapshot, on_alert
+        with ExitStack() as stack:
+            self._committer = Committer(config, self.messages, Clock(), stack)
+            self.core = self._committer.stream
+            self._displays = stack.enter_context(closing(Displays(config, self.core, self.messages)))
+            self._displays.publish()
+            self._stack = stack.pop_all()
+        self._release = weakref.finalize(self, _discard, self._stack, self.messages)
+        self._release.atexit = False  # the last commit comes first; see `keep_ticking`
+        self._has_state, self._calls = bool(config.state), deque[Callable[[], object]]()
+        self.attempt = partial(_attempt, os.getpid())
+        self.changed = False  # since the last commit
+        self.is_live = bool(config.state or config.prometheus or config.webhooks)
+        self.next_tick = (
+            time.monotonic() + TICK if self.is_live or self.core.judges_between_snapshots else None
+        )
+
+    def stage(self, items: list[Snapshot] | list[AlertEvent]) -> None:
+        for item in items:
+            self._committer.stage(item)
+            if isinstance(item, Snapshot) and self._on_snapshot:
+                self._calls.append(partial(self._on_snapshot, item.lines))
+            for event in (item.alerts if isinstance(item, Snapshot) else [item]) if self._on_alert else ():
+                assert self._on_alert is not None
+                self._calls.append(partial(self._on_alert, alert_record(event, self._committer.shard)))
+        self.changed |= bool(items)
+        if items and not self._has_state:
+            self._committer.commit()
+
+    def commit(self) -> None:
+        if self.changed:
+            self._committer.commit()
+            self.changed = False
+        else:
+            self._committer.settle()
+        self._displays.publish()
+
+    def call_back(self) -> None:
+        """The counting is done by now, so an exception from here loses nothing."""
+        for warning in self.core.take_warnings():
+            self.messages.warn_once(warning)
+        while self._calls:
+            self._calls.popleft()()
+        while self.messages.warnings:
+            warn(self.messages.warnings.popleft())
+
+    def keep_ticking(self, tick: Callable[[], None]) -> None:
+        """Call a bound method each second and at exit, so that the events before a pause are committed."""
+        method, stop, attempt = weakref.WeakMethod(tick), threading.Event(), self.attempt
+        committer, messages = self._committer, self.messages
+
+        def once() -> None:
+            if alive := method():
+                attempt(alive)
+
+        def repeat() -> None:
+            while not stop.wait(TICK):
+                once()
+
+        def at_exit() -> None:
+            once()
+            committer.drain()
+            once()  # saves what the webhooks have accepted
+            messages.log_warnings()
+
+        threading.Thread(target=repeat, name="streamprf", daemon=True).start()
+        atexit.register(at_exit)
+        self._stack.callback(atexit.unregister, at_exit)
+        self._stack.callback(stop.set)
+
+    def close(self) -> None:
+        try:
+            self._committer.commit()
+            self._committer.drain()
+            self._committer.settle()
+        finally:
+            self._release.detach()
+            self._stack.close()
+
+
+def _discard(stack: ExitStack, messages: _Messages) -> None:
+    """Release a monitor that was never closed."""
+    stack.close()
+    messages.log_warnings()
+
+
+def _attempt(process: int, commit: Callable[[], None]) -> None:
+    """A commit that no caller waits for. A forked child must not make it."""
+    if os.getpid() == process:
+        with suppress(UserError):  # the next update tries again, and raises it
+            commit()

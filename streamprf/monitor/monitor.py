@@ -1,0 +1,334 @@
+"""All that `streamprf run` does between reading and writing, in the user's own process."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, Literal, Self
+
+from streamprf import timing
+from streamprf.aggregates.lines import Line
+from streamprf.aggregates.plan import ALL, WHOLE
+from streamprf.config.config import Config, from_keywords
+from streamprf.counters.labels import Label
+from streamprf.counters.warning import warn
+from streamprf.join.ledger import LABEL, PREDICTION
+from streamprf.monitor import batches, storing
+from streamprf.monitor.arguments import Arguments
+from streamprf.monitor.delivery import TICK, Delivery, OnAlert, OnSnapshot
+from streamprf.monitor.intake import Intake
+from streamprf.monitor.witness import Witness
+from streamprf.state.format import Shard
+from streamprf.stream.stream import Stream
+from streamprf.text import quote, suggest
+from streamprf.timing import Instant
+
+Values = Mapping[str, Any]
+Score = float | tuple[float | None, float | None]  # a pair is the champion's and the challenger's
+
+
+class Monitor:
+    """Windows, groups, snapshots, late labels and alerts for events that you hand over. See docs/monitor.md.
+
+    The keywords are a config's keys, without those about reading logs.
+
+    >>> monitor = Monitor(windows=["all", 2], every=3, on_snapshot=lambda lines: print(lines[1]["recall"]))
+    >>> monitor.update_many([1, 1, 1], [0, 1, 1])
+    1.0
+    >>> monitor.counter_of("all").fn
+    1
+    """
+
+    shard_origin: Any = None  # the saves that `merge_files` made this from; not public
+
+    def __init__(
+        self, *, on_snapshot: OnSnapshot | None = None, on_alert: OnAlert | None = None, **settings: Any
+    ) -> None:
+        self._open(from_keywords(settings), on_snapshot, on_alert)
+
+    @classmethod
+    def from_yaml(
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        on_snapshot: OnSnapshot | None = None,
+        on_alert: OnAlert | None = None,
+        **settings: Any,
+    ) -> Self:
+        """A monitor with a runner's config, less what is about reading. Keywords override the file."""
+        monitor = cls.__new__(cls)
+        monitor._open(from_keywords(settings, os.fspath(path)), on_snapshot, on_alert)
+        return monitor
+
+    def _open(
+        self, config: Config, on_snapshot: OnSnapshot | None = None, on_alert: OnAlert | None = None
+    ) -> None:
+        for name, callback in ("on_snapshot", on_snapshot), ("on_alert", on_alert):
+            if callback is not None and not callable(callback):
+                raise ValueError(f"{name}={quote(callback)} cannot be called; give a function")
+        self._config, self._lock, self._closed = config, threading.RLock(), False
+        # True while it is open and has nothing to deliver or commit, so that `update` can skip those checks.
+        self._is_calm = False
+        self._delivery = delivery = Delivery(config, on_snapshot, on_alert)
+        self._core, self._read = delivery.core, Arguments(config, delivery.messages.warn_once)
+        self._start_intake()
+        if delivery.is_live:
+            delivery.keep_ticking(self._commit)
+
+    def _start_intake(self, refusal: str | None = None) -> None:
+        """For the counts as they now stand. `refusal` is that of a monitor from which they came."""
+        core, config = self._core, self._config
+        self._witness = Witness(config.rules, core.rows, self._read, self._delivery.messages.warn_once)
+        self._witness.standing, core.on_pairs = refusal, self._witness.judge.take_pairs
+        self._intake = Intake(core, config.limits, self._witness)
+
+    # Events
+
+    def update(
+        self,
+        y_true: Any,
+        y_pred: Any = None,
+        w: float = 1,
+        *,
+        score: Score | None = None,
+        t: Instant | str | None = None,
+        group: Values | None = None,
+    ) -> None:
+        """Count one event. `y_pred` is a label or river's `{class: probability}`, or a pair of them."""
+        row = self._read.event(y_true, y_pred, w, score, t, group)
+        with self._lock:
+            if not self._is_calm:
+                self._check_open()
+            waits = self._intake.add_event(row)
+            if not (waits and self._is_calm) or self._delivery.messages.warnings:
+                self._after_events()
+
+    def update_many(
+        self,
+        y_true: Any,
+        y_pred: Any = None,
+        w: Any = None,
+        *,
+        score: Any = None,
+        t: Any = None,
+        group: Values | None = None,
+        ignore: Label | None = None,
+    ) -> None:
+        """Count columns or tensors of events, all or none; see docs/arrays.md.
+
+        `w`, `t` and a group's value may be one for all rows. Events whose truth is `ignore` are left out.
+        """
+        given = {"y_true": y_true, "y_pred": y_pred, "w": w, "score": score, "t": t, "group": group}
+        events = batches.from_columns(self._read, self._config.plan, given, ignore, timing.now())
+        with self._lock:
+            self._check_open()
+            self._intake.add_batch(events)
+            self._after_events()
+
+    def add_prediction(
+        self,
+        id: Any,
+        y_pred: Any = None,
+        w: float = 1,
+        *,
+        score: Score | None = None,
+        t: Instant | str | None = None,
+        group: Values | None = None,
+    ) -> None:
+        """Hold a prediction until the label with its id is added, or pair it with one that came first."""
+        self._join(id, self._read.each(group), PREDICTION, *self._read.predicted(y_pred, w, score, t, group))
+
+    def add_truth(self, id: Any, y_true: Any, *, t: Instant | str | None = None) -> None:
+        """The label for a prediction's id. Its time is used with `truth={"time": True}`."""
+        read = self._read
+        label, instant = read.truth(y_true, "y_true"), read.time(t, "t", timing.now())
+        self._join(id, (), LABEL, label, None, None, instant, 1)
+
+    def advance(self, t: Instant | str) -> None:
+        """Move time on without an event: boundaries pass, windows empty and predictions expire."""
+        if (instant := self._read.time(t, "t", timing.now())) is None:
+            raise ValueError("t=None is not a time; give a datetime or epoch seconds")
+        with self._counted():
+            self._check_open()
+            self._intake.count(self._core.advance(instant))
+            self._after_events()
+
+    # Reading
+
+    def snapshot(self) -> list[Line]:
+        """The lines that `close` would give now, with `final` false. Raises for an early doubt."""
+        with self._counted():
+            return self._as_if_ended().preview()
+
+    def counter_of(self, window: str = "all", group: Values | None = None) -> Any:
+        """A copy of one window's counts as a library counter, for the whole stream or for one group."""
+        values = WHOLE if group is None or not len(group) else self._read.group(group)
+        with self._counted():
+            plan = self._core.plan
+            if window not in (names := dict.fromkeys(each.name for each in (ALL, *plan.windows))):
+                raise ValueError(f"window={quote(window)} is no window's name; {suggest(str(window), names)}")
+            counters = self._as_if_ended().preview_counters()
+            return counters[window].get(values or WHOLE, plan.counter()).copy()
+
+    # Ending
+
+    def close(self) -> None:
+        """Give the snapshots that are left, then the closing one, and commit. It can still be read."""
+        with self._counted():
+            if self._closed:
+                return
+            core, self._closed = self._core, True
+            self._expire(ended=True)
+            try:
+                if not (refusal := self._witness.refusal()):
+                    self._witness.tell_the_rest()
+                    last = [*core.pass_time(), *core.last_boundaries(resumable=bool(self._config.state))]
+                    self._intake.snapshots += [*last, core.closing()]
+                self._stage_snapshots()
+            finally:
+                self._delivery.close()
+            self._delivery.call_back()
+            if refusal:
+                raise ValueError(refusal)
+
+    def __del__(self, is_exiting: Callable[[], bool] = sys.is_finalizing) -> None:
+        # At exit the last commit has been made, and Python may have emptied the modules, this one too.
+        if not is_exiting() and (delivery := getattr(self, "_delivery", None)) and delivery.is_live:
+            delivery.attempt(self._commit)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    # Merging and saving
+
+    def merge(self, other: Monitor) -> Self:
+        """Add another worker's counts, in place. Windows that count events are left out, with a warning."""
+        if not isinstance(other, Monitor):
+            raise TypeError(f"cannot merge {type(other).__name__} into Monitor; give a Monitor")
+        other = other.copy()
+        with self._counted():
+            self._check_open()
+            config, left_out = storing.merge(self._config, self._core, other._config, other._core)
+            self._config = config
+            self._start_intake(self._witness.refusal() or other._witness.refusal())
+            if other.shard_origin is not None:
+                self.shard_origin = other.shard_origin.joined(self.shard_origin)
+            self._delivery.changed = True
+        if left_out:
+            warn(f"left out {', '.join(left_out)}: they count events, and shards share no order")
+        return self
+
+    __iadd__ = merge
+
+    def __add__(self, other: Monitor) -> Self:
+        return self.copy().merge(other)
+
+    def __radd__(self, other: Literal[0]) -> Self:
+        return self.copy() if other == 0 else NotImplemented  # sum() starts at 0
+
+    def copy(self) -> Self:
+        """The same settings, counts, waiting ids and alerts, but no callback, output, state or port."""
+        twin = self.from_shard(self.to_shard())
+        twin.shard_origin = self.shard_origin
+        return twin
+
+    def to_shard(self) -> Shard:
+        """For `save`; not public."""
+        with self._counted():
+            self._expire()
+            return storing.to_shard(self._config, self._core, self._witness.refusal())
+
+    @classmethod
+    def from_shard(cls, shard: Shard) -> Self:
+        """For `load`; not public."""
+        monitor = cls.__new__(cls)
+        monitor._restore(shard)
+        return monitor
+
+    def __getstate__(self) -> tuple[str, Any]:
+        return storing.to_text(self.to_shard()), self.shard_origin
+
+    def __setstate__(self, state: tuple[str, Any]) -> None:
+        self._restore(storing.from_text(state[0]))
+        self.shard_origin = state[1]
+
+    def __repr__(self) -> str:
+        with self._counted():
+            windows = ", ".join(each.name for each in self._core.plan.windows)
+            return f"<Monitor of {windows}: {self._core.counts.size:,} events>"
+
+    def _restore(self, shard: Shard) -> None:
+        self._open(storing.config_of(shard))
+        self._start_intake(storing.restore(shard, self._core))
+
+    def _join(self, id: Any, *row: Any) -> None:
+        if not self._config.plan.joined:
+            raise ValueError(
+                "the join needs the keyword truth, as in Monitor(truth={}) or truth={'wait': '7d'}"
+            )
+        name = self._read.id(id, "id")
+        with self._lock:
+            self._check_open()
+            self._intake.add_to_join(name, *row)
+            self._after_events()
+
+    @contextmanager
+    def _counted(self) -> Iterator[None]:
+        """Holds the lock, with no event still waiting to be counted."""
+        with self._lock:
+            self._is_calm = False
+            self._intake.flush()
+            yield
+
+    def _expire(self, *, ended: bool = False) -> None:
+        core, pending = self._core, self._core.pending
+        if core.join:
+            self._intake.count(core.expire(ended=ended))
+            self._delivery.changed |= core.pending != pending
+
+    def _as_if_ended(self) -> Stream:
+        """A default without a wait counts only at the end, so a reading takes that from a copy."""
+        if refusal := self._witness.refusal():
+            raise ValueError(refusal)
+        rules = self._config.join
+        monitor = self.copy() if rules.default is not None and rules.wait is None else self
+        monitor._expire(ended=monitor is not self)
+        return monitor._core
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise ValueError("the monitor is closed; make a new one, with the same state to carry on")
+
+    def _after_events(self) -> None:
+        delivery = self._delivery
+        delivery.changed, self._is_calm = True, False
+        if self._intake.snapshots:
+            self._stage_snapshots()
+        if delivery.next_tick and time.monotonic() >= delivery.next_tick:
+            self._intake.flush()
+            if self._core.judges_between_snapshots:
+                delivery.stage(self._core.judge(self._core.status()))
+            self._commit()
+            delivery.next_tick = time.monotonic() + TICK
+        delivery.call_back()
+        self._is_calm = not (delivery.next_tick or self._closed or self._intake.snapshots)
+
+    def _stage_snapshots(self) -> None:
+        snapshots, self._intake.snapshots = self._intake.snapshots, []
+        if snapshots and not self._closed:
+            self._witness.warn_if_early()
+        self._delivery.stage(snapshots)
+
+    def _commit(self) -> None:
+        with self._counted():
+            if not self._closed:
+                self._expire()
+                self._stage_snapshots()
+                self._delivery.commit()

@@ -1,0 +1,90 @@
+"""A `Monitor` as a shard, and the sum of two."""
+
+import json
+from dataclasses import replace
+
+import msgspec
+
+from streamprf.aggregates import saved as saved_counts
+from streamprf.aggregates.aggregates import Aggregates
+from streamprf.config.config import Config, from_keywords
+from streamprf.runner import resume
+from streamprf.state import document
+from streamprf.state.format import Document, Progress, SavedMonitor, SavedRun, Shard
+from streamprf.stream.stream import Stream
+from streamprf.text import quote
+
+
+def to_shard(config: Config, core: Stream, refusal: str | None) -> Shard:
+    """Without a name or a time, and sharing nothing with the monitor."""
+    shard = resume.shard_of(core, config.counting, [], "", 0)
+    shard.monitor = SavedMonitor(**resume.progress_of(core), keywords=config.keywords, refusal=refusal)
+    if core.join:
+        ledger = core.join.ledger
+        shard.monitor.waiting, shard.monitor.join_time = (
+            json.dumps(ledger.export(ledger.held())),
+            ledger.newest,
+        )
+        shard.monitor.labelled_time = ledger.labelled
+    return msgspec.convert(msgspec.to_builtins(shard), Shard)
+
+
+def config_of(shard: Shard) -> Config:
+    return from_keywords(shard.monitor["keywords"])
+
+
+def restore(shard: Shard, core: Stream) -> str | None:
+    """Fill a new monitor that has the shard's config. Gives the refusal that was saved with it, if any."""
+    saved = msgspec.convert(shard.monitor, SavedMonitor)
+    resume.restore(core, saved_counts.decode(msgspec.convert(shard.run, SavedRun).counts, core.plan), saved)
+    if core.join and saved.waiting:
+        core.join.ledger.restore(json.loads(saved.waiting), [])
+        core.join.ledger.newest, core.join.ledger.labelled = saved.join_time, saved.labelled_time
+    return saved.refusal
+
+
+def to_text(shard: Shard) -> str:
+    return document.to_text(Document([shard]))
+
+
+def from_text(text: str) -> Shard:
+    return document.from_text(text, "the pickle").shards[0]
+
+
+def merge(config: Config, core: Stream, its_config: Config, other: Stream) -> tuple[Config, list[str]]:
+    """Add `other` to `core`. Gives the config of the sum, and the windows that it lacks."""
+    ours, theirs = (resume.for_merging(each.counting, each.plan) for each in (config, its_config))
+    if key := resume.unlike(ours, theirs):
+        raise ValueError(
+            f"cannot merge {key}={quote(theirs.get(key))} into {key}={quote(ours.get(key))}; "
+            f"give every monitor the same {key}"
+        )
+    left_out = [window.name for window in config.plan.windows if window.follows_order]
+    if left_out and config.state:
+        raise ValueError(
+            f"a merge leaves out {', '.join(left_out)}, and then {config.state} would not fit its settings; "
+            "use a + b, which makes a monitor without a state"
+        )
+    if left_out:
+        config = _without_windows(config, left_out)
+        counts = Aggregates(config.plan)
+        counts.merge(core.counts)
+        core.carry_on(counts, Progress(**resume.progress_of(core)))
+    core.merge(other)
+    return config, left_out
+
+
+def _without_windows(config: Config, names: list[str]) -> Config:
+    plan, keywords = config.plan, config.keywords
+    # A sequential rule needs no window. Unless it names one, it moves to the first that is left.
+    rules = [
+        each | {"name": rule.name}
+        for each, rule in zip(keywords.get("alerts", ()), plan.alerts, strict=True)
+        if rule.window not in names or (rule.false_alarm_every and not each.get("window"))
+    ]
+    rest = from_keywords(
+        keywords
+        | {"windows": [each.name for each in plan.windows if each.name not in names] or None}
+        | {"alerts": rules}
+    )
+    return replace(config, plan=rest.plan, counting=rest.counting, keywords=rest.keywords)

@@ -1,0 +1,63 @@
+"""Signs that the counts are right and still not what the user means."""
+
+from collections.abc import Iterator
+
+from streamprf.aggregates.aggregates import Aggregates, CountersByWindow
+from streamprf.aggregates.plan import ALL, SWEEP, WHOLE, Plan
+from streamprf.measures.table import SWEEP_KEYS
+
+BACKWARDS = (
+    "times run backwards in the log, and count windows and every: N follow the order of reading; "
+    "sort the log, or use time windows and a duration for every"
+)
+LATE = "some events came after their boundary's snapshot, and count only in later ones; see lateness"
+SOME_SCORES = (
+    "only some of the events have a score, so the best threshold and average precision are left undefined; "
+    "run the logs with scores on their own, or set columns.score to reject the rows without one"
+)
+
+
+def about_missing_scores(plan: Plan) -> str:
+    if not plan.rolls_scores:
+        return SOME_SCORES
+    names = ", ".join(name for name in plan.metrics if name in SWEEP_KEYS)
+    return f"some events have no score, so a window that holds one gives no {names}; give each event a score"
+
+
+def about_one_class(counts: Aggregates, counters: CountersByWindow, *, final: bool) -> Iterator[str]:
+    """Before the end, rare positives may just not have come yet, so only labels without a negative tell."""
+    plan, totals, whole = counts.plan, counts.totals, counts.plan.champion(counters[ALL.name][WHOLE])
+    if not plan.joined or plan.defaults or not totals["pending"] + totals["expired"]:
+        return
+    if plan.task == "multilabel" or whole.n < (3 if final else 30):
+        return
+    if plan.task == "binary":
+        one_class = not whole.fp + whole.tn or (final and not whole.tp + whole.fn)
+    else:
+        one_class = len(whole.rows_and_columns()[0]) == 1
+    if one_class:
+        yield (
+            "all labels are of one class, and the predictions without one are left out, which bends the "
+            "scores; if only that class is ever reported, name the other in truth.default"
+        )
+
+
+def at_closing(counts: Aggregates, counters: CountersByWindow) -> Iterator[str]:
+    if counts.scored and (warning := counters[SWEEP.name][WHOLE].coarseness_warning()):
+        yield warning
+    totals, defaults = counts.totals, counts.plan.defaults
+    all_unlabelled = (
+        totals["defaulted"] == counts.size > 0 if defaults else totals.get("pending") and not counts.size
+    )
+    if all_unlabelled and totals["unmatched"]:
+        which = (
+            "no mature prediction has met a label; labels may take longer than truth.wait"
+            if defaults
+            else "no label has met its prediction"
+        )
+        yield f"{which}; ids compare as text, so 7 is not 7.0; see streamprf check"
+    if defaults and totals["pending"] and not counts.size:
+        yield (
+            "no prediction is mature yet: each counts once the predictions' time, or the clock if they have "
+            "none, is truth.wait past it; to count all of a finished log, leave truth.wait out"
+        )

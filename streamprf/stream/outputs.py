@@ -1,0 +1,24 @@
+"""What a stream gives out. Sinks turn these into words and bytes."""
+
+from typing import NamedTuple
+
+from streamprf.aggregates.aggregates import CountersByWindow
+from streamprf.aggregates.lines import Line
+from streamprf.alerts.events import AlertEvent
+
+
+class Snapshot(NamedTuple):
+    lines: list[Line]
+    alerts: list[AlertEvent]  # those that these lines caused
+
+    @property
+    def final(self) -> bool:
+        return bool(self.lines[0]["final"])
+
+
+class Status(NamedTuple):
+    """How things stand between two snapshots."""
+
+    lines: list[Line]
+    counters: CountersByWindow
+    last_event: int | None  # its time, or else when it was read
