@@ -170,6 +170,21 @@ def test_a_log_that_is_away_or_half_packed_while_it_is_listed(seed):
     assert play(*schedule(seed, LOGBACK_SHARE)).fault is None
 
 
+@pytest.mark.parametrize("seed", [300016, 504529])
+def test_a_log_that_is_truncated_and_outgrows_its_old_size_during_a_match(seed):
+    assert play(*schedule(seed, LOGBACK_SHARE)).fault is None
+
+
+def test_a_log_that_is_away_while_its_copy_in_a_subfolder_is_listed():
+    assert play(*schedule(201053, LOGBACK_SHARE)).fault is None
+
+
+def test_a_backup_of_equal_rows_beside_the_rotated_log_is_told_of():
+    outcome = play(*schedule(600671, LOGBACK_SHARE, repetitive=True))
+    assert outcome.fault is None
+    assert "cannot tell whether" in outcome.warnings
+
+
 def test_each_row_counts_once_under_logback():
     for seed in range(25):
         check(seed, logback=1)

@@ -143,19 +143,21 @@ class _Matcher:
             self._resume(file, furthest)
 
     def _match_short_backup(self, file: File, alike: list[Cursor]) -> None:
-        """A copy that is no newer than the rotated file cannot be a later rotation."""
+        """Two copies go on from one cursor: one is a backup, or a later file that is alike by chance.
+
+        A copy that is no newer than the rotated file cannot be a later one.
+        """
         for cursor in alike:
             holder = self.holders.get(id(cursor))
             if holder is None or not cursor.rows or not cursor.name == file.original == holder.original:
                 continue
-            if (
-                file.stamp.modified <= holder.stamp.modified
-                and cursor.continues_in(file)
-                and file.begins(holder)
-            ):
+            if not cursor.continues_in(file):
+                continue
+            if file.stamp.modified <= holder.stamp.modified and file.begins(holder):
                 self.found.backups.add(file)
                 self.found.doubts.append(_is_it_a_copy(file, holder, "once"))
                 return
+            self.found.doubts.append(_is_it_a_copy(file, holder, "in both"))
 
     def _leave_out_beginnings(
         self, family: Sequence[File], changed: list[File], heads: _Heads, cursors: Sequence[Cursor]

@@ -18,7 +18,7 @@ from streamprf.sources.files.cursor import Cursor
 from streamprf.sources.files.family import Family
 from streamprf.sources.files.listing import Folders, files_of, original_of
 from streamprf.sources.files.matching import Match, match
-from streamprf.sources.files.names import is_likely, is_waiting, parse_name, reading_order
+from streamprf.sources.files.names import is_likely, is_waiting, originals, parse_name, reading_order
 from streamprf.sources.files.order import oldest_first
 from streamprf.sources.files.patterns import Look, Pattern
 from streamprf.sources.files.positions import Positions
@@ -311,10 +311,10 @@ class FileSource(Source):
     def _stands_still(
         self, changed: list[Family], members: dict[str, Members], files: dict[str, list[File]]
     ) -> bool:
+        if self._has_original_returned([each.path for each in changed]):
+            return False
         folders = Folders()
         for family in changed:
-            if original_of(family.path, ()):
-                return False  # the file that it is a copy of was away, and has come back
             before = {each.name: each for each in files[family.path]}
             is_alone = all(each.original is None for each in before.values())
             if is_alone and not family.readers and not folders.copies_of(family.path):
@@ -322,9 +322,16 @@ class FileSource(Source):
             now = {each.name: each for each in self._files(family, members[family.path], folders)}
             if not all(map(os.path.lexists, folders.copies_of(family.path))):
                 return False  # a copy is on the move, and both listings may have missed it
-            if now.keys() != before.keys() or not all(_is_intact(before[name], now[name]) for name in now):
+            if now.keys() != before.keys() or not all(_is_intact(before[it], now[it], family) for it in now):
                 return False
         return True
+
+    def _has_original_returned(self, paths: list[str]) -> bool:
+        """Whether one of these is a copy of a file that was away just while the inputs were listed."""
+        unlisted = set(chain.from_iterable(map(originals, paths))).difference(self._listed)
+        there = set(filter(os.path.isfile, unlisted))
+        is_input = bool(there) and any(there.intersection(each.files()) for each in self._patterns)
+        return is_input or any(original_of(path, ()) for path in paths)
 
     def _place(self, found: Match, files: dict[str, list[File]]) -> None:
         readers = {id(each.cursor): each for family in self._families.values() for each in family.readers}
@@ -376,10 +383,14 @@ class FileSource(Source):
         return dict(names.values())
 
 
-def _is_intact(before: File, now: File) -> bool:
-    """Whether a file has at most grown since it was matched. Of a copy, even that is a change."""
+def _is_intact(before: File, now: File, family: Family) -> bool:
+    """Whether a file has at most grown since it was listed. Of a copy, even that is a change.
+
+    It must still begin with all that the match took it to hold: its head, and what a cursor had read of it.
+    """
     if before.stamp == now.stamp:
         return True
     has_grown = before.stamp.inode == now.stamp.inode and before.stamp.size < now.stamp.size
     is_written = before.original is None or not is_likely(before.name)
-    return has_grown and is_written and now.head.startswith(before.head)
+    still_read = (each.continues_in(now) for each in family.cursors() if each.has_read(before.stamp))
+    return has_grown and is_written and now.head.startswith(before.head) and all(still_read)
