@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 LabelSet = tuple[Label, ...]  # in order, each label once
 _ONE = 1
+_BITS = (0, 1)
 
 
 class MultilabelCounter(AveragedCounter):
@@ -78,6 +79,8 @@ class MultilabelCounter(AveragedCounter):
         truth, guess = self._label_set(y_true, "y_true"), self._label_set(y_pred, "y_pred")
         if truth and guess and type(truth[0]) is not type(guess[0]):
             self._check_kinds(truth, guess)
+        if truth == guess == _BITS:
+            self._check_not_flags([y_true, y_pred])
         return (truth, guess) if self._declared is None else (self._counted(truth), self._counted(guess))
 
     def _check_kinds(self, truths: Iterable[Label], guesses: Iterable[Label]) -> None:
@@ -86,15 +89,29 @@ class MultilabelCounter(AveragedCounter):
         predicted = {cell[1] for cell in self._cells if cell[0] in ("tp", "fp")}
         check_kinds(true.union(truths), predicted.union(guesses), self._declared)
 
+    def _check_not_flags(self, rows: Iterable[Any]) -> None:
+        """[0, 1] and [1, 0] are the same as labels, and opposites as flags. A third label settles it."""
+        lists = {tuple(map(unboxed, row)) for row in map(row_of, rows) if isinstance(row, Sequence)}
+        if lists != {(0, 1), (1, 0)}:
+            return
+        known = self._declared or {*_BITS, *self.seen_labels()}
+        if not known > set(_BITS):
+            raise ValueError(
+                "[0, 1] and [1, 0] in y_true and y_pred look like rows of an indicator matrix, not like "
+                "labels; give flags as {label: bool} or as a whole array to update_many, and labels as sets"
+            )
+
     def _keys(self, y_true: Any, y_pred: Any) -> Coded:
         from streamprf.counters import columns, indicators
 
-        truth, guess = indicators.label_sets(y_true, y_pred, self._labels)
-        truth = columns.convert(truth, "y_true", self._label_set)
-        guess = columns.convert(guess, "y_pred", self._label_set)
+        true_rows, predicted_rows = indicators.label_sets(y_true, y_pred, self._labels)
+        truth = columns.convert(true_rows, "y_true", self._label_set)
+        guess = columns.convert(predicted_rows, "y_pred", self._label_set)
         truths, guesses = set().union(*truth.values), set().union(*guess.values)
         if len(set(map(type, truths | guesses))) > 1:
             self._check_kinds(truths, guesses)
+        if truths | guesses == set(_BITS):
+            self._check_not_flags([*true_rows.values, *predicted_rows.values])
         return columns.pairs(truth.map(self._counted), guess.map(self._counted))
 
     def is_key(self, key: Any) -> bool:

@@ -173,6 +173,25 @@ class TestMultilabel:
         with pytest.raises(ValueError, match="row of an indicator matrix"):
             MultilabelCounter().update(row, {"a"})
 
+    @pytest.mark.parametrize("labels", [None, [0, 1], [1, 2, 3]])
+    @pytest.mark.parametrize("row", [list, tuple, np.array])
+    def test_two_opposite_flags_are_not_taken_for_the_labels_0_and_1(self, row, labels):
+        counter = MultilabelCounter(labels=labels)
+        with pytest.raises(ValueError, match="rows of an indicator matrix"):
+            counter.update(row([0, 1]), row([1, 0]))
+        with pytest.raises(ValueError, match="rows of an indicator matrix"):
+            counter.update_many([row([0, 1]), row([1, 0])], [row([0, 1]), row([0, 1])])
+        with pytest.raises(ValueError, match="rows of an indicator matrix"):
+            counter.update_many([row([0, 1]), row([1, 0])], [{1}, {1}])
+        assert counter.n == 0
+
+    def test_the_labels_0_and_1_count_where_they_cannot_be_flags(self):
+        assert batched(MultilabelCounter(), [{0, 1}, [0, 1], [1, 0]], [[1, 0], [0, 1], [1]]).tp == 5
+        assert batched(MultilabelCounter(labels=range(3)), [[0, 1]], [[1, 0]]).tp == 2
+        counter = batched(MultilabelCounter(), [[0, 1], [2]], [[1, 0], [2]])
+        counter.update([1, 0], [0, 1])
+        assert counter.tp == 5
+
     def test_nested_lists_of_flags_need_labels_for_their_positions(self):
         for column in list, pd.Series, pl.Series, pa.array:
             sides = column([[0, 1, 1]]), column([[1, 1, 0]])
