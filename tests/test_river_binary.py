@@ -44,3 +44,17 @@ def test_other_names_are_rivers_own():
     )
     with pytest.raises(AttributeError, match="LogLos"):
         _ = ours.LogLos
+
+
+@pytest.mark.parametrize("kind", [ours.F1, ours.Accuracy])
+def test_a_clone_with_its_attributes_goes_on_counting_on_its_own(kind):
+    original, expected = kind(), kind()
+    for event in EVENTS:
+        original.update(*event)
+    clone = original.clone(include_attributes=True)
+    for event in [*EVENTS, (True, True), (False, False)]:
+        expected.update(*event)
+    clone.update(True, True)
+    clone.update(False, False)
+    assert (clone.get(), clone.counter) == (expected.get(), expected.counter)
+    assert original.counter.n == len(EVENTS)

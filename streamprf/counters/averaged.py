@@ -84,8 +84,7 @@ class AveragedCounter(Counter):
 
     def fbeta(self, beta: float = 1, *, average: Average = "macro", zero_division: float = 0.0) -> float:
         """F-beta over the classes: the average of their F scores, not the F of averaged P and R."""
-        table.f_measure(beta)  # refuses a bad one
-        return self._averaged_score(table.fbeta(float(beta)), average, zero_division)
+        return self._averaged_score(scores.fbeta_of(beta), average, zero_division)
 
     def accuracy(self, *, average: Average = "macro", zero_division: float = 0.0) -> float:
         """The share of events whose prediction was wholly right. It is the same for every `average`."""

@@ -105,6 +105,13 @@ class Batch:
     keys: Coded
     weights: Array | None = None
 
+    @classmethod
+    def of_weights(cls, by_key: dict[Any, list[float]]) -> Batch:
+        """An event for each weight of each key."""
+        codes = np.repeat(np.arange(len(by_key)), list(map(len, by_key.values())))
+        weights = np.fromiter(itertools.chain.from_iterable(by_key.values()), float, len(codes))
+        return cls(Coded(list(by_key), codes), weights)
+
     def __len__(self) -> int:
         return len(self.keys)
 

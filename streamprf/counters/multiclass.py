@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from math import trunc
 from typing import TYPE_CHECKING, Any, Self, SupportsFloat
 
 from streamprf.counters.agreement import SingleLabelCounter
@@ -16,11 +15,9 @@ from streamprf.counters.plain import few_plain_rows
 from streamprf.counters.scores import check_zero_division
 from streamprf.counters.tally import (
     EXACT_BELOW,
-    LEAST_UNITS,
-    UNITS_IN_ONE,
+    FEW,
     Cells,
     Tally,
-    UnitSums,
     as_weight,
     masses,
     weigh,
@@ -33,6 +30,8 @@ if TYPE_CHECKING:
     from streamprf.counters.batch import Coded
 
 _ONE = 1
+_ROOM = 16_384  # single weights that may wait to be summed
+_ROOM_PER_CELL = 64  # and so many more for each cell, since a cell's sums are slow to change
 
 
 class MulticlassCounter(AveragedCounter, SingleLabelCounter):
@@ -53,10 +52,11 @@ class MulticlassCounter(AveragedCounter, SingleLabelCounter):
     # Each of these is made by the first reading that needs it, and kept up while readings go on. So a
     # counter that is only written pays for one cell, and a reading costs what has changed since the last.
     _totals: Totals | None
-    _margins: Margins | None  # only beside `_totals`
-    # Single weighted events of cells that exist, summed in short integers until `_rows` is read.
-    # There are none beside `_totals`.
-    _weighed: dict[Label, dict[Label, UnitSums]]
+    kept_margins: Margins | None  # only beside `_totals`
+    # The weights of single events in cells that exist. Exact sums are quicker in bulk, so they wait until
+    # `_rows` is read or their room is used up. There are none beside `_totals`.
+    _weights: dict[Label, dict[Label, list[float]]]
+    _room: int
 
     @classmethod
     def from_counts(
@@ -91,39 +91,61 @@ class MulticlassCounter(AveragedCounter, SingleLabelCounter):
                 totals.all += 1  # `_keep_up`, for a cell and classes that stay
                 if y_true == y_pred:
                     totals.hits += 1
-                if (margins := self._margins) is not None:
-                    margins.true[y_true] += 1
-                    margins.predicted[y_pred] += 1
-                    if y_true == y_pred:
-                        margins.right[y_true] += 1
-                    margins.changed += y_true, y_pred
-                    if len(margins.changed) > margins.patience:
-                        self._totals = self._margins = None
+                if (margins := self.kept_margins) is not None:
+                    row, column = margins.places[y_true], margins.places[y_pred]
+                    margins.true[row] += 1
+                    margins.predicted[column] += 1
+                    if row == column:
+                        margins.right[row] += 1
+                    margins.changed.add(row)
+                    margins.changed.add(column)
+                    margins.unread += 1
+                    if margins.unread > margins.patience:
+                        self._totals = self.kept_margins = None
                 return
         elif type(w) is not float:
             if (w := as_weight(w)) < EXACT_BELOW:
                 MulticlassCounter.update(self, y_true, y_pred, float(w))
                 return
-        elif w >= LEAST_UNITS:
+        elif w >= 0.0 and w < EXACT_BELOW:
             try:
-                sums, units = self._weighed[y_true][y_pred], trunc(w * UNITS_IN_ONE)
-            except (KeyError, TypeError, OverflowError):
-                if self._totals is None:  # make way for the cell's next event
-                    truth, guess = self.key_of(y_true, y_pred)
-                    self._weighed.setdefault(truth, {}).setdefault(guess, UnitSums())
+                self._weights[y_true][y_pred].append(w)
+            except (KeyError, TypeError):
+                if self._totals is None:
+                    self._make_room(*self.key_of(y_true, y_pred))
             else:
-                sums.n += 1
-                sums.total += units
-                sums.squares += units * units
+                self._room -= 1
+                if not self._room:
+                    self._sum_weights()
                 return
         self.add_key(self.key_of(y_true, y_pred), weigh(w))
 
+    def _make_room(self, truth: Label, guess: Label) -> None:
+        """Let the weights of this cell's next events wait."""
+        row = self._weights.setdefault(truth, {})
+        if guess not in row:
+            row[guess] = []
+            self._room += _ROOM_PER_CELL
+
+    def _sum_weights(self) -> None:
+        by_cell = {
+            (truth, guess): each for truth, row in self._weights.items() for guess, each in row.items()
+        }
+        if sum(map(len, by_cell.values())) >= FEW:
+            from streamprf.counters.batch import Batch
+
+            self.add_cells(Batch.of_weights(by_cell).totals())
+        else:
+            self.add_cells({cell: sum(map(weigh, weights)) for cell, weights in by_cell.items()})
+        for weights in by_cell.values():
+            weights.clear()
+        self._room = _ROOM + _ROOM_PER_CELL * len(by_cell)
+
     def _rows(self) -> dict[Label, Cells]:
         """The matrix, with every event in it."""
-        while self._weighed:
-            truth, row = self._weighed.popitem()
-            for guess, sums in row.items():
-                self.add_key((truth, guess), sums.tally())
+        if self._weights:
+            self._sum_weights()
+            self._weights, self._room = {}, _ROOM
         return self._matrix
 
     def update_many(self, y_true: Any, y_pred: Any, w: Any = None, *, ignore: Label | None = None) -> None:
@@ -200,10 +222,10 @@ class MulticlassCounter(AveragedCounter, SingleLabelCounter):
         if truth == guess:
             totals.hits += tally
         totals.all += tally
-        if (margins := self._margins) is not None:
+        if (margins := self.kept_margins) is not None:
             margins.add(truth, guess, tally)
-            if len(margins.changed) > margins.patience:
-                self._totals = self._margins = None
+            if margins.unread > margins.patience:
+                self._totals = self.kept_margins = None
 
     def to_cells(self) -> Cells:
         return {(truth, guess): tally for truth, row in self._rows().items() for guess, tally in row.items()}
@@ -215,7 +237,8 @@ class MulticlassCounter(AveragedCounter, SingleLabelCounter):
         return self._rows().get(cell[0], {}).get(cell[1], 0)
 
     def _clear(self) -> None:
-        self._matrix, self._weighed, self._totals, self._margins = {}, {}, None, None
+        self._matrix, self._totals, self.kept_margins = {}, None, None
+        self._weights, self._room = {}, _ROOM
 
     def _kept_totals(self) -> Totals:
         if self._totals is None:
@@ -223,13 +246,11 @@ class MulticlassCounter(AveragedCounter, SingleLabelCounter):
         return self._totals
 
     def margins(self) -> Margins:
-        """Up to date until the next change. The caller must not change or keep them."""
-        margins = self._margins
-        if margins is None:
-            self._kept_totals()
-            margins = self._margins = Margins(self._matrix, self._declared)
-        margins.catch_up()
-        return margins
+        """`kept_margins`, made if there are none. The caller must not change or keep them."""
+        if self.kept_margins is None:
+            self.kept_margins = Margins(self._rows(), self._kept_totals(), self._declared)
+        self.kept_margins.unread = 0
+        return self.kept_margins
 
     def score(self, measure: table.Measure, zero_division: float = 0.0) -> float:
         assert measure.of_margins is not None
@@ -238,8 +259,11 @@ class MulticlassCounter(AveragedCounter, SingleLabelCounter):
     def rows_and_columns(self) -> tuple[Cells, Cells]:
         """The tallies by true class and by predicted class."""
         margins = self.margins()
-        rows = {label: tally for label, tally in margins.true.items() if tally}
-        return rows, {label: tally for label, tally in margins.predicted.items() if tally}
+        rows, columns = (
+            {label: tally for label, tally in zip(margins.places, margin, strict=True) if tally}
+            for margin in (margins.true, margins.predicted)
+        )
+        return rows, columns
 
     def total_tally(self) -> Tally:
         return self._kept_totals().all
@@ -248,15 +272,10 @@ class MulticlassCounter(AveragedCounter, SingleLabelCounter):
         return self._kept_totals().hits
 
     def seen_labels(self) -> Iterable[Label]:
-        return self._rows().keys() | self.margins().true  # True or 1: as the truth has it
+        return self._rows().keys() | self.margins().places  # True or 1: as the truth has it
 
     def _outcomes(self, labels: Iterable[Label]) -> list[Outcomes]:
-        margins = self.margins()
-        right, true, predicted = margins.right.get, margins.true.get, margins.predicted.get
-        return [
-            (right(each, 0), predicted(each, 0) - right(each, 0), true(each, 0) - right(each, 0))
-            for each in labels
-        ]
+        return list(map(self.margins().outcomes, labels))
 
     def micro(self, formula: table.OfCells) -> float:
         """Of all classes added up: each miss is one class's FP and another's FN. 0/0 is 0."""
@@ -268,10 +287,8 @@ class MulticlassCounter(AveragedCounter, SingleLabelCounter):
 
     def _averaged_score(self, formula: table.OfCells, average: str, zero_division: float) -> float:
         if zero_division == 0:
-            if average == "macro":
-                return self.margins().macro(formula)
-            if average == "weighted":
-                return self.margins().weighted(formula)
+            if average in ("macro", "weighted"):
+                return (self.kept_margins or self.margins()).average(formula, average == "weighted")
             if average == "micro" and not self._labels:
                 return self.micro(formula)
         return super()._averaged_score(formula, average, zero_division)

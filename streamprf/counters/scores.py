@@ -18,18 +18,12 @@ F1: Costs = (1, 1)
 _REAL = (float, int, numbers.Real)  # the abstract class is slow to test for, so it comes last
 
 
-def _as_beta(beta: Any) -> float:
-    if not isinstance(beta, _REAL) or not float(beta) >= 0:
-        raise ValueError(f"beta={quote(beta)} is not valid; give a number from 0 to infinity")
-    return float(beta)
-
-
 def fbeta_of(beta: Any) -> table.OfCells:
-    return table.fbeta(_as_beta(beta))
+    return table.fbeta(table.as_beta(beta))
 
 
 def costs_of(beta: Any) -> Costs:
-    if _as_beta(beta) == math.inf:
+    if table.as_beta(beta) == math.inf:
         return RECALL
     top, bottom = float(beta).as_integer_ratio()
     return bottom * bottom, top * top

@@ -23,9 +23,6 @@ _ONE = 1 << SCALE
 _FRACTION = _ONE - 1
 _SCALES = (SCALE, SCALE, 2 * SCALE)
 FEW = 48  # events; below this, NumPy's overhead outweighs its speed
-_UNIT_BITS = 90
-UNITS_IN_ONE = 2.0**_UNIT_BITS
-LEAST_UNITS = 2.0 ** (52 - _UNIT_BITS)  # from here up, each float is a whole number of units
 _MOST_BITS = 200  # of a number of events: beyond any stream, and far from overflowing a float
 
 
@@ -74,19 +71,6 @@ class Weighted:
 Tally: TypeAlias = int | Weighted
 Cells: TypeAlias = dict[Any, Tally]
 SavedCells: TypeAlias = list[tuple[Any, int | list[str]]]
-
-
-class UnitSums:
-    """A `Weighted` under way, in coarser units. Integers so short add many times faster."""
-
-    __slots__ = ("n", "squares", "total")
-
-    def __init__(self) -> None:
-        self.n = self.total = self.squares = 0
-
-    def tally(self) -> Tally:
-        shift = SCALE - _UNIT_BITS
-        return from_sums(self.n << SCALE, self.total << shift, self.squares << 2 * shift)
 
 
 def sums(tally: Tally) -> tuple[int, int, int]:

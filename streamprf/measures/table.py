@@ -269,11 +269,15 @@ SWEEP_KEYS = tuple(each.name for each in MEASURES if each.scope == "sweep")
 INTERVAL_METRICS = tuple("f1" if each is FBETA else each.name for each in MEASURES if each.has_interval)
 
 
-def f_measure(beta: Any) -> Measure:
-    """`FBETA` at a user's beta."""
+def as_beta(beta: Any) -> float:
     if not isinstance(beta, float | int | numbers.Real) or not float(beta) >= 0:
         raise ValueError(f"beta={quote(beta)} is not valid; give a number from 0 to infinity")
-    return _f_measure(float(beta))
+    return float(beta)
+
+
+def f_measure(beta: Any) -> Measure:
+    """`FBETA` at a user's beta."""
+    return _f_measure(as_beta(beta))
 
 
 @lru_cache(maxsize=64)

@@ -8,12 +8,16 @@ from river.metrics.base import ClassificationMetric
 
 from streamprf.counters import released
 from streamprf.counters.base import Counter
+from streamprf.counters.binary import BinaryCounter
 from streamprf.counters.labels import PLAIN, Label
+from streamprf.counters.multiclass import MulticlassCounter
 from streamprf.measures.table import Measure
 from streamprf.text import quote
 from streamprf.windows.count import CountWindow, as_size
 
 M = TypeVar("M", bound="Metric")
+
+_NOT_SAVED = ("_counts", "_binary", "_multiclass", "_options")
 
 
 class Metric(ClassificationMetric):
@@ -24,18 +28,29 @@ class Metric(ClassificationMetric):
 
     def __init__(self, counter: Counter, window: int | None) -> None:
         self.window, self.skipped = window, 0
-        self._counts: Any = counter if window is None else CountWindow(counter, as_size(window, "window"))
+        self._hold(counter if window is None else CountWindow(counter, as_size(window, "window")))
+
+    def _hold(self, counts: Any) -> None:
+        """Count in this counter or window. A counter is also kept under its kind, for the quick paths."""
+        self._counts = counts
+        self._binary = counts if type(counts) is BinaryCounter else None
+        self._multiclass = counts if type(counts) is MulticlassCounter else None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return restore, (type(self), self._counts), self.__getstate__()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("_counts", "_options")}
+        return {name: value for name, value in vars(self).items() if name not in _NOT_SAVED}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if (counts := released.take_river_counts(state := dict(state))) is not None:
-            self._counts = counts
+            self._hold(counts)
         vars(self).update(state)
+
+    def clone(self, new_params: dict[str, Any] | None = None, include_attributes: bool = False) -> Self:
+        twin = super().clone(new_params, include_attributes)
+        twin._hold(twin._counts)  # river copies each attribute on its own
+        return twin
 
     @cached_property
     def _options(self) -> dict[str, Any]:
@@ -112,7 +127,8 @@ class Metric(ClassificationMetric):
 
     def share_counts(self, view: M) -> M:
         """Make a new metric with the same settings read this one's counts."""
-        view._counts, view.skipped = self._counts, self.skipped
+        view._hold(self._counts)
+        view.skipped = self.skipped
         return view
 
     @property
@@ -135,7 +151,8 @@ class Metric(ClassificationMetric):
         metric = cls(**settings)
         if counts.empty() != metric._counts:
             raise ValueError(f"its counts do not fit a {cls.__name__} with its settings")
-        metric._counts, metric.skipped = counts, skipped
+        metric._hold(counts)
+        metric.skipped = skipped
         return metric
 
 
@@ -171,5 +188,5 @@ class PositiveLabel(Metric):
 def restore(cls: type[Metric], counts: Any) -> Metric:
     """Pickles call this as `streamprf.river.restore`, so that name may never go."""
     metric = object.__new__(cls)
-    metric._counts = counts
+    metric._hold(counts)
     return metric

@@ -23,8 +23,8 @@ class _OfFourCells(PositiveLabel):
     """One more call would cost a third of the time, so for a plain counter `update` does the usual case."""
 
     def update(self, y_true: Any, y_pred: Any, w: float = _ONE) -> None:
-        counts = self._counts
-        if w is _ONE and type(counts) is BinaryCounter:
+        counts = self._binary
+        if w is _ONE and counts is not None:
             try:
                 counts.unweighted[y_true][y_pred].mass += 1
             except (KeyError, TypeError):
@@ -43,8 +43,8 @@ def _getter(formula: table.OfCells) -> Callable[[_OfFourCells], float]:
 
     def get(self: _OfFourCells) -> float:
         """The score; 0 while it is undefined."""
-        counts = self._counts
-        if type(counts) is BinaryCounter:
+        counts = self._binary
+        if counts is not None:
             tp, fp, fn, tn = counts.four_cells
             return formula(tp.mass, fp.mass, fn.mass, tn.mass, 0.0)
         return self._read()
@@ -186,8 +186,8 @@ class Accuracy(_WithAverage, MultiClassMetric):
     # do the usual case themselves.
 
     def update(self, y_true: Any, y_pred: Any, w: float = _ONE) -> None:
-        counts = self._counts
-        if w is _ONE and type(counts) is MulticlassCounter and counts._margins is None:
+        counts = self._multiclass
+        if w is _ONE and counts is not None and counts.kept_margins is None:
             try:
                 counts._matrix[y_true][y_pred] += 1
             except (KeyError, TypeError):
@@ -201,11 +201,11 @@ class Accuracy(_WithAverage, MultiClassMetric):
         Metric.update(self, y_true, y_pred, w)
 
     def get(self) -> float:
-        counts = self._counts
-        if type(counts) is MulticlassCounter and (totals := counts._totals) is not None:
+        counts = self._multiclass
+        if counts is not None and (totals := counts._totals) is not None:
             try:
                 return totals.hits / totals.all
             except ZeroDivisionError:
                 return 0.0
-        score: float = counts.accuracy()  # the same for every average
+        score: float = self._counts.accuracy()  # the same for every average
         return score

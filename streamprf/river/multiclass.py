@@ -53,8 +53,8 @@ class _Macro(Multiclass):
 
     def get(self) -> float:
         counter = self._counts if self.window is None else self._counts.current_counter()
-        margins = counter.margins()
-        score: float = margins.macro(self._measure.of_cells)
+        margins = counter.kept_margins or counter.margins()
+        score: float = margins.average(self._measure.of_cells, False)
         if margins.plain or not score:
             return score
         # The counter's mean takes in a 0 for each class without weight, and river's does not.
@@ -75,7 +75,8 @@ class _Weighted(Multiclass):
 
     def get(self) -> float:
         counter = self._counts if self.window is None else self._counts.current_counter()
-        score: float = counter.margins().weighted(self._measure.of_cells)
+        margins = counter.kept_margins or counter.margins()
+        score: float = margins.average(self._measure.of_cells, True)
         return score
 
 

@@ -97,3 +97,15 @@ def test_every_form_of_a_label_set_counts_alike():
     ]
     assert {MultilabelCounter().key_of(form, form) for form in forms} == {(("a", "b"), ("a", "b"))}
     assert {MultilabelCounter(labels=["b"]).key_of(form, []) for form in forms} == {(("b",), ())}
+
+
+@pytest.mark.parametrize("events", [30, 40_000])
+def test_single_weights_that_waited_add_up_as_a_batch_does(events):
+    rng = np.random.default_rng(0)
+    truth, guess = rng.integers(0, 3, (2, events)).tolist()
+    weights = (rng.random(events) * rng.choice([0, 1e-300, 1, 1, 1e20], events)).tolist()
+    singly, at_once = MulticlassCounter(), MulticlassCounter()
+    for event in zip(truth, guess, weights, strict=True):
+        singly.update(*event)
+    at_once.update_many(truth, guess, weights)
+    assert singly == at_once
