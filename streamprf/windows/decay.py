@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any, Self
 
 from streamprf.counters.accumulator import State
 from streamprf.counters.binary import BinaryCounter
+from streamprf.counters.multiclass import MulticlassCounter
 from streamprf.counters.tally import SCALE, Cells, as_weight, fade, from_sums, removal, sums, weigh, weight
 from streamprf.measures.table import FBETA, MEASURES, OfCells
 from streamprf.timing import Duration, Instant, format_duration, parse_duration, parse_instant
 from streamprf.windows.base import C, Window, check_leap, instants
 from streamprf.windows.count import as_size, is_count
-from streamprf.windows.fading import lasting_cells
+from streamprf.windows.fading import all_classes_last, lasting_cells
 
 if TYPE_CHECKING:
     from streamprf.counters.batch import Batch
@@ -51,7 +52,7 @@ class DecayWindow(Window[C]):
 
     # Positions are microseconds, or numbers of events. `_counter` holds what the events are worth at
     # position `_base`, so that an update touches only its own cells; a reading fades them to `_newest`.
-    # Fading changes no ratio, so a binary counter's scores are read from `_four`, without that step.
+    # Fading changes no ratio, so scores are read without that step: a binary counter's from `_four`.
 
     _by_events: bool
     _half_life: int
@@ -190,6 +191,13 @@ class DecayWindow(Window[C]):
             self._faded.add_cells(self._moved(lasting_cells(counter), (self._newest or 0) - self._base))
         return self._faded
 
+    def _scored_counter(self) -> Any:
+        """A counter with the scores of `current_counter`, though perhaps not its counts."""
+        counter: Any = self._settled()
+        if type(counter) is MulticlassCounter and all_classes_last(counter):
+            return counter
+        return self.current_counter()
+
     def check_mergeable(self, other: object) -> None:
         if self._by_events:
             raise TypeError(
@@ -255,12 +263,21 @@ def _unfaded_score(name: str, formula: OfCells) -> Callable[..., Any]:
                 _ZERO,
             )
         options = {} if average is _UNSET else {"average": average}
-        return getattr(window.current_counter(), name)(zero_division=zero_division, **options)
+        return getattr(window._scored_counter(), name)(zero_division=zero_division, **options)
+
+    return read
+
+
+def _score(name: str) -> Callable[..., Any]:
+    def read(window: DecayWindow[Any], *arguments: Any, **options: Any) -> Any:
+        return getattr(window._scored_counter(), name)(*arguments, **options)
 
     return read
 
 
 for _measure in MEASURES:
+    if _measure.scope != "sweep":
+        setattr(DecayWindow, _measure.name, _score(_measure.name))
     if _measure.scope == "class" and _measure.of_cells is not None:
         _name = "f1" if _measure is FBETA else _measure.name
         setattr(DecayWindow, _name, _unfaded_score(_name, _measure.of_cells))

@@ -5,9 +5,19 @@ from typing import Any
 
 from streamprf.counters.base import Counter
 from streamprf.counters.labels import Label
+from streamprf.counters.multiclass import MulticlassCounter
 from streamprf.counters.tally import Cells, add_into, sums
 
 _BILLION = 10**9
+
+
+def all_classes_last(counter: MulticlassCounter) -> bool:
+    """A quick proof that `lasting_cells` would leave nothing out."""
+    margins, least = counter.margins(), sums(counter.total_tally())[0] // _BILLION
+    return all(
+        sums(true)[0] > least or sums(predicted)[0] > least
+        for true, predicted in zip(margins.true, margins.predicted, strict=True)
+    )
 
 
 def lasting_cells(counter: Counter) -> Cells:

@@ -242,6 +242,14 @@ def measure(folder):
     note = f"{times[1] / 20_000 * 1e9:,.0f} ns an event"
     yield Figure("decay update, then read F1 / river Rolling", times[0] / times[1], "x", note=note)
 
+    times, _ = best_times(
+        reading(
+            lambda: utils.Rolling(metrics.MacroF1, window_size=1000), classes[:5000], lambda each: each.get()
+        ),
+        reading(lambda: sp.DecayWindow(sp.MulticlassCounter(), 1000), classes[:5000], sp.DecayWindow.f1),
+    )
+    yield Figure("decay of 10 classes, then read macro F1 / river Rolling", times[0] / times[1], "x")
+
     def weighted_batch():
         counter = sp.BinaryCounter()
         counter.update_many(truth, guess, weights)

@@ -237,6 +237,20 @@ def test_a_class_leaves_a_decay_window_at_a_billionth(kind, as_labels):
     assert stray(30, labels=["a", "x"]).f1() == 0.5
 
 
+@pytest.mark.parametrize("labels", [None, [0, 1, 9]])
+@pytest.mark.parametrize("weights", [[1], [1, 0.3, 0]])
+def test_several_classes_score_as_their_faded_counts_while_classes_come_and_go(weights, labels):
+    rng, window = random.Random(0), DecayWindow(MulticlassCounter(labels=labels), 2)
+    for index in range(300):
+        classes = [0, 1, 2, 3] if index % 150 < 20 else [0, 1]
+        window.update(rng.choice(classes), rng.choice(classes), rng.choice(weights))
+        scores, expected = (
+            [each.f1(), each.fbeta(2, average="weighted"), each.specificity(), each.accuracy(), each.mcc()]
+            for each in (window, window.counter)
+        )
+        assert scores == pytest.approx(expected, abs=1e-12)
+
+
 @pytest.mark.parametrize("weights", [[1], [1] * 20 + [0.3], [1, 1, 1e-300], [1, 1, 1e300]])
 def test_reading_a_decay_window_after_each_event_gives_its_counters_scores(weights):
     rng, read, unread = random.Random(0), DecayWindow(BinaryCounter(), 3), DecayWindow(BinaryCounter(), 3)
