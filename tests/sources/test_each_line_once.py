@@ -209,6 +209,73 @@ def test_counted_files_that_are_joined_count_nothing_twice(logs, suffix, parts, 
 
 
 @pytest.mark.parametrize("suffix", FORMATS)
+@pytest.mark.parametrize("size", [30, 200], ids=["within its head", "longer"])
+def test_a_cumulative_export_is_refused_beside_its_predecessor(logs, suffix, size):
+    logs.write(f"monday.{suffix}", ROWS[:size])
+    logs.expect(ROWS[:size])
+    logs.write(f"tuesday.{suffix}", ROWS[: size + 10])
+    with pytest.raises(UserError, match=f"tuesday.{suffix} begins with .*monday.{suffix}"):
+        logs.counts()
+    if suffix != "parquet":
+        (logs / f"monday.{suffix}").unlink()
+        logs.expect(ROWS[: size + 10])
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "csv"])
+@pytest.mark.parametrize("packed", [None, "monday", "tuesday"])
+def test_cumulative_exports_are_refused_when_they_come_together(logs, suffix, packed):
+    logs.write(f"monday.{suffix}", ROWS[:200])
+    logs.write(f"tuesday.{suffix}", ROWS[:300])
+    if packed:
+        logs.pack(f"{packed}.{suffix}", f"{packed}.{suffix}.gz")
+    with pytest.raises(UserError, match=f"tuesday.{suffix}.* begins with all the rows of .*monday"):
+        logs.counts()
+
+
+def test_a_cumulative_export_carries_on_once_the_input_of_an_earlier_run_is_deleted(logs):
+    logs.write("monday.csv", ROWS[:200])
+    logs.input = "logs/monday.csv"
+    logs.expect(ROWS[:200])
+    logs.write("tuesday.csv", ROWS[:300])
+    logs.input = "logs/tuesday.csv"
+    with pytest.raises(UserError, match=r"delete .*monday\.csv"):
+        logs.counts()
+    (logs / "monday.csv").unlink()
+    logs.expect(ROWS[:300])
+
+
+def test_a_file_that_holds_only_a_preamble_supersedes_nothing(logs):
+    preamble = "".join(f"# setting {number}\n" for number in range(20))
+    (logs / "north.csv").write_text(preamble + as_csv(ROWS).partition("\n")[0] + "\n")
+    (logs / "south.csv").write_text(preamble + as_csv(ROWS))
+    logs.expect(ROWS)
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "csv", "json"])
+def test_a_slow_move_to_an_unrelated_name_counts_once(logs, suffix):
+    logs.write(f"inbox.{suffix}", ROWS)
+    logs.expect(ROWS)
+    data = encoded(ROWS, suffix)
+    for size in 5000, len(data) - 20:
+        (logs / f"archive.{suffix}").write_bytes(data[:size])
+        logs.expect(ROWS)
+    (logs / f"archive.{suffix}").write_bytes(data)
+    (logs / f"inbox.{suffix}").unlink()
+    logs.expect(ROWS)
+
+
+@pytest.mark.parametrize("arrival", ["together", "one by one"])
+@pytest.mark.parametrize("size", [350, 400])
+def test_two_models_that_agree_on_the_first_rows_both_count(logs, arrival, size):
+    first, second = ROWS[:380], [*ROWS[:300], *({**row, "y_pred": 1} for row in ROWS[300:size])]
+    logs.write("old.csv", first)
+    if arrival == "one by one":
+        logs.expect(first)
+    logs.write("new.csv", second)
+    logs.expect(first + second)
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
 def test_a_new_file_that_takes_the_place_of_counted_ones_counts(logs, suffix):
     logs.write(f"part-0.{suffix}", ROWS[:80])
     logs.expect(ROWS[:80])

@@ -167,6 +167,7 @@ HISTORIES = {
     "packed": [{"a": A}, {"a": A + B, "a.gz": packed(A + B)}, {"a.gz": packed(A + B), "c": C}],
     "rotated": [{"a.log": A}, {"a.log": A, "a.log.1": A + B}, {"a.log": C, "a.log.1": A + B}],
     "only a beginning for a while": [{"a": A + B}, {"a": A}, {"a": A + B + C}],
+    "a beginning under another name": [{"a": A + B + C}, {"a": A + B + C, "sample": A}],
     "an array saved again": [{"a.json": json.dumps(rows, indent=1)} for rows in (A[:20], A, A + B + C)],
     "other content": [{"a": A, "b.parquet": B[:50]}, {"a": C, "b.parquet": B[50:]}],
 }
@@ -187,8 +188,9 @@ def test_each_line_counts_once_whatever_becomes_of_its_object(folder, bucket, hi
         ({"a.parquet": A, "b.parquet": B}, {"day.parquet": A + B}),
         ({"day.parquet": A}, {"day.parquet": A + B}),
         ({"day": A}, {"day": A[:500] + B + A[500:]}),
+        ({"before": A}, {"before": A, "day": A + B}),
     ],
-    ids=["joined", "compacted", "a table with more rows", "changed in the middle"],
+    ids=["joined", "compacted", "a table with more rows", "changed in the middle", "cumulative"],
 )
 def test_an_object_that_would_repeat_rows_is_refused(folder, bucket, before, after):
     become(bucket, {}, before)

@@ -144,7 +144,12 @@ class Arrivals:
             if id(cursor) not in gone or cursor.gone:
                 continue
             cursor.gone = True
-            if cursor.rows and any(
+            if cursor.rows and (alike := next(filter(cursor.continues_in, files), None)):
+                self.warn(
+                    f"cannot tell whether {alike.name} holds the lines that were read as {cursor.name}, as "
+                    "they are so few; they count in both"
+                )
+            elif cursor.rows and any(
                 each.name == cursor.name and (each.original is None or each.is_sibling) for each in files
             ):
                 self.warn(

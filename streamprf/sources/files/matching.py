@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from zlib import crc32
 
 from streamprf.decode.compression import KEPT
@@ -20,6 +21,7 @@ from streamprf.errors import REPLACES_OUTPUTS, UserError
 from streamprf.sources.files.content import File, is_distinctive, lines_of
 from streamprf.sources.files.cursor import Cursor, Relation, line_ends
 from streamprf.sources.files.names import is_temporary, unpacked
+from streamprf.sources.files.streams import Opener, Stamp
 
 _INDEXED_LINES = 7  # any file that is distinctive has so many whole lines
 _JOIN_REACH = 1 << 20  # how many unread bytes the first of two joined files may have had
@@ -35,6 +37,10 @@ class Match:
     gone: list[Cursor] = field(default_factory=list)  # of the listed families, and no file holds their bytes
     doubts: list[str] = field(default_factory=list)  # warnings, where the files do not show what happened
 
+    def unmatched(self, files: Iterable[File]) -> list[File]:
+        parts = self.resumed, self.shorter, self.left_out, self.backups
+        return [file for file in files if not any(file in part for part in parts)]
+
 
 def match(cursors: Mapping[str, Sequence[Cursor]], files: Mapping[str, Sequence[File]]) -> Match:
     """Both go by family, and an original comes before its copies. One that `files` lacks has not changed.
@@ -43,6 +49,15 @@ def match(cursors: Mapping[str, Sequence[Cursor]], files: Mapping[str, Sequence[
     way that no cursor can go on from.
     """
     return _Matcher(cursors, files).run()
+
+
+def refuse_superseded(unread: Iterable[File], has_rows: Callable[[File], bool]) -> None:
+    """Raise if one of these files holds all the rows of another, and more. Sorted, the two are neighbours."""
+    for first, second in pairwise(sorted(unread, key=lambda file: (file.head, file.stamp.size))):
+        if second.head.startswith(first.head) and first.stamp.size != second.stamp.size:
+            for part, whole in (first, second), (second, first):  # the longer may be packed
+                if part.begins(whole) and part.is_distinctive() and not whole.begins(part) and has_rows(part):
+                    raise _superseded(part, whole)
 
 
 class _Heads:
@@ -77,24 +92,20 @@ class _Matcher:
         for file in everything:
             if (cursor := unchanged.get(file.stamp)) and self._is_free(cursor):
                 self._resume(file, cursor)
-        changed = set(self._unmatched(everything))
+        changed = set(self.found.unmatched(everything))
         for name, family in self.files.items():
-            if self._unmatched(family) and (len(family) > 1 or self.cursors.get(name)):
+            if self.found.unmatched(family) and (len(family) > 1 or self.cursors.get(name)):
                 self._match_family(self.cursors.get(name, ()), family)
         listed = [cursor for name in self.files for cursor in self.cursors.get(name, ())]
         if self.all:
             long_gone = (each for each in self.all if each.gone)
             vanished = {id(each) for each in [*listed, *long_gone] if self._is_free(each)}
-            for file in self._unmatched(everything):
+            for file in self.found.unmatched(everything):
                 self._match_moved(file, vanished)
             for file in changed.intersection(self.found.resumed):
                 self._check_for_join(file, self.found.resumed[file])
         self.found.gone = [cursor for cursor in listed if self._is_free(cursor) and not self._is_kept(cursor)]
         return self.found
-
-    def _unmatched(self, files: Iterable[File]) -> list[File]:
-        parts = self.found.resumed, self.found.shorter, self.found.left_out, self.found.backups
-        return [file for file in files if not any(file in part for part in parts)]
 
     def _is_free(self, cursor: Cursor) -> bool:
         return id(cursor) not in self.holders
@@ -110,14 +121,14 @@ class _Matcher:
     # Within a family
 
     def _match_family(self, cursors: Sequence[Cursor], family: Sequence[File]) -> None:
-        heads, changed = _Heads(cursors), self._unmatched(family)
+        heads, changed = _Heads(cursors), self.found.unmatched(family)
         self._leave_out_beginnings(family, changed, heads, cursors)
-        for file in self._unmatched(family):
+        for file in self.found.unmatched(family):
             self._match_distinctive(file, [each for each in heads.like(file.head) if each.continues_in(file)])
         self._match_short(cursors, family)
-        for file in self._unmatched(family):
+        for file in self.found.unmatched(family):
             self._match_short_backup(file, heads.like(file.head))
-        for file in self._unmatched(family):
+        for file in self.found.unmatched(family):
             for cursor in filter(self._is_free, reversed(cursors)):
                 if self._is_shorter(file, cursor):
                     self.found.shorter[file], self.holders[id(cursor)] = cursor, file
@@ -188,9 +199,7 @@ class _Matcher:
             wholes = (each for each in rivals if each is not file and each not in self.found.left_out)
             whole = next((each for each in wholes if is_copy(file, each)), None)
             if whole and file.head and (file.is_sibling or whole.is_sibling):
-                self.found.doubts.append(
-                    f"{file.name} is left out for now: {whole.name} begins with all its lines"
-                )
+                self.found.doubts.append(_left_out_for_now(file, whole))
             if whole or (file.original and not file.stamp.size):
                 self.found.left_out[file] = whole
                 self.holders.pop(id(self.found.resumed.pop(file, None)), None)
@@ -222,7 +231,7 @@ class _Matcher:
         longest_first = sorted(
             filter(self._is_free, cursors), key=lambda each: (-each.extent, -each.modified)
         )
-        unmatched = self._unmatched(family)
+        unmatched = self.found.unmatched(family)
         for fits in evidence:
             for cursor in filter(self._is_free, longest_first):
                 file = next(
@@ -282,13 +291,42 @@ class _Matcher:
             is_vanished = id(cursor) in vanished and self._is_free(cursor)
             is_same = self._is_free(cursor) and file.has_inode_of(cursor)
             is_twin = is_vanished and not cursor.gone and _base_name(file.name) == _base_name(cursor.name)
-            if not (is_same or is_twin or file.is_distinctive(cursor.extent)):
+            if not cursor.rows or not (is_same or is_twin or file.is_distinctive(cursor.extent)):
                 continue
-            if cursor.rows and cursor.continues_in(file):
-                if is_same or is_vanished:
+            relation = cursor.relation(file)
+            if relation not in (Relation.CONTINUES, Relation.SHORTER):
+                continue
+            counted = None if is_same or is_vanished else self._file_of(cursor, file.opener)
+            if relation is Relation.CONTINUES:
+                if counted is None:
                     return self._resume(file, cursor)
                 self._check_for_join(file, cursor)
+            if counted and self._repeats(file, counted, cursor):
+                break
         return None
+
+    def _file_of(self, cursor: Cursor, opener: Opener) -> File | None:
+        """Its family may not be listed, as it has not changed or is no input of this run."""
+        stamp = Stamp(cursor.inode, cursor.read_size or 0, cursor.modified)
+        file = self.holders.get(id(cursor)) or File(cursor.name, stamp, opener=opener)
+        try:
+            file.look()
+        except FileNotFoundError:
+            return None
+        return file
+
+    def _repeats(self, file: File, counted: File, cursor: Cursor) -> bool:
+        """Whether it holds only what a counted file does. A part waits; all of that and more is refused."""
+        if not file.begins(counted):
+            # A JSON array's cursor stops before the closing bracket, which a longer array has elsewhere.
+            is_finished = counted.read(cursor.offset, KEPT).strip() in (b"", b"]")
+            if counted.begins(file, cursor.offset) and (is_finished or counted.begins(file)):
+                raise _superseded(counted, file)
+            return False
+        if not counted.begins(file):
+            self.found.left_out[file] = counted
+            self.found.doubts.append(_left_out_for_now(file, counted))
+        return True
 
     def _check_for_join(self, file: File, first: Cursor) -> None:
         """Refuse a file in which the rows of one counted file are followed by those of another."""
@@ -351,6 +389,17 @@ def _is_it_a_copy(part: File, whole: File, how_often: str) -> str:
     return (
         f"cannot tell whether {part.name} is a copy of the first lines of {whole.name}, as they are so few; "
         f"they count {how_often}"
+    )
+
+
+def _left_out_for_now(part: File, whole: File) -> str:
+    return f"{part.name} is left out for now: {whole.name} begins with all its lines"
+
+
+def _superseded(part: File, whole: File) -> UserError:
+    return UserError(
+        f"{whole.name} begins with all the rows of {part.name}, so they would count twice; "
+        f"delete {part.name} or move it elsewhere, or keep only new rows in {whole.name}"
     )
 
 

@@ -17,13 +17,13 @@ from streamprf.sources.files.content import File
 from streamprf.sources.files.cursor import Cursor
 from streamprf.sources.files.family import Family
 from streamprf.sources.files.listing import Folders, files_of, original_of
-from streamprf.sources.files.matching import Match, match
+from streamprf.sources.files.matching import Match, match, refuse_superseded
 from streamprf.sources.files.names import is_likely, is_waiting, originals, parse_name, reading_order
 from streamprf.sources.files.order import oldest_first
 from streamprf.sources.files.patterns import Look, Pattern
 from streamprf.sources.files.positions import Positions
 from streamprf.sources.files.ranges import ranges_of
-from streamprf.sources.files.reader import FileReader
+from streamprf.sources.files.reader import FileReader, peek
 from streamprf.sources.files.streams import Stamp, stamp_of
 from streamprf.sources.files.watching import AWAKE, FolderWatch, Roster
 from streamprf.state.format import Mark, PackedLogs, SavedLog
@@ -220,13 +220,15 @@ class FileSource(Source):
     def _match(self, changed: list[Family], members: dict[str, Members], folders: Folders) -> bool:
         try:
             files = {each.path: self._files(each, members[each.path], folders) for each in changed}
+            listed = list(chain.from_iterable(files.values()))
             try:
                 found = match({path: each.cursors() for path, each in self._families.items()}, files)
+                refuse_superseded(found.unmatched(each for each in listed if each.is_input), self._has_rows)
             except UserError:
                 if self._stands_still(changed, members, files):
                     raise
                 return False
-            for file in chain.from_iterable(files.values()):
+            for file in listed:
                 if file not in found.resumed:
                     file.look()
             if not self._stands_still(changed, members, files):
@@ -235,6 +237,10 @@ class FileSource(Source):
         except FileNotFoundError:
             return False
         return True
+
+    def _has_rows(self, file: File) -> bool:
+        """A preamble alone is the beginning of many files."""
+        return peek(Cursor(file.name), self.rules).rows > 0
 
     def _gather(self) -> dict[str, Members]:
         """The inputs by the path of their family, in the order to read them."""
