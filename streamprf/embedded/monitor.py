@@ -1,3 +1,3 @@
-"""Pickles of release 1 name the class here."""
+"""Older pickles name the class here."""
 
 from streamprf.monitor.monitor import Monitor as Monitor

@@ -1,4 +1,11 @@
-"""All that `streamprf run` does between reading and writing, in the user's own process."""
+"""All that `streamprf run` does between reading and writing, in the user's own process.
+
+>>> monitor = Monitor(windows=["all", 2], every=3, on_snapshot=lambda lines: print(lines[1]["recall"]))
+>>> monitor.update_many([1, 1, 1], [0, 1, 1])
+1.0
+>>> monitor.counter_of("all").fn
+1
+"""
 
 from __future__ import annotations
 
@@ -6,28 +13,36 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
+from datetime import timedelta
 from typing import Any, Literal, Self
 
 from streamprf import timing
+from streamprf.aggregates.aggregates import CountersByWindow
 from streamprf.aggregates.lines import Line
-from streamprf.aggregates.plan import ALL, WHOLE
+from streamprf.aggregates.plan import Plan, WindowSpec
 from streamprf.config.config import Config, from_keywords
+from streamprf.config.schema import KEYS
 from streamprf.counters.labels import Label
+from streamprf.counters.report import Report
+from streamprf.counters.threshold import ThresholdCounter
 from streamprf.counters.warning import warn
 from streamprf.join.ledger import LABEL, PREDICTION
-from streamprf.monitor import batches, storing
+from streamprf.monitor import batches, reading, storing
 from streamprf.monitor.arguments import Arguments
 from streamprf.monitor.delivery import TICK, Delivery, OnAlert, OnSnapshot
 from streamprf.monitor.intake import Intake
 from streamprf.monitor.witness import Witness
+from streamprf.state.document import StrPath
 from streamprf.state.format import Shard
 from streamprf.stream.stream import Stream
-from streamprf.text import quote, suggest
+from streamprf.text import quote
 from streamprf.timing import Instant
 
 Values = Mapping[str, Any]
+Names = str | Collection[str]
+Duration = str | timedelta
 Score = float | tuple[float | None, float | None]  # a pair is the champion's and the challenger's
 
 
@@ -35,25 +50,53 @@ class Monitor:
     """Windows, groups, snapshots, late labels and alerts for events that you hand over. See docs/monitor.md.
 
     The keywords are a config's keys, without those about reading logs.
-
-    >>> monitor = Monitor(windows=["all", 2], every=3, on_snapshot=lambda lines: print(lines[1]["recall"]))
-    >>> monitor.update_many([1, 1, 1], [0, 1, 1])
-    1.0
-    >>> monitor.counter_of("all").fn
-    1
     """
+
+    __module__ = "streamprf"  # pickles name it so, wherever this file may move
 
     shard_origin: Any = None  # the saves that `merge_files` made this from; not public
 
     def __init__(
-        self, *, on_snapshot: OnSnapshot | None = None, on_alert: OnAlert | None = None, **settings: Any
+        self,
+        *,
+        task: str | None = None,
+        windows: Any = None,
+        group_by: Names | None = None,
+        every: int | Duration | None = None,
+        lateness: Duration | None = None,
+        calendar_timezone: str | None = None,
+        pos_label: Label | None = None,
+        labels: Collection[Label] | None = None,
+        relabel: Values | None = None,
+        ignore_case: bool | None = None,
+        score_of: str | None = None,
+        threshold: float | Mapping[Any, float] | None = None,
+        thresholds: Collection[float] | str | None = None,
+        average: str | None = None,
+        betas: float | Collection[float] | None = None,
+        metrics: Names | None = None,
+        zero_division: float | str | None = None,
+        truth: Values | None = None,
+        challenger: Values | None = None,
+        input: Values | None = None,
+        limits: Values | None = None,
+        alerts: Values | Collection[Values] | None = None,
+        outputs: StrPath | Collection[StrPath] | None = None,
+        state: StrPath | None = None,
+        shard: str | None = None,
+        prometheus: int | str | None = None,
+        notify: str | Values | Collection[str | Values] | None = None,
+        on_snapshot: OnSnapshot | None = None,
+        on_alert: OnAlert | None = None,
+        **more: Any,  # such as the key of a sink that is not spelt out here
     ) -> None:
-        self._open(from_keywords(settings), on_snapshot, on_alert)
+        given = {key: value for key, value in locals().items() if key in KEYS and value is not None}
+        self._open(from_keywords(given | more), on_snapshot, on_alert)
 
     @classmethod
     def from_yaml(
         cls,
-        path: str | os.PathLike[str],
+        path: StrPath,
         *,
         on_snapshot: OnSnapshot | None = None,
         on_alert: OnAlert | None = None,
@@ -164,15 +207,34 @@ class Monitor:
         with self._counted():
             return self._as_if_ended().preview()
 
-    def counter_of(self, window: str = "all", group: Values | None = None) -> Any:
-        """A copy of one window's counts as a library counter, for the whole stream or for one group."""
-        values = WHOLE if group is None or not len(group) else self._read.group(group)
+    def counter_of(self, window: Any = "all", group: Values | None = None) -> Any:
+        """A copy of one window's counts as a library counter, for the whole stream or the matching groups."""
         with self._counted():
-            plan = self._core.plan
-            if window not in (names := dict.fromkeys(each.name for each in (ALL, *plan.windows))):
-                raise ValueError(f"window={quote(window)} is no window's name; {suggest(str(window), names)}")
-            counters = self._as_if_ended().preview_counters()
-            return counters[window].get(values or WHOLE, plan.counter()).copy()
+            return reading.counter(*self._selection(window, group))
+
+    def sweep_of(self, window: Any = "all", group: Values | None = None) -> ThresholdCounter:
+        """A copy of the scores of the events that `counter_of` gives."""
+        with self._counted():
+            return reading.sweep(*self._selection(window, group))
+
+    def __repr__(self) -> str:
+        return self._table().text()
+
+    def _repr_html_(self) -> str:
+        return self._table().html()
+
+    def _selection(
+        self, window: Any, group: Any
+    ) -> tuple[Plan, CountersByWindow, WindowSpec, reading.Wanted]:
+        plan = self._config.plan
+        found, wanted = reading.window_of(plan, window), reading.wanted_of(plan, self._read, group)
+        return plan, self._as_if_ended().preview_counters(), found, wanted
+
+    def _table(self) -> Report:
+        try:
+            return reading.table(self._config.plan, self.snapshot())
+        except Exception as error:  # debuggers and tracebacks print a monitor in any condition
+            return Report("Monitor: no lines to show", [[str(error)]])
 
     # Ending
 
@@ -258,11 +320,6 @@ class Monitor:
     def __setstate__(self, state: tuple[str, Any]) -> None:
         self._restore(storing.from_text(state[0]))
         self.shard_origin = state[1]
-
-    def __repr__(self) -> str:
-        with self._counted():
-            windows = ", ".join(each.name for each in self._core.plan.windows)
-            return f"<Monitor of {windows}: {self._core.counts.size:,} events>"
 
     def _restore(self, shard: Shard) -> None:
         self._open(storing.config_of(shard))

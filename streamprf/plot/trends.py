@@ -1,6 +1,6 @@
 """The figure of a run's snapshots."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,13 +16,15 @@ from streamprf.text import shorten
 _MOST_ENTRIES = 18
 
 
-def history(snapshots: Iterable[Mapping[str, Any]]) -> Figure:
+def history(snapshots: Iterable[Mapping[str, Any] | list[dict[str, Any]]]) -> Figure:
     """Precision, recall, F-beta and optional measures over time, from lines of `streamprf run` as dicts.
+
+    An entry may also be a list of lines, as a `Monitor` hands to `on_snapshot`.
 
     >>> line = {"events": 50, "window": "all", "precision": 0.8, "recall": 0.5, "f1": 0.62}
     >>> figure = history([line, {**line, "events": 100}])
     """
-    timeline = Timeline(snapshots)
+    timeline = Timeline(_lines(snapshots))
     if not timeline.snapshots:
         figure = canvas.new_figure(9, 2.5)
         figure.add_subplot().set_axis_off()
@@ -37,6 +39,11 @@ def history(snapshots: Iterable[Mapping[str, Any]]) -> Figure:
     along = " over time" if len(timeline.snapshots) > 1 else ""
     canvas.banner(figure, _subject(timeline) + along, _summary(timeline))
     return lettering.keep_literal(figure)
+
+
+def _lines(entries: Iterable[Any]) -> Iterator[Any]:
+    for entry in entries:
+        yield from entry if isinstance(entry, list) else [entry]
 
 
 def _say_verdict(ax: Axes, timeline: Timeline, gain: str) -> None:
