@@ -1,6 +1,6 @@
 """What the join remembers of each id: a slot in a set of columns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -33,8 +33,8 @@ class Ledger:
     def __init__(self) -> None:
         self.newest: int | None = None  # the latest time of a prediction
         self.labelled: int | None = None  # that of the newest one that has got its label
-        self.changed: list[Array] | None = None  # slots that the join's file has yet to take, if there is one
-        self.forgotten: list[str] = []
+        self.changed: list[Array] | None = None  # the slots changed since the last commit, once a state asks
+        self.forgotten: list[Any] = []  # and the ids let go since then, as Arrow arrays
         self._ids, self._held, self._arrived = Ids(), 0, 0
         self._columns = {name: np.zeros(1024, _KINDS[name]) for name in ("status", "since")}
         self._values: dict[str, dict[Any, int]] = {}  # the code of each label and group
@@ -168,8 +168,8 @@ class Ledger:
     def forget(self, slots: Array) -> None:
         self._held -= int(np.count_nonzero(self.column("status")[slots]))
         self.column("status")[slots] = FREE
-        if self.changed is not None:
-            self.forgotten += self._ids.take(slots).to_pylist()
+        if self.changed is not None and len(slots):
+            self.forgotten.append(self._ids.take(slots))
         if len(self._ids) > 3 * self._held + 1024:
             self._compact()
 
@@ -179,20 +179,35 @@ class Ledger:
     def ids(self, slots: Array) -> Any:
         return self._ids.take(slots)
 
+    def forget_ids(self, ids: Any) -> None:
+        self.forget(np.unique(self.slots_for(ids)[0]))
+
+    def note_changes(self) -> None:
+        """All is committed: from here on, keep note of what changes."""
+        self.changed, self.forgotten = [], []
+
+    def changed_slots(self) -> Array:
+        """Those that are held, and have changed since `note_changes`."""
+        slots = np.unique(np.concatenate([np.zeros(0, np.int64), *(self.changed or ())]))
+        held: Array = slots[self.column("status")[slots] != FREE]
+        return held
+
     def export(self, slots: Array) -> dict[str, Any]:
-        """Some slots as plain lists, for `restore`."""
-        part: dict[str, Any] = {"ids": self._ids.take(slots).to_pylist()}
+        """The ids and the columns of some slots, for `restore`."""
+        part: dict[str, Any] = {"ids": self._ids.take(slots)}
         for name, column in self._columns.items():
             if name in _CODED:
                 coded = self._decode(name, slots)
-                part[name] = {"values": list(coded.values), "codes": coded.codes.tolist()}
+                part[name] = {"values": list(coded.values), "codes": coded.codes}
             else:
-                part[name] = column[slots].tolist()
+                part[name] = column[slots]
         return part
 
-    def restore(self, part: dict[str, Any], forgotten: list[str]) -> None:
-        self.forget(np.unique(self.slots_for(pa.array(forgotten, pa.string()))[0]))
-        slots, _ = self.slots_for(pa.array(part.pop("ids"), pa.string()))
+    def restore(self, part: dict[str, Any], forgotten: Sequence[str] = ()) -> None:
+        """Let go of some ids, then take what `export` gave, as arrays or as lists."""
+        self.forget_ids(pa.array(forgotten, pa.string()))
+        ids = part.pop("ids")
+        slots, _ = self.slots_for(pa.array(ids, pa.string()) if isinstance(ids, list) else ids)
         self._held += int(np.count_nonzero(self.column("status")[slots] == FREE))
         for name in {*_BLANKS, "counted_by"} & self._columns.keys():
             self.column(name)[slots] = _BLANKS.get(name, 0)
@@ -203,7 +218,7 @@ class Ledger:
                     name, Coded(list(map(frozen, saved["values"])), np.array(saved["codes"], np.intp))
                 )
             self.column(name)[slots] = saved
-        self._arrived = max([self._arrived, *part.get("arrival", ())])
+        self._arrived = int(np.max(part.get("arrival", ()), initial=self._arrived))
 
     def _touch(self, slots: Array) -> None:
         if self.changed is not None and len(slots):

@@ -1,16 +1,15 @@
 """A `Monitor` as a shard, and the sum of two."""
 
-import json
 from dataclasses import replace
 
 import msgspec
 
-from streamprf.aggregates import saved as saved_counts
 from streamprf.aggregates.aggregates import Aggregates
 from streamprf.config.config import Config, from_keywords
+from streamprf.join import saved as saved_join
 from streamprf.runner import resume
 from streamprf.state import document
-from streamprf.state.format import Document, Progress, SavedMonitor, SavedRun, Shard
+from streamprf.state.format import Document, Progress, SavedMonitor, Shard
 from streamprf.stream.stream import Stream
 from streamprf.text import quote
 
@@ -21,11 +20,8 @@ def to_shard(config: Config, core: Stream, refusal: str | None) -> Shard:
     shard.monitor = SavedMonitor(**resume.progress_of(core), keywords=config.keywords, refusal=refusal)
     if core.join:
         ledger = core.join.ledger
-        shard.monitor.waiting, shard.monitor.join_time = (
-            json.dumps(ledger.export(ledger.held())),
-            ledger.newest,
-        )
-        shard.monitor.labelled_time = ledger.labelled
+        shard.monitor.waiting = saved_join.to_json(ledger)
+        shard.monitor.join_time, shard.monitor.labelled_time = ledger.newest, ledger.labelled
     return msgspec.convert(msgspec.to_builtins(shard), Shard)
 
 
@@ -35,12 +31,8 @@ def config_of(shard: Shard) -> Config:
 
 def restore(shard: Shard, core: Stream) -> str | None:
     """Fill a new monitor that has the shard's config. Gives the refusal that was saved with it, if any."""
-    saved = msgspec.convert(shard.monitor, SavedMonitor)
-    resume.restore(core, saved_counts.decode(msgspec.convert(shard.run, SavedRun).counts, core.plan), saved)
-    if core.join and saved.waiting:
-        core.join.ledger.restore(json.loads(saved.waiting), [])
-        core.join.ledger.newest, core.join.ledger.labelled = saved.join_time, saved.labelled_time
-    return saved.refusal
+    resume.fill(core, shard)
+    return msgspec.convert(shard.monitor, SavedMonitor).refusal
 
 
 def to_text(shard: Shard) -> str:

@@ -40,7 +40,11 @@ class JoinFile:
         ledger, span = self._ledger, self._span
         if not (anew or ledger.changed or ledger.forgotten):
             return replace(span, newest=ledger.newest, labelled=ledger.labelled)
-        first, rows, forgotten = span.first, span.rows, ledger.forgotten
+        first, rows, forgotten = (
+            span.first,
+            span.rows,
+            [each for ids in ledger.forgotten for each in ids.to_pylist()],
+        )
         slots = np.unique(np.concatenate([np.zeros(0, np.int64), *(ledger.changed or ())]))
         slots = slots[ledger.column("status")[slots] != FREE]
         if (
@@ -52,8 +56,11 @@ class JoinFile:
             connection.execute("delete from entries where number >= ?", (number,))
             for start in range(0, max(len(slots), 1), _ENTRY_ROWS):
                 part = ledger.export(slots[start : start + _ENTRY_ROWS])
+                part["ids"] = part["ids"].to_pylist()
                 entry = {"shard": self._shard, "forgotten": [] if start else forgotten, "held": part}
-                data = zlib.compress(json.dumps(entry, separators=(",", ":")).encode(), 1)
+                data = zlib.compress(
+                    json.dumps(entry, separators=(",", ":"), default=np.ndarray.tolist).encode(), 1
+                )
                 connection.execute("insert into entries values (?, ?)", (number, data))
                 number += 1
         ledger.changed, ledger.forgotten = [], []

@@ -1,22 +1,28 @@
 """A monitor to and from its state, and the reasons to refuse a state."""
 
+import json
 import os
+import sys
 from typing import Any, NamedTuple
 
 import msgspec
 
 from streamprf.aggregates import saved as saved_counts
 from streamprf.aggregates.aggregates import Aggregates, sweep_is_whole
-from streamprf.aggregates.plan import ALL, Plan
-from streamprf.config.config import Config
+from streamprf.aggregates.clock import StreamClock
+from streamprf.aggregates.plan import ALL, Limits, Plan
+from streamprf.config.config import Config, from_keywords
 from streamprf.config.counting import counted_metrics
 from streamprf.errors import REPLACES_OUTPUTS, UserError
+from streamprf.join import saved as saved_join
+from streamprf.join.pairing import Join, JoinRules
 from streamprf.measures.table import SWEEP_KEYS
 from streamprf.state import codec, document, shards
-from streamprf.state.format import Checkpoint, Mark, Progress, SavedRun, Shard
+from streamprf.state.format import Checkpoint, Mark, Progress, SavedMonitor, SavedRun, Shard
 from streamprf.state.shards import Found
 from streamprf.stream.stream import Stream
 from streamprf.text import quote
+from streamprf.timing import Clock
 
 MIGRATABLE = ("windows", "group_by", "every", "calendar_timezone", "lateness", "metrics")
 
@@ -102,6 +108,45 @@ def check_scores(path: str, config: Config, counts: Aggregates, checkpoint: Chec
             f"{path} was counted without the scores that a rule under alerts needs; "
             f"leave that out, or {_NEW_STATE}"
         )
+
+
+def stream_of(found: Found) -> Stream:
+    """The shard of a run or of a saved `Monitor`, with its waiting ids, to be read or merged.
+
+    A run's alerts and clock are in its checkpoint and not in its shard, so they start afresh.
+    """
+    run = saved_run(found)
+    with document.blaming(found.place):
+        plan, most = Plan.of(run.plan), sys.maxsize  # each shard has kept to its own limits
+        join = Join(_join_rules(found.shard, run), most) if plan.joined else None
+        stream = Stream(plan, Limits(groups=most, classes=most, steps=most), StreamClock(Clock()), join)
+        fill(stream, found.shard)
+    return stream
+
+
+def fill(stream: Stream, shard: Shard) -> None:
+    """Give a new stream all that a shard holds."""
+    monitor = None if shard.monitor is None else msgspec.convert(shard.monitor, SavedMonitor)
+    counts = saved_counts.decode(msgspec.convert(shard.run, SavedRun).counts, stream.plan)
+    restore(stream, counts, monitor or Progress())
+    if stream.join and shard.join:
+        saved_join.restore(stream.join.ledger, shard.join)
+    elif stream.join and monitor and monitor.waiting:
+        ledger = stream.join.ledger
+        ledger.restore(json.loads(monitor.waiting))
+        ledger.newest, ledger.labelled = monitor.join_time, monitor.labelled_time
+
+
+def _join_rules(shard: Shard, run: SavedRun) -> JoinRules:
+    """From the saved settings, through the same reading as any config."""
+    if shard.monitor is not None:
+        return from_keywords(shard.monitor["keywords"]).join
+    counting = run.counting
+    truth = {key: counting.get(f"truth.{key}") for key in ("wait", "default", "duplicates", "for_each")}
+    keywords = {key: counting.get(key) for key in ("task", "pos_label", "labels", "ignore_case", "group_by")}
+    return from_keywords(
+        keywords | {"truth": truth | {"time": bool(counting.get("truth.time")) or None}}
+    ).join
 
 
 def restore(stream: Stream, counts: Aggregates, was: Progress) -> None:

@@ -17,6 +17,7 @@ from streamprf.errors import REPLACES_OUTPUTS, UserError
 from streamprf.state.changes import Change, fold, plain
 from streamprf.state.format import FORMAT, VERSION, Document
 from streamprf.state.format import Shard as Shard  # released pickles of merged counters name it here
+from streamprf.state.released import join_file
 
 StrPath = str | os.PathLike[str]
 
@@ -97,7 +98,12 @@ def _commit(line: str, previous: int) -> tuple[str, int] | None:
 
 
 def read(path: StrPath) -> Document:
-    return from_text(Path(path).read_bytes(), str(path))
+    found = from_text(Path(path).read_bytes(), str(path))
+    with blaming(str(path)):
+        shard = found.shards[0]
+        if found.checkpoint is not None and shard.run["plan"].get("joined"):
+            shard.join = join_file.read(path, shard.name, found.checkpoint)
+    return found
 
 
 @contextmanager

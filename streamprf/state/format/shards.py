@@ -53,6 +53,24 @@ class SavedMetric(Struct):
     skipped: Annotated[int, Meta(ge=0)]
 
 
+# The join's ids
+
+
+class IdBlock(Struct, omit_defaults=True):
+    """One of `held`, `forgotten` and `released`. The first two are Arrow IPC streams."""
+
+    held: bytes = b""  # "ids", and the ledger's columns
+    values: dict[str, list[Any]] = {}  # what the codes stand for, in the columns of labels and groups
+    forgotten: bytes = b""  # "ids"
+    released: bytes = b""  # an entry of a released join file
+
+
+class SavedJoin(Struct, omit_defaults=True):
+    blocks: list[IdBlock] = []  # the last one that names an id decides
+    newest: int | None = None  # the latest time of a prediction
+    labelled: int | None = None  # that of the newest one that has got its label
+
+
 # The document
 
 
@@ -66,6 +84,7 @@ class Shard(Struct, omit_defaults=True):
     run: Any = None  # a `SavedRun`; `content` is then its lifetime counter
     monitor: Any = None  # a `SavedMonitor`
     metric: SavedMetric | None = None
+    join: SavedJoin | None = None  # of a run; a saved `Monitor` has its ids in `monitor`
 
 
 class Document(Struct, omit_defaults=True):
