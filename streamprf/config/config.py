@@ -14,7 +14,7 @@ from streamprf.config.counting import counting_settings
 from streamprf.config.nodes import Setting
 from streamprf.config.planning import make_plan
 from streamprf.config.reading import Side
-from streamprf.config.schema import KEYS, READING, SECRET, SECTIONS, Settings, Truth
+from streamprf.config.schema import KEYS, READING, SECRET, SECTIONS, SINK_KEYS, Settings, Truth
 from streamprf.config.secrets import Secret, require_variables
 from streamprf.decode.rules import Rules
 from streamprf.decode.values.column import Bad
@@ -45,7 +45,7 @@ class Config:
     outputs: list[str]
     state: str | None
     shard: str | None
-    prometheus: tuple[str, int] | None
+    sinks: dict[str, Any]  # the value of each of `schema.SinkKeys` that is set
     webhooks: tuple[notify.Webhook, ...]
     counting: dict[str, Any]  # the settings that change what a count means; part of the state's format
     keywords: dict[str, Any]  # what `from_keywords` needs to count and report alike, as JSON's types
@@ -140,7 +140,7 @@ def _from_keyword(key: str, value: Any) -> Override:
 
 def _config(file: str | None, root: Setting, *, reads_logs: bool) -> Config:
     settings: Settings = values.read(root, Settings, _DOTTED)
-    require_variables([*settings.notify, *settings.input.kafka.values()])
+    require_variables([*(settings.notify or ()), *settings.input.kafka.values()])
     for name, value in settings.input.kafka.items():
         if (fixed := FIXED.get(name)) and value.reveal().lower() != fixed:
             value.fail(f"it is always {fixed}, so that each message counts once; leave it out")
@@ -178,8 +178,8 @@ def _config(file: str | None, root: Setting, *, reads_logs: bool) -> Config:
         outputs=(["-"] if reads_logs else []) if settings.outputs is None else settings.outputs,
         state=settings.state,
         shard=settings.shard,
-        prometheus=settings.prometheus,
-        webhooks=notify.webhooks(settings.notify),
+        sinks={key: value for key in SINK_KEYS if (value := getattr(settings, key)) not in (None, [])},
+        webhooks=notify.webhooks(settings.notify or ()),
         counting=counting_settings(settings, plan, rules, truth),
         keywords=_keywords(settings, {key for key in top if top[key].is_set}),
     )
@@ -214,7 +214,7 @@ def _check_for_late_labels(settings: Settings, plan: Plan, place: Setting) -> No
 
 def _keywords(settings: Settings, named: set[str]) -> dict[str, Any]:
     """A key that is named with its default value stays, since that may settle a doubt."""
-    left_out = (*READING, *SECRET, "input", "outputs", "state", "shard", "prometheus")
+    left_out = (*READING, *SECRET, *SINK_KEYS, "input", "state", "shard")
     found = {key: to_builtins(getattr(settings, key)) for key in KEYS if key in named and key not in left_out}
     if settings.thresholds == []:
         found["thresholds"] = "default"

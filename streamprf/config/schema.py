@@ -85,7 +85,18 @@ class Alert(Section, frozen=True):
     drop: v.Drop | None = None
 
 
-class Settings(Section, frozen=True):
+class SinkKeys(Section, frozen=True):
+    """The registry of sinks, in the order of delivery. `streamprf/sinks/KEY.py` opens each key that is set.
+
+    A copy of a monitor, a pickle and a saved monitor hold none of these keys.
+    """
+
+    outputs: list[v.Output] | None = None
+    notify: list[v.Notify] | None = None
+    prometheus: v.Address | None = None
+
+
+class Settings(SinkKeys, frozen=True):
     input: Input = Input()
     columns: Columns = Columns()
     truth: Truth | None = None
@@ -109,22 +120,24 @@ class Settings(Section, frozen=True):
     every: v.Every | None = None
     calendar_timezone: v.Zone | None = None
     lateness: v.DurationOrZero | None = None
-    outputs: list[v.Output] | None = None
     state: v.File | None = None
     shard: str | None = None
     alerts: list[Alert] = field(default_factory=list)
-    prometheus: v.Address | None = None
-    notify: list[v.Notify] = field(default_factory=list)
 
 
 KEYS = Settings.__struct_encode_fields__
+SINK_KEYS = SinkKeys.__struct_encode_fields__
 SECTIONS = {
     key.encode_name: kind.__struct_encode_fields__
     for key in structs.fields(Settings)
     if isinstance(kind := v.without_none(key.type), type) and issubclass(kind, Struct)
 }
 # No message cites what these keys hold, and nothing saves it.
-SECRET = ("notify", "input.kafka")
+SECRET = (
+    "notify",
+    "input.kafka",
+    *(key.name for key in structs.fields(SinkKeys) if v.without_none(key.type) == v.Secret),
+)
 # Keys about reading logs, which a `Monitor` has no use for. It does reject events, as a run rejects rows.
 READING = (
     *(f"input.{key}" for key in SECTIONS["input"] if key != "max_rejected"),

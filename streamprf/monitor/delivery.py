@@ -2,13 +2,12 @@
 
 import atexit
 import logging
-import os
 import threading
 import time
 import weakref
 from collections import deque
 from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Any
 
@@ -17,8 +16,8 @@ from streamprf.alerts.events import AlertEvent
 from streamprf.config.config import Config
 from streamprf.counters.warning import warn
 from streamprf.errors import UserError
+from streamprf.monitor import forks
 from streamprf.runner.commit import Committer
-from streamprf.runner.displays import Displays
 from streamprf.sinks.formats import alert_record
 from streamprf.sinks.terminal import Terminal
 from streamprf.stream.outputs import Snapshot
@@ -59,15 +58,15 @@ class Delivery:
         with ExitStack() as stack:
             self._committer = Committer(config, self.messages, Clock(), stack)
             self.core = self._committer.stream
-            self._displays = stack.enter_context(closing(Displays(config, self.core, self.messages)))
-            self._displays.publish()
+            self._committer.pacer.show_status()
             self._stack = stack.pop_all()
         self._release = weakref.finalize(self, _discard, self._stack, self.messages)
         self._release.atexit = False  # the last commit comes first; see `keep_ticking`
         self._has_state, self._calls = bool(config.state), deque[Callable[[], object]]()
-        self.attempt = partial(_attempt, os.getpid())
+        self._owns_something = bool(config.state or config.sinks)
+        self._at_exit: Callable[[], None] | None = None
         self.changed = False  # since the last commit
-        self.is_live = bool(config.state or config.prometheus or config.webhooks)
+        self.is_live = self._committer.is_live
         self.next_tick = (
             time.monotonic() + TICK if self.is_live or self.core.judges_between_snapshots else None
         )
@@ -90,7 +89,7 @@ class Delivery:
             self.changed = False
         else:
             self._committer.settle()
-        self._displays.publish()
+        self._committer.pacer.show_status()
 
     def call_back(self) -> None:
         """The counting is done by now, so an exception from here loses nothing."""
@@ -121,9 +120,27 @@ class Delivery:
             messages.log_warnings()
 
         threading.Thread(target=repeat, name="streamprf", daemon=True).start()
-        atexit.register(at_exit)
+        self._at_exit = atexit.register(at_exit)
         self._stack.callback(atexit.unregister, at_exit)
         self._stack.callback(stop.set)
+
+    @staticmethod
+    def attempt(commit: Callable[[], None]) -> None:
+        """A commit that no caller waits for."""
+        with suppress(UserError):  # the next update tries again, and raises it
+            commit()
+
+    def refuse_forks(self, disown: Callable[[], None]) -> None:
+        """Until it is closed, call a bound method in each forked child, if there is anything to harm."""
+        if self._owns_something:
+            self._stack.callback(forks.call_in_children(disown))
+
+    def disown(self) -> None:
+        """In a forked child: neither commit nor close anything, not even at exit."""
+        self.is_live = False
+        self._release.detach()
+        if self._at_exit:
+            atexit.unregister(self._at_exit)
 
     def close(self) -> None:
         try:
@@ -139,10 +156,3 @@ def _discard(stack: ExitStack, messages: _Messages) -> None:
     """Release a monitor that was never closed."""
     stack.close()
     messages.log_warnings()
-
-
-def _attempt(process: int, commit: Callable[[], None]) -> None:
-    """A commit that no caller waits for. A forked child must not make it."""
-    if os.getpid() == process:
-        with suppress(UserError):  # the next update tries again, and raises it
-            commit()

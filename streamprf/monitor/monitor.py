@@ -29,7 +29,7 @@ from streamprf.counters.report import Report
 from streamprf.counters.threshold import ThresholdCounter
 from streamprf.counters.warning import warn
 from streamprf.join.ledger import LABEL, PREDICTION
-from streamprf.monitor import batches, reading, storing
+from streamprf.monitor import batches, forks, reading, storing
 from streamprf.monitor.arguments import Arguments
 from streamprf.monitor.delivery import TICK, Delivery, OnAlert, OnSnapshot
 from streamprf.monitor.intake import Intake
@@ -119,8 +119,13 @@ class Monitor:
         self._delivery = delivery = Delivery(config, on_snapshot, on_alert)
         self._core, self._read = delivery.core, Arguments(config, delivery.messages.warn_once)
         self._start_intake()
+        delivery.refuse_forks(self._disown)
         if delivery.is_live:
             delivery.keep_ticking(self._commit)
+
+    def _disown(self) -> None:
+        self._lock = forks.Refusal()  # type: ignore[assignment]
+        self._delivery.disown()
 
     def _start_intake(self, refusal: str | None = None) -> None:
         """For the counts as they now stand. `refusal` is that of a monitor from which they came."""

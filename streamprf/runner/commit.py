@@ -22,10 +22,11 @@ from streamprf.errors import UserError
 from streamprf.join.pairing import Join
 from streamprf.runner import guards, resume
 from streamprf.runner.join_file import JoinFile
-from streamprf.sinks.base import Item
-from streamprf.sinks.opening import open_sinks
+from streamprf.runner.opening import open_sinks
+from streamprf.runner.pacing import Pacer
+from streamprf.sinks.base import Item, Setup
 from streamprf.sinks.terminal import Terminal
-from streamprf.state import document, shards
+from streamprf.state import shards
 from streamprf.state.changes import Unchanging
 from streamprf.state.format import Checkpoint, Document, JoinSpan, Mark, Progress
 from streamprf.state.live import LiveState
@@ -67,9 +68,10 @@ class Committer:
             self._join_file = stack.enter_context(
                 closing(JoinFile(path, self.shard, span, join.ledger, terminal.warn_once))
             )
-        with document.blaming(config.state or ""):
-            sinks = open_sinks(config, self.shard, was.outlets if was else None, terminal)
-        self._sinks = [stack.enter_context(closing(sink)) for sink in sinks]
+        setup = Setup(config, self.shard, was.outlets if was else None, terminal)
+        self._sinks = open_sinks(setup, stack)
+        self.pacer = Pacer(self._sinks, self.stream)
+        self.is_live = bool(config.state) or any(sink.is_live for sink in self._sinks)
         self._deliver(recovering=True)
 
     @property

@@ -1,12 +1,14 @@
 """Nothing of the user's is destroyed: refuse a run whose files collide, and a second run on one state."""
 
 import os
-from collections.abc import Iterator
+import stat
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import combinations, product
 
 from streamprf.config.config import Config
 from streamprf.errors import ConfigError, UserError
+from streamprf.sinks.ownership import mode_for_copies
 from streamprf.sources.files.names import parse_name
 from streamprf.sources.files.patterns import Pattern, is_below
 from streamprf.sources.files.streams import stamp_of
@@ -31,6 +33,36 @@ def same_file(one: str, other: str) -> bool:
     with suppress(OSError):  # either may be missing, or be rotated away meanwhile
         return os.path.isfile(one) and os.path.samefile(one, other)
     return False
+
+
+def private_mode(config: Config) -> int:
+    """The mode for a new file that copies from the logs: it lets nobody read whom a local log shuts out.
+
+    Give it to `os.open`, so that the umask still applies. A log that is not there yet counts as private.
+    """
+    mode, groups = 0o666, _groups_of_new_files(config)
+    for pattern in (each for side in config.sides for each in side.patterns if not each.scheme):
+        logs = _statuses(["/dev/stdin"] if pattern.text == "-" else pattern.files())
+        if not logs and not pattern.is_pipe:
+            return 0o600
+        for log in logs:
+            mode &= mode_for_copies(log, groups)
+    return mode
+
+
+def _statuses(paths: Iterable[str]) -> list[os.stat_result]:
+    found = []
+    for path in paths:
+        with suppress(OSError, ValueError):
+            found.append(os.stat(path))
+    return found
+
+
+def _groups_of_new_files(config: Config) -> set[int]:
+    """A new file gets this process's group, or that of a folder which passes its own on."""
+    paths = filter(None, (config.state, config.rejects))
+    folders = _statuses(os.path.dirname(os.path.realpath(path)) for path in paths)
+    return {each.st_gid if each.st_mode & stat.S_ISGID else os.getegid() for each in folders}
 
 
 def check_inputs(config: Config) -> None:

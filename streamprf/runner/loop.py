@@ -15,7 +15,6 @@ from streamprf.join.ledger import LABEL, PREDICTION
 from streamprf.runner import verdict
 from streamprf.runner.commit import Committer
 from streamprf.runner.diagnostics import Diagnostics, no_time_column, shown, unit
-from streamprf.runner.displays import Displays
 from streamprf.runner.signals import Stop
 from streamprf.runner.survey import Survey, survey
 from streamprf.runner.throttle import Throttle
@@ -74,7 +73,7 @@ class Loop:
         # A resumed follow must go on by the clock before any new event shows that its log has no times.
         seen = timed.diagnostics.seen
         stream.clock.stamping = config.follow and config.plan.needs_time and bool(seen) and "time" not in seen
-        self.displays = stack.enter_context(closing(Displays(config, stream, host.terminal, sources)))
+        self.pacer = self._committer.pacer
         self._streaming = streaming = config.follow or any(source.is_stream for source in sources)
         self._commits = Throttle(0.02, share=0.5)  # once the run has caught up
         self._backlog_commits = Throttle(0.25 if streaming else 1.0, share=0.2)
@@ -132,7 +131,6 @@ class Loop:
         for item in items:
             self._changed = True
             self._committer.stage(item)
-            self.displays.note(item)
             if may_commit and self._committer.staged > _STAGED_BYTES:
                 self.checkpoint()
 
@@ -149,9 +147,10 @@ class Loop:
         ):
             with self._commits.running(), self._backlog_commits.running(), self._settling.running():
                 self._commit()
-        if not self._changed and (status := self.displays.publish()) and self.config.follow:
+        judges = self.config.follow and self.stream.judges_between_snapshots
+        if not self._changed and (status := self.pacer.show_status(is_wanted=judges)) and judges:
             self.stage(self.stream.judge(status), may_commit=False)
-        self.displays.draw()
+        self.pacer.show_activity(self.sources)
 
     def close(self) -> bool:
         """Emit the boundaries that are left, then the closing snapshot. False if a signal came first."""

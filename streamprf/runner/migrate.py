@@ -24,9 +24,8 @@ from streamprf.errors import UserError
 from streamprf.join.pairing import Join
 from streamprf.runner import guards, resume
 from streamprf.runner.join_file import JoinFile
-from streamprf.sinks.file import CsvFile
 from streamprf.sinks.formats import flatten
-from streamprf.sinks.opening import open_file
+from streamprf.sinks.outputs import CsvFile, open_file
 from streamprf.state import document, shards
 from streamprf.state.atomic import replace_file
 from streamprf.state.format import Checkpoint, Document

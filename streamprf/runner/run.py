@@ -62,7 +62,7 @@ def _find_inputs(loop: Loop) -> None:
             elif missing:
                 raise UserError(f"{absence(missing[0])}, or use --follow to wait for it")
             source.scan()
-    loop.displays.draw()
+    loop.pacer.show_activity(loop.sources)
 
 
 def _read_everything(loop: Loop, workers: "Workers | None") -> None:

@@ -27,6 +27,7 @@ class Appender(Sink):
     def __init__(self, path: str, key: str, saved: SavedOutput, *, durable: bool) -> None:
         self.path, self.key, self.saved, self.durable = path, key, saved, durable
         self.header = b""
+        self.mode = 0o666  # the most that the file may allow
         self._parts: list[bytes] = []
         self._device: int | None = None  # a pipe or a device stays open
 
@@ -94,7 +95,7 @@ class Appender(Sink):
 
     def _write_rest(self, due: Due, recovering: bool) -> None:
         data = due.text.encode()
-        descriptor = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
+        descriptor = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, self.mode)
         try:
             with closing(FileStream(self.path)) as stream:
                 size, written = stream.stamp().size, _written(due, stream)

@@ -1,5 +1,6 @@
 """The live view of a follow: one screen that is redrawn in place."""
 
+import time
 from collections import deque
 from collections.abc import Iterable, Sequence
 
@@ -7,7 +8,9 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from streamprf.aggregates.lines import Line
+from streamprf.aggregates.plan import Plan
 from streamprf.measures.comparison import BETTER, WORSE
+from streamprf.sinks.base import Activity, Item, Sink
 from streamprf.sinks.formats import onset_text
 from streamprf.sinks.table import (
     WIDTH,
@@ -23,6 +26,8 @@ from streamprf.sinks.table import (
     score,
     weakest_classes,
 )
+from streamprf.sinks.terminal import Terminal
+from streamprf.stream.outputs import Snapshot, Status
 from streamprf.text import printable
 
 _BARS = "▁▂▃▄▅▆▇█"
@@ -30,9 +35,48 @@ _TREND, _LONGEST_TREND = 18, 60  # points in a sparkline: in 80 columns, and at 
 _NAME = 22  # columns for a name, in 80 columns
 _LEAST_ALERTS = 4  # listed however little room the groups leave
 _LEAST_RANGE = 0.05  # a sparkline's height spans at least this, so that noise looks flat
+_TREND_GAP = 5.0  # seconds between a sparkline's points, where there are no snapshots to give them
 _VERDICT_STYLES = {"": "bold", BETTER: "green", WORSE: "red"}
 
 Key = tuple[str, tuple[str | None, ...]]
+
+
+class LiveScreen(Sink):
+    """Keeps the view on the terminal."""
+
+    shows_status = shows_activity = True
+
+    def __init__(self, terminal: Terminal, plan: Plan) -> None:
+        self._terminal, self._is_periodic = terminal, plan.is_periodic
+        self._view = LiveView(next(iter(plan.f_keys)), plan.metrics)
+        self._lines: list[Line] = []
+        self._last_point = time.monotonic()
+
+    def stage(self, item: Item) -> None:
+        if isinstance(item, Snapshot):
+            self._view.remember(item.lines)
+
+    def show_status(self, status: Status) -> None:
+        self._lines = status.lines
+
+    def show_activity(self, activity: Activity) -> None:
+        if not self._lines:
+            return
+        if not self._is_periodic and time.monotonic() - self._last_point > _TREND_GAP:
+            self._view.remember(self._lines)
+            self._last_point = time.monotonic()
+        screen = self._view.render(
+            self._lines,
+            rate=activity.rate,
+            unread=activity.unread,
+            lag=activity.lag,
+            height=self._terminal.height,
+            width=self._terminal.width,
+        )
+        self._terminal.draw(screen)
+
+    def close(self) -> None:
+        self._terminal.clear()
 
 
 class LiveView:

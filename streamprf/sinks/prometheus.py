@@ -7,14 +7,15 @@ from typing import NamedTuple
 from prometheus_client import CollectorRegistry, make_wsgi_app
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from streamprf.aggregates.aggregates import CountersByWindow
 from streamprf.aggregates.lines import Line
 from streamprf.aggregates.plan import ALL, WHOLE, Group, Plan
 from streamprf.counters.tally import weight
 from streamprf.errors import UserError
 from streamprf.measures.comparison import COMPARED, challenger_key, gain_key
 from streamprf.measures.table import FBETA, MEASURES, Measure
+from streamprf.sinks.base import Activity, Setup, Sink
 from streamprf.sinks.http_server import Server
+from streamprf.stream.outputs import Status
 
 _CELLS = {"tp": "true_positives", "fp": "false_positives", "fn": "false_negatives", "tn": "true_negatives"}
 _ROW_COUNTERS = {
@@ -40,12 +41,17 @@ class Published(NamedTuple):
     newest: int | None
 
 
-class Endpoint:
+def open_sinks(address: tuple[str, int], setup: Setup) -> Iterator[Sink]:
+    yield Endpoint(*address, setup.config.plan)
+
+
+class Endpoint(Sink):
+    is_live = shows_status = shows_activity = True
+
     def __init__(self, host: str, port: int, plan: Plan) -> None:
         self._plan, self._labels = plan, label_names(plan.group_by)
         self._published: Published | None = None
-        self.unread = 0
-        self.lag: int | None = None
+        self._activity = Activity(events=0, rate=0.0, unread=0, lag=None)
         registry = CollectorRegistry(auto_describe=False)
         registry.register(self)
         try:
@@ -56,7 +62,11 @@ class Endpoint:
                 "stop what listens there, or set prometheus to another port"
             ) from None
 
-    def publish(self, lines: list[Line], counters: CountersByWindow, newest: int | None) -> None:
+    def show_activity(self, activity: Activity) -> None:
+        self._activity = activity
+
+    def show_status(self, status: Status) -> None:
+        counters = status.counters
         # Only the groups are shown, so that a sum over the labels gives the whole stream's value.
         parts = {
             group: self._plan.champion(each)
@@ -70,7 +80,7 @@ class Endpoint:
             classes = len(counters[ALL.name][WHOLE].per_class())
             for group, cells in lifetime.items():
                 cells["tn"] += (classes - len(parts[group].per_class())) * weight(parts[group].total_tally())
-        self._published = Published(lines, lifetime, newest)
+        self._published = Published(status.lines, lifetime, status.last_event)
 
     def close(self) -> None:
         self._server.close()
@@ -87,9 +97,10 @@ class Endpoint:
         for name, text in _ROW_GAUGES.items():
             if name in whole:
                 yield GaugeMetricFamily(f"streamprf_{name}_rows", text, value=whole[name])
-        yield GaugeMetricFamily("streamprf_unread_bytes", "Bytes of input not yet read.", value=self.unread)
-        if self.lag is not None:
-            yield GaugeMetricFamily("streamprf_lag_messages", "Kafka messages not yet read.", value=self.lag)
+        unread, lag = self._activity.unread, self._activity.lag
+        yield GaugeMetricFamily("streamprf_unread_bytes", "Bytes of input not yet read.", value=unread)
+        if lag is not None:
+            yield GaugeMetricFamily("streamprf_lag_messages", "Kafka messages not yet read.", value=lag)
         if published.newest is not None:
             name = "streamprf_last_event_timestamp_seconds"
             yield GaugeMetricFamily(name, "The time of the newest event.", value=published.newest / 1e6)

@@ -76,18 +76,6 @@ class Terminal:
             self._live.start()
             self._live.update(view, refresh=True)
 
-    def progress(self, done: int, total: int, events: int) -> None:
-        from rich.progress_bar import ProgressBar
-        from rich.table import Table
-
-        row = Table.grid(padding=(0, 1))
-        row.add_row(
-            ProgressBar(total, done, width=30),
-            f"{done / total:4.0%} of {total / 1e6:,.0f} MB",
-            f"{events:,} events",
-        )
-        self.draw(row, stderr=True)
-
     def clear(self) -> None:
         """What was drawn makes way; the next `draw` puts it back underneath."""
         if self._live is not None:

@@ -277,7 +277,7 @@ def test_a_discarded_monitor_logs_what_is_undelivered(receiver, caplog):
     until(lambda: gc.collect() is None or "1 alert event undelivered" in caplog.text)
 
 
-def test_a_monitor_delivers_at_exit_also_in_a_forked_child(receiver):
+def test_a_monitor_delivers_at_exit_and_its_forked_child_repeats_nothing(receiver):
     receiver.answer = 500
     script = f"""
 import os, streamprf
@@ -286,14 +286,12 @@ monitor.update(1, 0)
 input()
 if os.fork():
     os.wait()
-else:
     monitor.update(1, 1)
 """
     with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE) as process:
         until(lambda: receiver.posts)
         process.stdin.write(b"\n")
         process.stdin.close()
-        until(lambda: any(post["events"] == 2 for post in receiver.posts))
         receiver.answer = 200
     assert process.returncode == 0
     assert sorted(receiver.numbers) == [1, 2]

@@ -4,15 +4,13 @@ An event is saved in the state before its first request, and leaves the state on
 """
 
 import hashlib
-import os
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 
 from streamprf.alerts.events import AlertEvent
-from streamprf.config.config import Config
 from streamprf.config.notify import Webhook
-from streamprf.sinks.base import Item, Sink
+from streamprf.sinks.base import Item, Setup, Sink
 from streamprf.sinks.formats import alert_record, as_json_lines
 from streamprf.sinks.outbox import Outbox
 from streamprf.state.format import SavedOutbox
@@ -21,20 +19,20 @@ KEY = "/webhooks"  # in the state; it cannot clash with an output's key, which i
 _GRACE = 2.0  # seconds for what is on its way when a run fails
 
 
+def open_sinks(entries: object, setup: Setup) -> Iterator[Sink]:
+    yield Webhooks(setup)  # the config has made the entries into its `webhooks`
+
+
 class Webhooks(Sink):
-    key = KEY
+    key, is_live = KEY, True
 
-    def __init__(
-        self, config: Config, shard: str, saved: list[SavedOutbox], warn: Callable[[str], None]
-    ) -> None:
-        self._config, self._shard, self._warn = config, shard, warn
-        self._start_empty()
-        self._resumed, orphans = _match([self._checksum(each) for each in config.webhooks], saved)
+    def __init__(self, setup: Setup) -> None:
+        self._config, self._shard, self._warn = setup.config, setup.shard, setup.terminal.warn
+        saved = setup.resumed(KEY, list[SavedOutbox]) or []
+        self._resumed, orphans = _match([self._checksum(each) for each in self._config.webhooks], saved)
         if lost := sum(len(each.events) for each in orphans):
-            warn(f"dropped {_events(lost)} that waited for a webhook which is no longer under notify")
-
-    def _start_empty(self) -> None:
-        self._process, self._has_given_up = os.getpid(), False
+            self._warn(f"dropped {_events(lost)} that waited for a webhook which is no longer under notify")
+        self._has_given_up = False
         self._events: list[str] = []
         self._warnings: deque[str] = deque()  # from the senders' threads, which must not touch the terminal
         limit = self._config.limits.undelivered
@@ -43,12 +41,10 @@ class Webhooks(Sink):
 
     def stage(self, item: Item) -> None:
         if isinstance(item, AlertEvent):
-            self._leave_parent()
             self._events.append(as_json_lines([alert_record(item, self._shard)]).decode().rstrip())
             self.staged += len(self._events[-1])
 
     def prepare(self) -> list[SavedOutbox]:
-        self._leave_parent()
         if not self._config.state:
             return []
         self._saved_at = self._delivered()
@@ -67,14 +63,12 @@ class Webhooks(Sink):
         return self.poll()
 
     def poll(self) -> bool:
-        self._leave_parent()
         while self._warnings:
             self._warn(self._warnings.popleft())
         return bool(self._config.state) and self._delivered() != self._saved_at
 
     @property
     def is_sending(self) -> bool:
-        self._leave_parent()
         return not self._has_given_up and any(map(len, self._outboxes))
 
     def give_up(self) -> None:
@@ -96,11 +90,6 @@ class Webhooks(Sink):
         while self.is_sending and time.monotonic() < deadline:
             time.sleep(0.01)
         self.give_up()
-
-    def _leave_parent(self) -> None:
-        """A forked child has none of the senders' threads, and what waits is the parent's to send."""
-        if os.getpid() != self._process:
-            self._start_empty()
 
     def _delivered(self) -> int:
         return sum(each.delivered for each in self._outboxes)

@@ -1,14 +1,48 @@
 """Files of snapshots and of rejected rows."""
 
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
+from typing import Any, TypeVar
+
+import msgspec
 
 from streamprf.aggregates.lines import Line
+from streamprf.config.config import Config
 from streamprf.sinks.appender import Appender
-from streamprf.sinks.base import Item, RejectedRows
+from streamprf.sinks.base import Item, RejectedRows, Setup, Sink
 from streamprf.sinks.formats import as_csv, as_json_lines, flatten
+from streamprf.state import document
+from streamprf.state.format import SavedOutput
 from streamprf.stream.outputs import Snapshot
 from streamprf.text import encodable
+
+A = TypeVar("A", bound=Appender)
+
+
+def open_sinks(paths: list[str], setup: Setup) -> Iterator[Sink]:
+    config = setup.config
+    for path in paths:
+        if path.lower().endswith(".csv"):
+            table = open_file(CsvFile, path, config, setup.saved)
+            table.group_by, table.warn = config.plan.group_by, setup.terminal.warn_once
+            yield table
+        elif path != "-":
+            yield open_file(JsonLinesFile, path, config, setup.saved)
+
+
+def open_rejects(path: str, setup: Setup, mode: int) -> Sink:
+    rejects = open_file(RejectsFile, path, setup.config, setup.saved)
+    rejects.mode = mode
+    return rejects
+
+
+def open_file(kind: type[A], path: str, config: Config, saved: dict[str, Any] | None) -> A:
+    """A new run replaces the file. A resumed one appends, also to a file that it names for the first time."""
+    key = os.path.relpath(path, os.path.dirname(config.state or "") or os.sep)
+    was = {} if saved is None else saved.get(key, {"started": True})
+    with document.blaming(config.state or ""):
+        return kind(path, key, msgspec.convert(was, SavedOutput), durable=config.state is not None)
 
 
 class JsonLinesFile(Appender):
