@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from streamprf.counters.accumulator import Accumulator
 from streamprf.counters.labels import unboxed
-from streamprf.state import codec, document, saving, shards
+from streamprf.state import codec, document, origin, saving, shards
 from streamprf.state.atomic import replace_file
 from streamprf.state.document import StrPath
 from streamprf.state.format import Document, SavedMetric, Shard
@@ -31,8 +31,8 @@ Savable: TypeAlias = "Accumulator | Monitor | Metric"
 def dumps(obj: Savable, *, shard: str | None = None) -> str:
     """The state of a counter, window, monitor or river metric as JSON text.
 
-    `shard` names the worker. A merge takes only the latest save under each name; without a name, each
-    save is a shard of its own.
+    `shard` names the worker. A merge takes only the latest save under each name; without a name, the
+    object keeps that of its last save or load, or gets a random one.
     """
     if shard is not None and (not isinstance(shard, str) or not shard):
         raise ValueError(f"shard={quote(shard)} is not a name; give text such as 'worker-1'")
@@ -61,13 +61,30 @@ def merge_files(paths: Iterable[StrPath]) -> Any:
     kept, _ = shards.choose(saving.find_shards(paths))
     if not kept:
         raise ValueError("there are no files to merge; give at least one path")
-    return saving.merged(kept, _decode)
+    total = _merged(kept)
+    shards.check_apart(kept)
+    return total
 
 
 def _open(saved: Document, place: str) -> Any:
     with document.blaming(place):  # the shards of one file added up when it was written
         saves, _ = shards.choose(Found(shard, place) for shard in saved.shards)
-        return (saving.merged if len(saves) > 1 or saves[0].shard.includes else saving.add_up)(saves, _decode)
+        if len(saves) > 1:
+            return _merged(saves)
+        obj = saving.add_up(saves, _decode)
+    obj.shard_origin = origin.of_load(obj, saves[0].shard)
+    return obj
+
+
+def _merged(saves: list[Found]) -> Any:
+    if len(saves) > 1 and all(found.shard.join and not found.shard.monitor for found in saves):
+        from streamprf.runner import merging  # it needs NumPy and Arrow, and counters do not
+
+        total = merging.add_up(saves).whole()
+    else:
+        total = saving.add_up(saves, _decode)
+    total.shard_origin = origin.of_merge([found.shard for found in saves], total.copy())
+    return total
 
 
 def _encode(obj: Any) -> Shard:

@@ -3,19 +3,15 @@
 import re
 from collections.abc import Sequence
 
-from msgspec.structs import replace
-
 from streamprf.aggregates import saved as saved_counts
 from streamprf.aggregates.aggregates import Aggregates
 from streamprf.aggregates.plan import ALL, SWEEP, WHOLE, Plan, WindowSpec
 from streamprf.counters.paired import PairedCounter
 from streamprf.counters.threshold import ThresholdCounter
 from streamprf.errors import UserError
-from streamprf.runner import resume
+from streamprf.runner import merging, resume
 from streamprf.sinks.terminal import Terminal
-from streamprf.sources.files.packing import unpack_marks
 from streamprf.state import document, saving, shards
-from streamprf.state.format import SavedRun
 from streamprf.state.shards import Found
 from streamprf.text import quote
 from streamprf.timing import format_instant
@@ -51,7 +47,9 @@ def add_up(saves: Sequence[Found], terminal: Terminal) -> Aggregates:
         raise UserError(
             f"{run.place} is a run's state and {plain[0].place} is a counter's; merge each kind on its own"
         )
-    return _of_counters(saves, terminal) if plain else _of_runs(saves, terminal)
+    total = _of_counters(saves, terminal) if plain else merging.add_up(saves)
+    shards.check_apart(saves)
+    return total
 
 
 def counts_of(saves: Sequence[Found], terminal: Terminal) -> Aggregates:
@@ -61,39 +59,6 @@ def counts_of(saves: Sequence[Found], terminal: Terminal) -> Aggregates:
     run = resume.saved_run(saves[0])
     with document.blaming(saves[0].place):
         return saved_counts.decode(run.counts, Plan.of(run.plan))
-
-
-def _of_runs(saves: Sequence[Found], terminal: Terminal) -> Aggregates:
-    runs = [(found, resume.saved_run(found)) for found in saves]
-    newest, latest = max(runs, key=lambda pair: pair[0].shard.saved)  # its betas, average and alerts apply
-    windows = tuple(window for window in Plan.of(latest.plan).windows if not window.follows_order)
-    total = Aggregates(replace(Plan.of(latest.plan), windows=windows or (ALL,)))
-    for found, run in runs:
-        ours, theirs = (resume.for_merging(each.counting, Plan.of(each.plan)) for each in (run, latest))
-        if key := resume.unlike(ours, theirs):
-            raise UserError(
-                f"{found.place} was counted with {key}: {quote(run.counting.get(key))} and {newest.place} "
-                f"with {quote(latest.counting.get(key))}; only shards with the same settings merge"
-            )
-        with document.blaming(found.place):
-            total.merge(saved_counts.decode(run.counts, Plan.of(run.plan)))
-    _warn_of_shared_files(runs, terminal)
-    return total
-
-
-def _warn_of_shared_files(runs: Sequence[tuple[Found, SavedRun]], terminal: Terminal) -> None:
-    readers: dict[tuple[object, ...], Found] = {}
-    for found, run in runs:
-        for file in unpack_marks(run.files):
-            # The same file, however far each shard got; or the same first bytes, under any name.
-            keys = (file.inode, file.first_row), (file.head,)
-            others = [readers.setdefault(key, found) for key in keys]
-            if other := next((each for each in others if each is not found), None):
-                terminal.warn_once(
-                    f"{other.place} and {found.place} both read {file.path}, perhaps under two names, so its "
-                    "rows count twice; give each file or partition to one shard, "
-                    "and a retried worker the same --shard"
-                )
 
 
 def _of_counters(saves: Sequence[Found], terminal: Terminal) -> Aggregates:

@@ -18,7 +18,7 @@ State = dict[str, Any]  # a `content` of docs/state.md, in plain builtins
 class Accumulator(ABC):
     # Subclasses annotate each of their attributes in the class body: `pickles` tells a user's apart by that.
 
-    shard_origin: Any = None  # the saves that `merge_files` made this from; only streamprf.state looks inside
+    shard_origin: Any = None  # which shard this is, and which it holds; see streamprf.state.origin
 
     @abstractmethod
     def to_state(self) -> State:
@@ -75,9 +75,9 @@ class Accumulator(ABC):
     def merge(self, other: Self) -> Self:
         """Add what `other` has counted, in place."""
         self.check_mergeable(other)
+        origin = other.shard_origin.joined(self.shard_origin) if other.shard_origin else self.shard_origin
         self._absorb(other.copy() if other is self else other)
-        if other.shard_origin is not None:
-            self.shard_origin = other.shard_origin.joined(self.shard_origin)
+        self.shard_origin = origin
         return self
 
     def copy(self) -> Self:
@@ -87,7 +87,7 @@ class Accumulator(ABC):
         return twin
 
     def reset(self) -> None:
-        """Forget every event, and keep the settings."""
+        """Forget every event and the shard's name, and keep the settings."""
         self._clear()
         self.shard_origin = None
 

@@ -27,6 +27,7 @@ def take_state(class_name: str, attributes: dict[str, Any]) -> tuple[Any, ...] |
         return None
     old = {name.removeprefix("_"): attributes.pop(name) for name in names}
     origin = attributes.pop("_origin", None)
+    origin = origin and origin.upgraded()
     if "counter" not in old:
         return origin, _counter(class_name, old)
     return origin, {**_window(class_name, old), "counter": old["counter"].to_state()}, old["counter"].empty()

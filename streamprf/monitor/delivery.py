@@ -58,6 +58,7 @@ class Delivery:
         with ExitStack() as stack:
             self._committer = Committer(config, self.messages, Clock(), stack)
             self.core = self._committer.stream
+            self.shard = self._committer.shard
             self._committer.pacer.show_status()
             self._stack = stack.pop_all()
         self._release = weakref.finalize(self, _discard, self._stack, self.messages)

@@ -54,7 +54,7 @@ class Monitor:
 
     __module__ = "streamprf"  # pickles name it so, wherever this file may move
 
-    shard_origin: Any = None  # the saves that `merge_files` made this from; not public
+    shard_origin: Any = None  # which shard this is, and which it holds; not public
 
     def __init__(
         self,
@@ -282,11 +282,10 @@ class Monitor:
         other = other.copy()
         with self._counted():
             self._check_open()
+            origin = other.shard_origin.joined(self.shard_origin) if other.shard_origin else self.shard_origin
             config, left_out = storing.merge(self._config, self._core, other._config, other._core)
-            self._config = config
+            self._config, self.shard_origin = config, origin
             self._start_intake(self._witness.refusal() or other._witness.refusal())
-            if other.shard_origin is not None:
-                self.shard_origin = other.shard_origin.joined(self.shard_origin)
             self._delivery.changed = True
         if left_out:
             warn(f"left out {', '.join(left_out)}: they count events, and shards share no order")
@@ -310,7 +309,10 @@ class Monitor:
         """For `save`; not public."""
         with self._counted():
             self._expire()
-            return storing.to_shard(self._config, self._core, self._witness.refusal())
+            shard = storing.to_shard(self._config, self._core, self._witness.refusal())
+            if self._config.state or self._config.shard:
+                shard.name = self._delivery.shard
+            return shard
 
     @classmethod
     def from_shard(cls, shard: Shard) -> Self:

@@ -58,6 +58,7 @@ class Committer:
         # What the sources last said. Whoever reads them updates these before each commit.
         self.sides: list[dict[str, Any]] = was.sides if was else [{} for _ in config.sides]
         self.marks: list[Mark] = found.marks
+        self._sessions = found.sessions
         self.folder = was.folder if was else os.path.dirname(config.state or "")
         self._state = LiveState(Path(config.state)) if config.state else None
         self._has_ended = False
@@ -143,6 +144,7 @@ class Committer:
                 state.append(saved_counts.changes(stream.counts), parts)
             else:
                 shard = resume.shard_of(stream, self._counting, self.marks, self.shard, self._saved)
+                shard.sessions = self._sessions
                 state.write(Document([shard], Checkpoint(**place)), parts)
         except OSError as error:
             raise UserError(

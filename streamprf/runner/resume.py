@@ -18,7 +18,7 @@ from streamprf.join import saved as saved_join
 from streamprf.join.pairing import Join, JoinRules
 from streamprf.measures.table import SWEEP_KEYS
 from streamprf.state import codec, document, shards
-from streamprf.state.format import Checkpoint, Mark, Progress, SavedMonitor, SavedRun, Shard
+from streamprf.state.format import Checkpoint, Mark, Progress, SavedMonitor, SavedRun, Session, Shard
 from streamprf.state.shards import Found
 from streamprf.stream.stream import Stream
 from streamprf.text import quote
@@ -47,15 +47,15 @@ class Resumed(NamedTuple):
     counts: Aggregates
     marks: list[Mark]
     checkpoint: Checkpoint | None  # None where the run is new
+    sessions: list[Session]
 
 
 def resume(config: Config) -> Resumed:
     """The config's state, or a new one. An unusable state is refused, and left as it is."""
     path = config.state
     if path is None or not os.path.exists(path):
-        return Resumed(
-            config.shard or shards.random_name(), 0, config.counting, Aggregates(config.plan), [], None
-        )
+        name = config.shard or shards.random_name()
+        return Resumed(name, 0, config.counting, Aggregates(config.plan), [], None, shards.resumed(None))
     shard, run, checkpoint = read_state(path, config)
     if key := unlike(run.counting, config.counting):
         raise UserError(f"{_difference(path, key, run, config)}; {_MIGRATE}, set it back, or {_NEW_STATE}")
@@ -70,7 +70,7 @@ def resume(config: Config) -> Resumed:
             "`streamprf migrate` would keep the counts, and give it only in rolling windows"
         )
     counting = config.counting if reads_logs(config.counting) else config.counting | run.counting
-    return Resumed(shard.name, shard.saved, counting, counts, run.files, checkpoint)
+    return Resumed(shard.name, shard.saved, counting, counts, run.files, checkpoint, shards.resumed(shard))
 
 
 def read_state(path: str, config: Config) -> tuple[Shard, SavedRun, Checkpoint]:

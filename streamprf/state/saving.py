@@ -1,4 +1,4 @@
-"""Objects to shards and back, keeping apart the shards that a merged object was made from."""
+"""Objects to shards and back, with the names that keep a merge from counting one twice."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
@@ -6,41 +6,44 @@ from typing import Any, NamedTuple
 import msgspec
 
 from streamprf.counters.accumulator import Accumulator
-from streamprf.state import codec, document, shards
+from streamprf.state import codec, document, origin, shards
 from streamprf.state.document import StrPath
 from streamprf.state.format import Shard
+from streamprf.state.origin import Origin
 from streamprf.state.shards import Found
 
 
 class _Origin(NamedTuple):
-    """What a merged object was made from, so that saving it keeps its shards apart."""
+    """What the first release's pickles hold of a merge."""
 
     parts: list[Shard]
-    total: Accumulator | None  # the sum of the parts, where it is known
+    total: Accumulator | None
 
-    def joined(self, other: "_Origin | None") -> "_Origin":
-        return self if other is None else _Origin(other.parts + self.parts, None)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return restore_origin, (msgspec.to_builtins(self.parts), self.total)
+    def upgraded(self) -> Origin:
+        return origin.of_merge(self.parts, self.total)
 
 
-def restore_origin(parts: list[dict[str, Any]], total: Accumulator | None) -> _Origin:
-    """Pickles call this by name, so it may never move."""
-    return _Origin(msgspec.convert(parts, list[Shard]), total)
+def restore_origin(parts: list[dict[str, Any]], total: Accumulator | None) -> Origin:
+    """Released pickles call this by name, so it may never move."""
+    return origin.of_merge(msgspec.convert(parts, list[Shard]), total)
 
 
 def shards_of(obj: Any, name: str | None, encode: Callable[[Any], Shard]) -> list[Shard]:
+    """What to save of an object. From then on the object is that shard."""
     shard = encode(obj)
-    origin: _Origin | None = obj.shard_origin
-    if origin and origin.total and name is None and (obj == origin.total or shard == encode(origin.total)):
-        return origin.parts
-    includes: dict[str, int] = {}
-    for part in origin.parts if origin else ():
-        for its_name, saved in (*part.includes.items(), (part.name, part.saved)):
-            includes[its_name] = max(saved, includes.get(its_name, saved))
-    shard.name, shard.saved = name or shards.random_name(), shards.stamp(max(includes.values(), default=0))
-    shard.includes = {each: saved for each, saved in includes.items() if each != shard.name}
+    was: Origin = obj.shard_origin or Origin()
+    name = name or shard.name  # a monitor may have one of its own
+    if was.total is not None and not name and (obj == was.total or shard == encode(was.total)):
+        return was.parts
+    if name:
+        shard.name = name
+    elif kept := was.name_of(obj):
+        shard.name, shard.sessions = kept.text, kept.sessions
+    else:
+        shard.name = shards.random_name()
+    shard.saved = shards.stamp(after=max(was.saves.values(), default=0))
+    shard.includes = {each: saved for each, saved in was.saves.items() if each != shard.name}
+    obj.shard_origin = origin.of_save(obj, shard, was.guarded | {name} if name else was.guarded)
     return [shard]
 
 
@@ -59,10 +62,4 @@ def add_up(
             total = part if total is None else total.merge(part)
         except (TypeError, ValueError) as error:
             raise type(error)(f"{place} and {saves[0].place}: {error}") from None
-    return total
-
-
-def merged(saves: Sequence[Found], decode: Callable[[Shard], Any]) -> Any:
-    total = add_up(saves, decode)
-    total.shard_origin = _Origin([found.shard for found in saves], total.copy())
     return total

@@ -58,12 +58,90 @@ def test_a_shards_latest_save_wins_and_the_rest_are_named(folder):
     assert (result.last["n"], result.said.count("set aside shard 'eu'")) == (5, 2)
 
 
-def test_two_shards_that_read_one_file_are_warned_of(folder):
+def refusal(folder, *names):
+    """The same from the command and from the library."""
+    with pytest.raises(UserError, match="--shard") as by_command:
+        merge(folder, *names)
+    with pytest.raises(ValueError, match="--shard") as by_library:
+        streamprf.merge_files([folder / name for name in names])
+    assert str(by_command.value) == str(by_library.value)
+    return str(by_command.value)
+
+
+def test_two_shards_that_read_one_file_are_refused(folder):
     folder.read(make_rows(3), state="a")
     folder.write("log", make_rows(5))
     folder.run((folder / "log").rename(folder / "moved").name, state="b")
     folder.read(make_rows(5, seed=1), "other", state="c")
-    assert ("both read" in merge(folder, "a", "b").said, merge(folder, "b", "c").said) == (True, "")
+    assert "moved" in refusal(folder, "a", "b")
+    assert merge(folder, "b", "c", into="bc").last["n"] == 10
+    assert "moved" in refusal(folder, "a", "bc")
+
+
+@pytest.mark.parametrize(("first", "second"), [(30, 30), (30, 40), (30, 500), (400, 500)])
+def test_a_copy_of_a_log_is_known_however_far_each_shard_got(folder, first, second):
+    rows = make_rows(500)
+    folder.read(rows[:first], "here", state="a")
+    folder.read(rows[:second], "there", state="b")
+    assert "both read" in refusal(folder, "a", "b")
+
+
+@pytest.mark.parametrize(
+    "logs",
+    [
+        ["1,1\n" * 5] * 2,
+        ["1,1\n" * 100 + "1,0\n"] * 2,
+        ["0,0\n" * 2000 + "1,1\n", "0,0\n" * 2000 + "1,0\n"],
+    ],
+    ids=["short", "dull", "long"],
+)
+def test_logs_that_are_alike_by_chance_merge(folder, logs):
+    for name, log in zip("ab", logs, strict=True):
+        (folder / f"{name}.csv").write_text("y_true,y_pred\n" + log)
+        folder.run(f"{name}.csv", state=name)
+    assert merge(folder, "a", "b").last["n"] == "".join(logs).count("\n")
+
+
+def test_a_file_that_was_written_anew_for_the_next_shard_merges(folder):
+    for name, log in ("a", "1,1\n0,1\n1,1\n"), ("b", "1,1\n0,0\n1,1\n0,0\n"):
+        (folder / "log.csv").write_text("y_true,y_pred\n" + log)
+        folder.run("log.csv", state=name)
+    assert merge(folder, "a", "b").last["n"] == 7
+
+
+@pytest.mark.parametrize("order", ["ab", "ba"])
+def test_copies_of_a_state_that_went_on_with_different_logs_are_refused(folder, order):
+    rows = make_rows(300)
+    folder.read(rows[:100], "monday", state="a")
+    shutil.copy(folder / "a", folder / "b")
+    shutil.copy(folder / "a", folder / "backup")
+    for name, part in zip(order, (rows[100:200], rows[200:]), strict=True):
+        folder.read(part, f"log-{name}", state=name)
+    assert f"log-{order[0]}" in refusal(folder, "a", "b")
+    assert merge(folder, "a", "backup").last["n"] == 200
+
+
+def test_a_backup_that_has_caught_up_replaces_its_original(folder):
+    rows = make_rows(300)
+    folder.read(rows[:100], state="state")
+    shutil.copy(folder / "state", folder / "backup")
+    folder.read(rows[:200], state="state")
+    folder.read(rows, state="backup")
+    assert merge(folder, "state", "backup").last["n"] == 300
+
+
+def test_a_named_retry_replaces_the_first_try_even_before_it_has_caught_up(folder):
+    folder.read(make_rows(50), state="first", shard="eu")
+    folder.read(make_rows(20), "again", state="second", shard="eu")
+    assert merge(folder, "first", "second").last["n"] == 20
+
+
+def test_a_monitor_that_refuses_its_events_is_refused_in_a_merge(folder):
+    monitor = streamprf.Monitor(task="multiclass")
+    monitor.update_many(["cat", "dog"] * 100, ["0", "1"] * 100)
+    streamprf.save(monitor, folder / "a")
+    with pytest.raises(UserError, match="relabel"):
+        merge(folder, "a")
 
 
 def test_windows_that_count_events_are_left_out(folder):

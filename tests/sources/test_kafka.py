@@ -176,14 +176,14 @@ def test_a_slow_partition_holds_a_boundary_back_until_it_is_quiet(folder, broker
         assert [line["n"] for line in folder.periodic()] == [2, 4, 6, 8, 9]
 
 
-def test_workers_share_a_topic_and_an_overlap_is_told(folder, broker):
+def test_workers_share_a_topic_and_an_overlap_is_refused(folder, broker):
     rows = make_rows(200)
     url = broker.topic().send(rows)
     for name, partitions in ("a", "0+1"), ("b", "2+3"), ("c", "3"):
         folder.run(f"{url}/{partitions}", state=f"{name}.json")
     whole = folder.call("merge", "a.json", "b.json")
     assert (cells(whole.last), whole.said) == (recount(rows), "")
-    assert f"both read {url}/3" in folder.call("merge", "a.json", "b.json", "c.json").said
+    assert f"both read {url}/3" in folder.call("merge", "a.json", "b.json", "c.json", status=1).said
 
 
 def test_another_address_of_the_cluster_carries_on(folder, broker):

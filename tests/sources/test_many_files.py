@@ -13,7 +13,7 @@ from streamprf.errors import UserError
 from streamprf.sources.files import packing
 from streamprf.sources.files.patterns import Pattern
 from streamprf.sources.files.watching import AWAKE
-from streamprf.state import document
+from streamprf.state import document, overlap
 from streamprf.state.format import PackedLogs
 from tests.support import ROOT, jsonl, make_rows, until
 
@@ -146,7 +146,7 @@ def test_a_run_over_unchanged_files_keeps_their_marks_and_unpacks_nothing(lake, 
 
 def test_a_merge_finds_a_shared_file_among_packed_marks(lake):
     lake.run("logs/1.csv", state="other")
-    assert "both read" in lake.call("merge", "state", "other").said
+    assert "both read" in lake.call("merge", "state", "other", status=1).said
 
 
 def test_a_pattern_that_names_nothing_is_refused_beside_unchanged_files(lake):
@@ -185,4 +185,4 @@ def test_the_saved_sample_of_packed_positions_opens():
     )
     found = [(log.path, log.current.offset, log.current.layout.header) for log in packing.unpack(packed)]
     assert found == [("/logs/1.csv", 21, ("label", "guess")), ("/logs/2.csv", 22, ("label", "guess"))]
-    assert [mark.head for mark in packing.unpack_marks([packed.marks])] == [8]
+    assert [mark.head for mark in overlap.unpack_marks([packed.marks])] == [8]

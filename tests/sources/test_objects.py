@@ -399,12 +399,12 @@ def test_init_and_check_with_labels_in_a_bucket(folder, bucket):
     assert cells(folder.call("run", "c.yaml").last) == recount(ROWS)
 
 
-def test_a_merge_warns_of_an_object_that_two_shards_read(folder, bucket):
+def test_a_merge_refuses_an_object_that_two_shards_read(folder, bucket):
     for name, rows in ("a", ROWS[:10]), ("b", ROWS[10:20]):
         folder.run(bucket.put(name, rows), state=f"{name}.json")
     folder.run(f"{bucket.url}/[b]", state="c.json")
     assert "both read" not in folder.call("merge", "a.json", "b.json").said
-    assert f"both read {bucket.url}/b" in folder.call("merge", "b.json", "c.json").said
+    assert f"both read {bucket.url}/b" in folder.call("merge", "b.json", "c.json", status=1).said
 
 
 def test_workers_give_the_serial_result(folder, bucket, tmp_path_factory):

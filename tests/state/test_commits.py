@@ -85,6 +85,7 @@ def checked(monkeypatch):
         real(self, state, due)
         found, counts = document.read(state.path), self.monitor.counts
         shard = resume.shard_of(self.monitor, self._counting, self.marks, self.shard, self._saved)
+        shard.sessions = self._sessions
         assert unordered(as_json(Document(found.shards))) == unordered(as_json(Document([shard])))
         assert counts.whole() == counts.lifetime()[()]
         again = saved.decode(resume.saved_run(resume.Found(found.shards[0], "")).counts, counts.plan)

@@ -2,12 +2,25 @@
 
 import pickle
 import shutil
+from copy import copy, deepcopy
 from itertools import permutations
+from pathlib import Path
 
 import pytest
 
-from streamprf import BinaryCounter, CountWindow, MulticlassCounter, load, merge_files, save, timing
-from streamprf.state import shards
+from streamprf import (
+    BinaryCounter,
+    CountWindow,
+    Monitor,
+    MulticlassCounter,
+    dumps,
+    load,
+    merge_files,
+    save,
+    timing,
+)
+from streamprf.river import Recall
+from streamprf.state import document, shards
 from tests.library_support import KINDS, WINDOW_KINDS, assert_same, each
 
 
@@ -54,9 +67,89 @@ def test_a_file_listed_twice_or_copied_counts_once():
 
 
 def test_saves_without_a_name_are_shards_of_their_own():
-    save(counter := hits(3), "one")
-    save(counter, "two")
+    save(hits(3), "one")
+    save(hits(3), "two")
     assert total("one", "two") == 6
+
+
+def more(counter, count):
+    counter.update_many([1] * count, [1] * count)
+    return counter
+
+
+@pytest.mark.parametrize("shard", [None, "eu"])
+@pytest.mark.parametrize("make", [BinaryCounter, Monitor, Recall])
+def test_an_object_keeps_its_name_through_saves_and_loads(make, shard):
+    obj = make()
+    for turn in range(6):
+        obj.update(1, 1)
+        save(obj, str(turn), shard=None if turn else shard)
+        obj = load(str(turn)) if turn % 2 else obj
+    assert len({document.read(str(turn)).shards[0].name for turn in range(6)}) == 1
+    merged = merge_files(map(str, range(6)))
+    assert (merged.counter_of() if make is Monitor else getattr(merged, "counter", merged)).tp == 6
+
+
+def test_a_shard_that_was_loaded_very_often_stays_small_and_replaces_its_first_saves():
+    counter = hits(1)
+    for turn in range(120):
+        Path(str(turn)).write_text(dumps(counter))
+        counter = more(load(str(turn)), 1)
+    assert total("0", "5", "60", "119") == 120
+    assert len(document.read("119").shards[0].sessions) == 100
+
+
+@pytest.mark.parametrize("twin_of", [copy, deepcopy, lambda it: pickle.loads(pickle.dumps(it))])
+def test_a_copy_replaces_the_save_that_it_holds_but_not_a_later_one(twin_of):
+    save(counter := hits(1), "first", shard="eu")
+    save(more(twin_of(counter), 10), "twin")
+    assert total("first", "twin") == 11
+    save(more(counter, 100), "second", shard="eu")
+    with pytest.raises(ValueError, match="both hold counts of shard 'eu'"):
+        merge_files(["twin", "second"])
+
+
+@pytest.mark.parametrize("other_is_loaded", [True, False])
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_two_that_went_on_from_one_save_are_refused(other_is_loaded, order):
+    save(counter := hits(1), "base")
+    twins = more(load("base"), 10), more(load("base") if other_is_loaded else counter, 100)
+    for index in order:
+        save(twins[index], str(index))
+    with pytest.raises(ValueError, match="went on apart"):
+        merge_files(["0", "1"])
+    save(twins[0], "0", shard=document.read("0").shards[0].name)  # a name that is given says "replace"
+    assert total("0", "1") == 11
+
+
+@with_workers
+def test_a_sum_that_would_hold_a_shard_twice_raises_and_changes_nothing():
+    save(counter := hits(2), "unnamed")
+    for ours, theirs in (merge_files(["a", "b"]), load("a")), (counter, load("unnamed")):
+        before = ours.tp
+        with pytest.raises(ValueError, match="both sides hold counts of shard"):
+            ours += theirs
+        assert ours.tp == before
+    assert sum([counter] * 3).tp == 6
+    assert (load("a").empty() + load("a")).tp == 1
+
+
+@with_workers
+def test_a_sum_is_a_new_shard_that_no_later_save_of_a_part_sets_aside():
+    save(load("a") + load("b"), "sum")
+    assert total("sum", "a", "b") == 11
+    save(hits(2), "a", shard="a")
+    with pytest.raises(ValueError, match="both hold counts of shard 'a'"):
+        merge_files(["sum", "a"])
+
+
+def test_a_monitor_saves_under_the_name_of_its_state():
+    with Monitor(state="live") as monitor:
+        monitor.update(1, 1)
+    save(monitor, "saved")
+    assert merge_files(["live", "saved"]).counter_of().tp == 1
+    with pytest.raises(ValueError, match="both sides"):
+        monitor + load("saved")
 
 
 def test_the_latest_save_wins_even_if_it_is_smaller():

@@ -7,7 +7,7 @@ just before the offset. A few more, in between, tell a beginning of it from a sh
 
 import re
 from enum import Enum
-from itertools import islice
+from itertools import groupby, islice
 from typing import Protocol
 from zlib import crc32
 
@@ -15,9 +15,10 @@ from msgspec.structs import astuple, replace
 
 from streamprf.decode.compression import KEPT
 from streamprf.sources.files.streams import Stamp
-from streamprf.state.format import Layout, SavedCursor
+from streamprf.state.format import FileMark, Layout, SavedCursor
 
 _SAMPLE = 512  # bytes
+_CHANGES = 16  # two logs whose lines change so often do not begin alike by chance
 _WITHIN_ONE_LINE = 128, 256, 512, 1024, 2048  # where a head that has no line end is checksummed
 
 
@@ -76,12 +77,21 @@ class Cursor(SavedCursor):
         within = line_ends(head) or [size for size in _WITHIN_ONE_LINE if size < len(head)]
         ends = dict.fromkeys([*within, len(head)])
         self.head = [(end, crc32(head[:end])) for end in ends if end]
+        self.opening = _opening(head)
 
     def mark_middle(self, file: Readable) -> None:
         """Checksum up to eight evenly spaced samples. Those that it has stay, until the spacing doubles."""
         spacing, known = max(KEPT, 1 << (self.offset // 8).bit_length()), dict(self.middle)
         ends = range(spacing, self.offset, spacing)
         self.middle = [(end, known.get(end) or crc32(tail_of(file, end, _SAMPLE))) for end in ends]
+
+    def file_mark(self, path: str) -> FileMark:
+        """What a merge knows of the file. The cursor must have a head."""
+        sums = [checksum for _, checksum in self.head]
+        first_row, samples = sums[: 1 + self.header_lines][-1], (*self.middle, (-self.offset, self.tail))
+        return FileMark(
+            path, self.inode, first_row, sums[-1], self.offset, self.opening, tuple(sums[:-1]), samples
+        )
 
     def relation(self, file: Readable) -> Relation:
         head = file.read(0, KEPT)
@@ -101,6 +111,17 @@ class Cursor(SavedCursor):
 
     def continues_in(self, file: Readable) -> bool:
         return self.relation(file) is Relation.CONTINUES
+
+
+def _opening(head: bytes) -> int:
+    """The checksum up to where the lines have changed often enough, or of a full head of long lines."""
+    *lines, _ = head.split(b"\n")
+    if len(lines) <= _CHANGES:
+        return crc32(head) if len(head) >= KEPT else 0
+    runs = [list(run) for _, run in islice(groupby(lines), _CHANGES + 1)]
+    if len(runs) <= _CHANGES:
+        return 0
+    return crc32(b"\n".join(lines[: sum(map(len, runs[:-1])) + 1]))
 
 
 def line_ends(head: bytes) -> list[int]:

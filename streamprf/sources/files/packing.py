@@ -3,7 +3,7 @@
 import hashlib
 import zlib
 from base64 import b64decode, b64encode
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 import msgspec
@@ -47,11 +47,6 @@ def pack_marks(marks: list[FileMark]) -> list[Mark]:
         return [_deflate(marks)]
     except UnicodeEncodeError:  # some name is not UTF-8
         return [*marks]
-
-
-def unpack_marks(marks: Iterable[Mark]) -> Iterator[FileMark]:
-    for each in marks:
-        yield from _inflate(each, list[FileMark]) if isinstance(each, str) else [each]
 
 
 def checksum_of(files: Iterable[tuple[str, int, int | None, int]]) -> str:

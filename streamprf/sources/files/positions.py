@@ -53,8 +53,4 @@ def _copy_cursor(cursor: SavedCursor) -> SavedCursor:
 
 def _marks_of(log: Family) -> list[FileMark]:
     cursors = (reader.cursor for reader in log.readers)
-    return [
-        FileMark(log.path, cursor.inode, cursor.head[: 1 + cursor.header_lines][-1][1], cursor.head[-1][1])
-        for cursor in cursors
-        if cursor.rows and cursor.head
-    ]
+    return [cursor.file_mark(log.path) for cursor in cursors if cursor.rows and cursor.head]

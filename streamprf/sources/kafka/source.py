@@ -68,10 +68,11 @@ class KafkaSource(Source):
     def marks(self) -> list[Mark]:
         """A partition is known by its cluster's id, whichever broker the URL names."""
         return [
-            FileMark(f"kafka://{topic.brokers}/{topic.name}/{number}", 0, checksum, checksum)
+            FileMark(url, 0, checksum, checksum, each.offset, checksum, start=each.first.offset)
             for topic in self._saved
             for number, each in topic.partitions.items()
             if each.first
+            for url in [f"kafka://{topic.brokers}/{topic.name}/{number}"]
             for checksum in [crc32(f"{topic.cluster}/{topic.name}/{number}".encode())]
         ]
 

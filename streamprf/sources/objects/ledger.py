@@ -95,7 +95,7 @@ def in_bins(cursors: Iterable[Cursor]) -> dict[str, PackedLogs]:
 @lru_cache(maxsize=3 * _BINS)  # for the predictions, for the truth, and to spare
 def _packed(text: bytes) -> PackedLogs:
     cursors = msgspec.json.decode(text, type=list[SavedCursor])
-    marks = [mark_of(each.name, each.generation or 0) for each in cursors if each.rows]
+    marks = [Cursor.of(each).file_mark(each.name) for each in cursors if each.rows and each.head]
     return cast(PackedLogs, packing.pack([SavedLog(each.name, each) for each in cursors], marks, None))
 
 

@@ -55,6 +55,7 @@ from streamprf.state.format.shards import (
     SavedJoin,
     SavedMetric,
     SavedTimeWindow,
+    Session,
     Shard,
 )
 
@@ -104,6 +105,7 @@ __all__ = [
     "SavedTopic",
     "SavedWatch",
     "SavedWindowSpec",
+    "Session",
     "Shard",
 ]
 

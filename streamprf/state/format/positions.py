@@ -65,6 +65,7 @@ class SavedCursor(Struct, omit_defaults=True):
     gone: bool = False  # no file held its bytes at the last look
     first_rows: tuple[int, int] | None = None  # of Parquet: how many, and their checksum; 0 if too few
     middle: list[tuple[int, int]] = []  # (offset, checksum of the bytes before it), between head and tail
+    opening: int = 0  # the checksum of a beginning that no other log has by chance, if the head holds one
 
 
 class SavedLog(Struct, omit_defaults=True):

@@ -91,6 +91,12 @@ class FileMark(Struct, frozen=True, array_like=True):
     inode: int
     first_row: int  # checksums of the file up to there
     head: int
+    # Earlier releases have none of the rest.
+    offset: int = 0  # how far it was read
+    opening: int = 0  # as in its cursor
+    lines: tuple[int, ...] = ()  # checksums up to the ends of its first lines
+    samples: tuple[tuple[int, int], ...] = ()  # its cursor's `middle`, and then (-offset, tail)
+    start: int = 0  # the first offset that was read, in a partition of a topic
 
 
 Mark = FileMark | str  # text is a list of many: JSON, deflated, in Base64

@@ -74,6 +74,13 @@ class SavedJoin(Struct, omit_defaults=True):
 # The document
 
 
+class Session(Struct, frozen=True, array_like=True):
+    """The time for which one object or one run went on with a shard."""
+
+    id: str
+    loaded: int  # the time of the save that it began from, or 0
+
+
 class Shard(Struct, omit_defaults=True):
     """One save of one worker's counts."""
 
@@ -85,6 +92,7 @@ class Shard(Struct, omit_defaults=True):
     monitor: Any = None  # a `SavedMonitor`
     metric: SavedMetric | None = None
     join: SavedJoin | None = None  # of a run; a saved `Monitor` has its ids in `monitor`
+    sessions: list[Session] = []  # those that led to this save: the first, and the latest ones
 
 
 class Document(Struct, omit_defaults=True):

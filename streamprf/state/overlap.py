@@ -1,0 +1,70 @@
+"""Whether two saves have counted the same lines, by the marks that they keep of their logs."""
+
+import zlib
+from base64 import b64decode
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Generic, TypeVar
+
+import msgspec
+
+from streamprf.state.format import FileMark, Mark, Shard
+
+_HEAD = 4096  # the bytes that a mark's `head` covers, where the file has so many
+
+Reader = TypeVar("Reader")
+
+
+class Logs(Generic[Reader]):
+    """Logs that have been read, and by whom."""
+
+    def __init__(self) -> None:
+        self._by_key = defaultdict[object, list[tuple[FileMark, Reader]]](list)
+
+    def add(self, marks: Iterable[FileMark], reader: Reader) -> None:
+        for mark in marks:
+            for key in _keys(mark):
+                self._by_key[key].append((mark, reader))
+
+    def sharing_lines(self, mark: FileMark) -> Iterator[tuple[FileMark, Reader]]:
+        for key in _keys(mark):
+            for other, reader in self._by_key.get(key, ()):
+                if not _differ(mark, other):
+                    yield other, reader
+
+
+def marks_of(shard: Shard) -> list[FileMark]:
+    return [] if shard.run is None else list(unpack_marks(msgspec.convert(shard.run["files"], list[Mark])))
+
+
+def unpack_marks(marks: Iterable[Mark]) -> Iterator[FileMark]:
+    for each in marks:
+        if isinstance(each, str):
+            yield from msgspec.json.decode(zlib.decompress(b64decode(each)), type=list[FileMark])
+        else:
+            yield each
+
+
+def _keys(mark: FileMark) -> Iterator[object]:
+    """A log is known by where it lay, or by bytes that are not written twice by chance."""
+    yield "place", mark.path if "://" in mark.path else mark.inode, mark.first_row
+    if mark.opening:
+        yield "opening", mark.opening
+    if mark.offset > _HEAD and mark.samples:
+        yield "whole", mark.offset, mark.head, mark.samples[-1]
+
+
+def _differ(one: FileMark, other: FileMark) -> bool:
+    """Whether the marks prove that two logs which have a key in common share no lines after all."""
+    if not (one.offset and other.offset):  # a mark of an earlier release
+        return False
+    if one.offset <= other.start or other.offset <= one.start:
+        return True
+    if min(one.offset, other.offset) >= _HEAD and one.head != other.head:
+        return True
+    if one.opening and other.opening and one.opening != other.opening:
+        return True
+    if any(ours != theirs for ours, theirs in zip(one.lines, other.lines, strict=False)):
+        return True
+    samples = dict(one.samples)
+    return any(samples.get(offset, checksum) != checksum for offset, checksum in other.samples)
