@@ -19,7 +19,7 @@ from streamprf.monitor.witness import Witness
 from streamprf.stream.outputs import Snapshot
 from streamprf.stream.stream import Stream
 
-_MOST_WAITING = 4096
+_MOST_WAITING = 16_384
 
 
 class Intake:
