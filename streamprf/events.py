@@ -1,4 +1,4 @@
-"""Events in columns: what decoding hands to the monitor."""
+"""Events in columns: what decoding hands to the stream."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamprf.counters.batch import Array, Coded, Selection
+from streamprf.timing import END, QUIET
 
 _COLUMNS = ("truth", "prediction", "group", "each", "score", "time", "weight")
 NO_TIME = int(np.iinfo(np.int64).min)  # in a column of times, for an event without one; NaN is no score
@@ -24,7 +25,12 @@ class Partition:
 
     def last_written(self) -> int:
         """By the wall clock; the end of time where that is unknown."""
-        return 1 << 62
+        return END
+
+    def is_live(self, now: int) -> bool:
+        """One that gets only rows which do not count is as quiet as one that gets none."""
+        self.last_event = self.last_event or now
+        return not self.caught_up or now - min(self.last_written(), self.last_event) < QUIET
 
 
 class Changes(NamedTuple):
@@ -57,6 +63,32 @@ class Changes(NamedTuple):
         return Changes(self.at[low:high] - start, self.by[low:high])
 
 
+class Correction(NamedTuple):
+    """Events that were counted earlier: as they were, and as they are now."""
+
+    at: Array  # as in `Changes`, but in any order
+    old: Events
+    new: Events
+    counted_by: int  # as in the ledger: a window that a migration has started since does not hold them
+
+    def cut(self, start: int, stop: int) -> Correction:
+        some = np.flatnonzero((start <= self.at) & (self.at < stop))
+        return Correction(self.at[some] - start, self.old[some], self.new[some], self.counted_by)
+
+
+class Repeats(NamedTuple):
+    """Rows that the join has taken from one side, and how many differ from an earlier row with their id."""
+
+    side: str
+    rows: int
+    differing: int
+
+
+def are_many_repeats(differing: int, rows: int) -> bool:
+    """Ten are always allowed, and so is one in a hundred."""
+    return differing > max(10, rows / 100)
+
+
 @dataclass(slots=True)
 class Events:
     """Checked rows. Labels are booleans in a binary task, else text or tuples of text.
@@ -74,6 +106,9 @@ class Events:
     ids: Any = None  # an Arrow array of text, until the join has used it
     totals: dict[str, Changes] = field(default_factory=dict)
     each: Coded | None = None  # as `group`, for the columns of truth.for_each
+    # From the join:
+    corrections: Sequence[Correction] = ()
+    repeats: Sequence[Repeats] = ()
 
     def __getitem__(self, rows: Selection) -> Events:
         """Some of the events, by slice or by row numbers, without ids and totals."""
@@ -85,6 +120,8 @@ class Events:
     @classmethod
     def chained(cls, parts: Sequence[Events]) -> Events:
         """One part after another, without ids and totals. A column that a part lacks is blank there."""
+        if len(parts) == 1:
+            return parts[0][:]
         whole = cls(sum(part.size for part in parts))
         for name, blank in zip(_COLUMNS, (None, None, None, None, np.nan, NO_TIME, 1.0), strict=True):
             columns = [getattr(part, name) for part in parts]
@@ -109,7 +146,7 @@ class Events:
         for start, stop in pairwise([0, *edges, self.size]):
             run = self[start:stop]
             run.score, run.time = None if no_score[start] else run.score, None if no_time[start] else run.time
-            run.totals = {
-                name: each.cut(start, stop + (stop == self.size)) for name, each in self.totals.items()
-            }
+            end = stop + 1 if stop == self.size else stop  # the last run takes what follows the last event
+            run.totals = {name: each.cut(start, end) for name, each in self.totals.items()}
+            run.corrections = [each.cut(start, end) for each in self.corrections]
             yield run

@@ -14,6 +14,7 @@ SECOND = 1_000_000
 MINUTE = 60 * SECOND
 DAY = 86_400 * SECOND
 QUIET = MINUTE  # without a write for so long, a log's writer is taken to have left it
+START, END = -(1 << 62), 1 << 62  # instants before and after all others
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 _NAIVE_EPOCH = datetime(1970, 1, 1)

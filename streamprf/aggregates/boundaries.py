@@ -106,7 +106,7 @@ class Boundaries:
         self.front = later(self.front, int(reached[-1]))
         return list(zip(rows.tolist(), reached[rows].tolist(), strict=True))
 
-    def first_trigger(self, times: Array, ceiling: int | None) -> int:
+    def first_trigger(self, times: Array, watermark: int) -> int:
         """The first row whose reading makes a boundary due, in a stream; else the number of rows."""
         due, start, size = self.due(), 0, 64
         while start < len(times):  # in growing pieces, so that the cost follows the distance to the row
@@ -116,7 +116,7 @@ class Boundaries:
                 following = self.after(self.emitted)
                 own = np.where(piece >= self._reach(following), np.maximum(own, following), _NEVER)
             dues = np.minimum.accumulate(own if due is None else np.minimum(own, due))
-            passed = (piece if ceiling is None else np.minimum(piece, ceiling)) - self.lateness >= dues
+            passed = np.minimum(piece - self.lateness, watermark) >= dues
             if passed.any():
                 return start + int(passed.argmax())
             due, start, size = int(dues[-1]), start + size, 4 * size

@@ -70,6 +70,13 @@ class Limits(Struct, frozen=True):
                 "check that columns.y_true and columns.y_pred name labels, or raise the limit"
             )
 
+    def check_steps(self, steps: int) -> None:
+        if steps > self.steps:
+            raise UserError(
+                f"the run holds more than limits.steps ({self.steps:,}) step-and-group pairs; "
+                "lengthen every, make the windows multiples of it, shorten group_by, or raise the limit"
+            )
+
 
 class Plan(SavedPlan, frozen=True):
     """The saved plan's fields, and what follows from them."""

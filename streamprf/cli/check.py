@@ -16,6 +16,8 @@ from streamprf.decode.steps.constants import partition_columns
 from streamprf.decode.values.labels import ID_SEPARATOR
 from streamprf.errors import UserError
 from streamprf.events import Events
+from streamprf.join.ledger import LABEL, PREDICTION
+from streamprf.join.pairing import Join
 from streamprf.runner import guards, resume
 from streamprf.runner.diagnostics import Diagnostics, absence, no_time_column, shown, unit
 from streamprf.sinks.terminal import Terminal
@@ -39,15 +41,18 @@ def check(config: Config, terminal: Terminal) -> Iterator[str]:
     cadence = f"a snapshot every {every}{unit}" if every else "only a closing snapshot"
     yield f"The config is valid: task {plan.task}, windows {windows}; {cadence}."
     profile = Profile()
+    join = Join(config.join, config.limits.ids) if config.truth else None
     for side in reversed(config.sides):
-        yield from _check_side(config, side, terminal, profile)
+        yield from _check_side(config, side, terminal, profile, join)
     if found := doubts(profile, config.predictions.rules):
         yield "\n".join(["The first rows raise doubts:", *(printable(f"  {each.text}") for each in found)])
     if keys := [each.key for each in found if each.firm]:
         raise UserError(f"a run would refuse these rows; see {' and '.join(dict.fromkeys(keys))}")
 
 
-def _check_side(config: Config, side: Side, terminal: Terminal, profile: Profile) -> Iterator[str]:
+def _check_side(
+    config: Config, side: Side, terminal: Terminal, profile: Profile, join: Join | None
+) -> Iterator[str]:
     diagnostics = Diagnostics(side.rules, (), terminal, quiet=True)
     may_wait = config.follow or (side is config.truth and config.state)
     samples = []
@@ -67,6 +72,9 @@ def _check_side(config: Config, side: Side, terminal: Terminal, profile: Profile
         for chunk in chunks:
             diagnostics.take(chunk.name, chunk.layout, chunk.reading)
             profile.merge(chunk.reading.profile)
+            if join and (rows := chunk.reading.events).size:
+                joined = join.add(rows, LABEL if side is config.truth else PREDICTION, 0)
+                profile.note_joined(joined, config.plan.task)
         readings = [chunk.reading for chunk in chunks]
         counted += sum(reading.events.size for reading in readings)
         rejected += sum(reading.rejected for reading in readings)

@@ -5,7 +5,7 @@ import os
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from streamprf.aggregates.plan import Limits, Plan
+from streamprf.aggregates.plan import Plan
 from streamprf.cli import states
 from streamprf.counters.labels import Label
 from streamprf.errors import ConfigError, UserError
@@ -16,7 +16,7 @@ from streamprf.state import document
 from streamprf.state.atomic import replace_file
 from streamprf.state.format import Document
 from streamprf.state.shards import Found
-from streamprf.stream.engine import Engine
+from streamprf.stream.stream import Stream
 from streamprf.text import encodable
 
 
@@ -29,14 +29,14 @@ def merge(paths: Sequence[str], target: str | None, terminal: Terminal) -> None:
     plan = counts.plan
     if left_out := _ordered_windows(saves[0]):
         terminal.say(f"left out {', '.join(left_out)}: they count events, and shards share no order")
-    engine = Engine(counts, Limits())
-    snapshot = engine.closing()
+    stream = Stream.of(counts)
+    snapshot = next(stream.close())
     for line in snapshot.lines:
         if "classes" in line:
             line["classes"] = dict(zip(_as_keys(line["classes"]), line["classes"].values(), strict=True))
     if target:  # the shards stay apart in it, so that a later merge can still count each once
         replace_file(Path(target), document.to_text(Document([found.shard for found in saves])).encode())
-    for warning in engine.warnings:
+    for warning in stream.take_warnings():
         terminal.warn(warning)
     printer = PrintedSnapshots(terminal, plan)
     printer.stage(snapshot)

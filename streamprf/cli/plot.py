@@ -7,7 +7,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from streamprf.aggregates.aggregates import Aggregates, whole_sweep
-from streamprf.aggregates.plan import ALL, WHOLE, Limits
+from streamprf.aggregates.plan import ALL, WHOLE
 from streamprf.cli import states
 from streamprf.decode.snapshots import read_snapshots
 from streamprf.errors import ConfigError
@@ -19,7 +19,7 @@ from streamprf.runner import guards
 from streamprf.sinks.terminal import Terminal
 from streamprf.state import document, saving
 from streamprf.stream import diagnostics
-from streamprf.stream.engine import Engine
+from streamprf.stream.stream import Stream
 from streamprf.timing import EPOCH
 from streamprf.windows.base import Window
 
@@ -52,7 +52,7 @@ def _draw_state(file: str, selection: Selection, terminal: Terminal) -> Figure:
 def _draw_run(counts: Aggregates, selection: Selection, terminal: Terminal) -> Figure:
     """One window of the closing snapshot, with the selected groups added up."""
     plan, windows = counts.plan, {each.name: each for each in (ALL, *counts.plan.windows)}
-    counters, time = Engine(counts, Limits()).at_close(None, None)
+    counters, time = Stream.of(counts).peek()
     selection.check_times([] if time is None else [EPOCH + timedelta(microseconds=time)])
     if selection.since or selection.until:
         terminal.warn(states.HAS_NO_HISTORY)

@@ -8,8 +8,6 @@ from pathlib import Path
 import msgspec
 
 from streamprf.aggregates.aggregates import sweep_is_whole
-from streamprf.aggregates.plan import Limits
-from streamprf.alerts.tracker import Alerts
 from streamprf.cli import states
 from streamprf.decode.snapshots import Line, read_snapshots, time_of
 from streamprf.errors import ConfigError, UserError
@@ -22,7 +20,7 @@ from streamprf.state.atomic import replace_file
 from streamprf.state.format import Progress
 from streamprf.state.shards import Found
 from streamprf.stream import diagnostics
-from streamprf.stream.engine import Engine
+from streamprf.stream.stream import Stream
 
 
 def report(files: Sequence[str], target: str, selection: Selection, terminal: Terminal) -> None:
@@ -52,11 +50,11 @@ def _read_states(paths: Sequence[str], terminal: Terminal) -> State:
     is_run = saves[0].shard.run is not None
     counts = states.counts_of(saves, terminal) if is_run else states.add_up(saves, terminal)
     progress = _progress(saves[0], paths) if is_run and len(saves) == 1 else None
-    engine = Engine(counts, Limits(), Alerts(counts, progress))
-    counters, _ = engine.at_close(None, None)
+    stream = Stream.of(counts, progress)
+    counters, _ = stream.peek()
     if counts.scored and not sweep_is_whole(counters):
         terminal.warn(diagnostics.SOME_SCORES)
-    return State(counts.plan, engine.closing().lines, counters, is_merged=progress is None)
+    return State(counts.plan, next(stream.close()).lines, counters, is_merged=progress is None)
 
 
 def _progress(found: Found, paths: Sequence[str]) -> Progress | None:

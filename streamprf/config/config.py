@@ -19,7 +19,7 @@ from streamprf.config.secrets import Secret, require_variables
 from streamprf.decode.rules import Rules
 from streamprf.decode.values.column import Bad
 from streamprf.errors import ConfigError
-from streamprf.join.pairing import JoinRules
+from streamprf.join.rules import JoinRules
 from streamprf.sources.kafka.address import FIXED
 from streamprf.sources.secrets import without_secrets
 from streamprf.timing import parse_duration
@@ -152,7 +152,8 @@ def _config(file: str | None, root: Setting, *, reads_logs: bool) -> Config:
         score.fail(f"scores are for task: binary, not {plan.task}; leave it out")
     if plan.joined and reads_logs and not truth.paths:
         top["truth"].fail("it needs paths: the logs that hold the labels")
-    if plan.joined and (source.follow or settings.state or not reads_logs):
+    is_live = bool(source.follow or settings.state or not reads_logs)
+    if plan.joined and is_live:
         _check_for_late_labels(settings, plan, top["truth"])
     rules = reading.make_rules(settings, plan, top, reads_logs=reads_logs)
     reading.check_ids(settings, top)
@@ -170,6 +171,7 @@ def _config(file: str | None, root: Setting, *, reads_logs: bool) -> Config:
             default=_default(truth, rules, top["truth"]),
             corrects=plan.corrects,
             for_each=tuple(truth.for_each or ()),
+            is_live=is_live,
         ),
         follow=source.follow,
         kafka=source.kafka,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from streamprf.decode.checks import codings, marks, rows, scores, tasks
+from streamprf.decode.checks import codings, joins, marks, rows, scores, tasks
 from streamprf.decode.checks.base import Case, Doubt
 from streamprf.decode.profile import Profile
 from streamprf.decode.rules import Rules
@@ -37,6 +37,8 @@ CHECKS: dict[Callable[[Case], Doubt | None], tuple[str, ...]] = {
     scores.cut_as_probabilities: ("threshold",),
     scores.other_meaning: ("score_of",),
     scores.finer_than_the_grid: ("thresholds",),
+    joins.predictions_differ: ("truth.duplicates",),
+    joins.labels_disagree: ("truth.duplicates",),
     rows.newest_first: ("lateness",),
     rows.too_many_rejected: (),
 }

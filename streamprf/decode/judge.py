@@ -36,14 +36,14 @@ class Judge:
                 self._first.merge(of_first(room) if of_first and rows > room else profile)
         self.profile.merge(profile)
 
-    def take_pairs(self, events: Events) -> None:
-        """Events that a join has made of rows that were taken before."""
-        if self._rules.labels.task == "binary" and events.size:
-            pairs = Profile()
-            pairs.note_outcomes(events)
-            self.profile.merge(pairs)
+    def take_joined(self, events: Events) -> None:
+        """What a join has made of rows that were taken before."""
+        if events.size or events.repeats:
+            joined = Profile()
+            joined.note_joined(events, self._rules.labels.task)
+            self.profile.merge(joined)
             if self.is_early:
-                self._first.merge(pairs)
+                self._first.merge(joined)
 
     @property
     def has_first_rows(self) -> bool:

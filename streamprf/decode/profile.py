@@ -43,6 +43,8 @@ class Profile:
     # By side, which is "input" or "truth":
     rows: Counter[str] = field(default_factory=Counter)
     rejected: Counter[str] = field(default_factory=Counter)
+    joined: Counter[str] = field(default_factory=Counter)  # the rows that a join has taken
+    differing: Counter[str] = field(default_factory=Counter)  # from an earlier row with their id
     # By a rejection's reason without its values:
     causes: Counter[str] = field(default_factory=Counter)
     examples: dict[str, str] = field(default_factory=dict)  # the first whole reason
@@ -63,7 +65,7 @@ class Profile:
     signs: Counter[Sign] = field(default_factory=Counter)
 
     def merge(self, other: "Profile") -> None:
-        for name in "rows", "rejected", "causes", "labelled", "outcomes", "signs":
+        for name in "rows", "rejected", "joined", "differing", "causes", "labelled", "outcomes", "signs":
             getattr(self, name).update(getattr(other, name))
         for role, labels in other.labels.items():
             if len(self.labels[role]) < _MOST_LABELS:
@@ -104,6 +106,14 @@ class Profile:
         self.outcomes[False, False] += int(len(truth) - positives - flagged + hits)
         if events.score is not None:
             self.by_truth = self.by_truth + histogram(events.score, truth)
+
+    def note_joined(self, events: Events, task: str) -> None:
+        """For what a join has made of rows that were noted before."""
+        for side, rows, differing in events.repeats:
+            self.joined[side] += rows
+            self.differing[side] += differing
+        if task == "binary" and events.size:
+            self.note_outcomes(events)
 
     def note_decisions(self, events: Events) -> None:
         """For predictions of a binary task that came with their scores, and were not made from them."""

@@ -35,7 +35,8 @@ class Ledger:
         self.labelled: int | None = None  # that of the newest one that has got its label
         self.changed: list[Array] | None = None  # the slots changed since the last commit, once a state asks
         self.forgotten: list[Any] = []  # and the ids let go since then, as Arrow arrays
-        self._ids, self._held, self._arrived = Ids(), 0, 0
+        self.arrived = 0  # rows, from which predictions get their places in the order of reading
+        self._ids, self._held = Ids(), 0
         self._columns = {name: np.zeros(1024, _KINDS[name]) for name in ("status", "since")}
         self._values: dict[str, dict[Any, int]] = {}  # the code of each label and group
 
@@ -80,7 +81,7 @@ class Ledger:
         """The pairs that new rows complete: an index into `slots`, the prediction's slot and the label's."""
         if side == LABEL:
             at, predictions = self.predictions_of(slots)
-            waits = self.column("status")[predictions] == PREDICTION  # a merge may have brought pairs too
+            waits = self.column("status")[predictions] == PREDICTION
             return at[waits], predictions[waits], slots[at[waits]]
         labels = self.label_slots(slots)
         at = np.flatnonzero(self.column("status")[labels] & LABEL)
@@ -94,11 +95,6 @@ class Ledger:
         """Give predictions their labels."""
         self.column("status")[predictions] |= LABEL
         self._touch(predictions)
-
-    def arrivals(self, size: int) -> Array:
-        """The places of the next rows in the order of reading."""
-        self._arrived += size
-        return np.arange(self._arrived - size, self._arrived) + 1
 
     def store(self, slots: Array, rows: Events, side: int, now: int) -> None:
         """Fill one side of some slots."""
@@ -144,11 +140,15 @@ class Ledger:
         changed[order] = differs = codes != before
         return changed, order[differs][np.diff(slots[differs], append=-1) != 0]
 
-    def differs_in_group(self, slots: Array, rows: Events) -> bool:
-        """Whether one of these predictions has another group than the one that its slot holds."""
-        return rows.group is not None and bool(
-            (self._encode("group", rows.group) != self.column("group")[slots]).any()
-        )
+    def count_differing(self, slots: Array, rows: Events, side: int) -> int:
+        """How many rows have another label than their slots hold, or another prediction, group or score."""
+        differs = np.zeros(len(slots), bool)
+        for name in ("truth",) if side == LABEL else ("prediction", "group"):
+            if (coded := getattr(rows, name)) is not None and len(slots):
+                differs |= self._encode(name, coded) != self.column(name)[slots]
+        if side == PREDICTION and rows.score is not None:
+            differs |= ~np.isclose(rows.score, self.column("score")[slots], equal_nan=True)
+        return int(np.count_nonzero(differs))
 
     def labels(self, slots: Array) -> Coded:
         return self._decode("truth", slots)
@@ -218,7 +218,7 @@ class Ledger:
                     name, Coded(list(map(frozen, saved["values"])), np.array(saved["codes"], np.intp))
                 )
             self.column(name)[slots] = saved
-        self._arrived = int(np.max(part.get("arrival", ()), initial=self._arrived))
+        self.arrived = int(np.max(part.get("arrival", ()), initial=self.arrived))
 
     def _touch(self, slots: Array) -> None:
         if self.changed is not None and len(slots):

@@ -1,4 +1,4 @@
-"""Gather a `Monitor`'s events into the columns that the core counts."""
+"""Gather a `Monitor`'s events into the columns that the stream counts."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -51,7 +51,8 @@ def _as_flag(label: Any) -> Any:
 
 
 def sides_and_clock(rows: Sequence[Row]) -> tuple[Array, Array]:
-    return np.array([row[-2] for row in rows]), _times([row[-1] for row in rows])
+    *_, sides, reached = zip(*rows, strict=True)
+    return np.array(sides), _times(reached)
 
 
 def from_columns(read: Arguments, plan: Plan, given: Mapping[str, Any], ignore: Any, now: int) -> Events:

@@ -66,8 +66,10 @@ class Delivery:
         self._has_state, self._calls = bool(config.state), deque[Callable[[], object]]()
         self._owns_something = bool(config.state or config.sinks)
         self._at_exit: Callable[[], None] | None = None
+        self._is_calling_back = False
         self.changed = False  # since the last commit
-        self.is_live = self._committer.is_live
+        # A join's calls wait to be counted, so even a file needs a commit after the last of them.
+        self.is_live = self._committer.is_live or (config.plan.joined and self._owns_something)
         self.next_tick = (
             time.monotonic() + TICK if self.is_live or self.core.judges_between_snapshots else None
         )
@@ -96,8 +98,14 @@ class Delivery:
         """The counting is done by now, so an exception from here loses nothing."""
         for warning in self.core.take_warnings():
             self.messages.warn_once(warning)
-        while self._calls:
-            self._calls.popleft()()
+        if self._is_calling_back:  # a callback has used the monitor; the calls keep their order
+            return
+        self._is_calling_back = True
+        try:
+            while self._calls:
+                self._calls.popleft()()
+        finally:
+            self._is_calling_back = False
         while self.messages.warnings:
             warn(self.messages.warnings.popleft())
 

@@ -20,6 +20,7 @@ from typing import Any, Literal, Self
 
 from streamprf import timing
 from streamprf.aggregates.aggregates import CountersByWindow
+from streamprf.aggregates.digest import later
 from streamprf.aggregates.lines import Line
 from streamprf.aggregates.plan import Plan, WindowSpec
 from streamprf.config.config import Config, from_keywords
@@ -37,6 +38,7 @@ from streamprf.monitor.witness import Witness
 from streamprf.state.document import StrPath
 from streamprf.state.format import Shard
 from streamprf.stream.stream import Stream
+from streamprf.stream.watermark import Watermark
 from streamprf.text import quote
 from streamprf.timing import Instant
 
@@ -131,7 +133,7 @@ class Monitor:
         """For the counts as they now stand. `refusal` is that of a monitor from which they came."""
         core, config = self._core, self._config
         self._witness = Witness(config.rules, core.rows, self._read, self._delivery.messages.warn_once)
-        self._witness.standing, core.on_pairs = refusal, self._witness.judge.take_pairs
+        self._witness.standing, core.on_joined = refusal, self._witness.judge.take_joined
         self._intake = Intake(core, config.limits, self._witness)
 
     # Events
@@ -202,7 +204,10 @@ class Monitor:
             raise ValueError("t=None is not a time; give a datetime or epoch seconds")
         with self._counted():
             self._check_open()
-            self._intake.count(self._core.advance(instant))
+            stream = self._core
+            stream.clock.advanced = later(stream.clock.advanced, instant)
+            self._expire()
+            self._intake.count(stream.advance(self._watermark(stream).idle()))
             self._after_events()
 
     # Reading
@@ -210,7 +215,9 @@ class Monitor:
     def snapshot(self) -> list[Line]:
         """The lines that `close` would give now, with `final` false. Raises for an early doubt."""
         with self._counted():
-            return self._as_if_ended().preview()
+            lines = self._lines()
+            self._call_back()
+            return lines
 
     def counter_of(self, window: Any = "all", group: Values | None = None) -> Any:
         """A copy of one window's counts as a library counter, for the whole stream or the matching groups."""
@@ -233,11 +240,19 @@ class Monitor:
     ) -> tuple[Plan, CountersByWindow, WindowSpec, reading.Wanted]:
         plan = self._config.plan
         found, wanted = reading.window_of(plan, window), reading.wanted_of(plan, self._read, group)
-        return plan, self._as_if_ended().preview_counters(), found, wanted
+        self._expire()
+        self._call_back()
+        stream = self._as_if_ended()
+        return plan, stream.peek(self._watermark(stream).closing())[0], found, wanted
+
+    def _lines(self) -> list[Line]:
+        with self._counted():
+            stream = self._as_if_ended()
+            return stream.lines(*stream.peek(self._watermark(stream).closing()))
 
     def _table(self) -> Report:
         try:
-            return reading.table(self._config.plan, self.snapshot())
+            return reading.table(self._config.plan, self._lines())
         except Exception as error:  # debuggers and tracebacks print a monitor in any condition
             return Report("Monitor: no lines to show", [[str(error)]])
 
@@ -253,8 +268,7 @@ class Monitor:
             try:
                 if not (refusal := self._witness.refusal()):
                     self._witness.tell_the_rest()
-                    last = [*core.pass_time(), *core.last_boundaries(resumable=bool(self._config.state))]
-                    self._intake.snapshots += [*last, core.closing()]
+                    self._intake.snapshots += core.close(self._watermark(core).closing())
                 self._stage_snapshots()
             finally:
                 self._delivery.close()
@@ -356,6 +370,11 @@ class Monitor:
         if core.join:
             self._intake.count(core.expire(ended=ended))
             self._delivery.changed |= core.pending != pending
+        if core.lag and not self._closed:  # the stream's time goes by what has matured
+            self._intake.count(core.advance(self._watermark(core).idle()))
+
+    def _watermark(self, stream: Stream) -> Watermark:
+        return Watermark(stream, resumable=bool(self._config.state))
 
     def _as_if_ended(self) -> Stream:
         """A default without a wait counts only at the end, so a reading takes that from a copy."""
@@ -365,6 +384,12 @@ class Monitor:
         monitor = self.copy() if rules.default is not None and rules.wait is None else self
         monitor._expire(ended=monitor is not self)
         return monitor._core
+
+    def _call_back(self) -> None:
+        """A reading has counted the calls that waited, and those may have made snapshots."""
+        if self._intake.snapshots:
+            self._stage_snapshots()
+        self._delivery.call_back()
 
     def _check_open(self) -> None:
         if self._closed:

@@ -1,1 +1,1 @@
-"""The loop that ties inputs, engine and outputs together, and the order in which it commits."""
+"""The loop that ties inputs, stream and outputs together, and the order in which it commits."""

@@ -16,7 +16,6 @@ from pathlib import Path
 from typing import Any
 
 from streamprf.aggregates import saved as saved_counts
-from streamprf.aggregates.clock import StreamClock
 from streamprf.config.config import Config
 from streamprf.errors import UserError
 from streamprf.join.pairing import Join
@@ -30,6 +29,7 @@ from streamprf.state import shards
 from streamprf.state.changes import Unchanging
 from streamprf.state.format import Checkpoint, Document, JoinSpan, Mark, Progress
 from streamprf.state.live import LiveState
+from streamprf.stream.clock import StreamClock
 from streamprf.stream.outputs import Snapshot
 from streamprf.stream.stream import Stream
 from streamprf.timing import SECOND, Clock

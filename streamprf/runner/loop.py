@@ -23,7 +23,8 @@ from streamprf.sinks.terminal import Terminal
 from streamprf.sources.base import BLOCK, BlockSize, Chunk, Setup, Source
 from streamprf.sources.opening import open_sources
 from streamprf.state import document
-from streamprf.timing import SECOND, Clock
+from streamprf.stream.watermark import Watermark
+from streamprf.timing import SECOND, START, Clock
 
 POLL = 0.08  # seconds between looks at a log that has nothing new
 _STAGED_BYTES = 1 << 22  # how much output may wait for a commit
@@ -63,13 +64,17 @@ class Loop:
         self._judge = Judge(config.predictions.rules, stream.rows)
         self._judge.recall_labels(label for saved in self._committer.sides for label in saved.get("seen", ()))
         self._judgements, self._has_unjudged_rows = Throttle(0, share=0.02), False
-        stream.on_pairs = self._judge.take_pairs
+        stream.on_joined = self._judge.take_joined
         self.inputs = [
             self._open(*each, stack) for each in zip(config.sides, self._committer.sides, strict=True)
         ]
         self.sources = sources = [source for each in self.inputs for source in each.sources]
         timed = next(each for each in self.inputs if each.side == stream.timed_side)
-        stream.clock.partitions = lambda: [each for source in timed.sources for each in source.partitions()]
+        self._watermark = Watermark(
+            stream,
+            resumable=bool(config.state),
+            partitions=lambda: [each for source in timed.sources for each in source.partitions()],
+        )
         # A resumed follow must go on by the clock before any new event shows that its log has no times.
         seen = timed.diagnostics.seen
         stream.clock.stamping = config.follow and config.plan.needs_time and bool(seen) and "time" not in seen
@@ -97,7 +102,7 @@ class Loop:
         found = False
         for chunk in () if self.stop else chunks(lambda: self._block):
             self._diagnose(side, chunk)
-            self._count(side, chunk, stream=self.config.follow or source.is_stream)
+            self._count(side, chunk, is_live=self.config.follow or source.is_stream)
             self._pass_early(chunk)
             self.checkpoint()
             found = True
@@ -108,13 +113,13 @@ class Loop:
     def absorb(self, side: Input, chunk: Chunk, digest: Digest, totals: dict[str, int]) -> None:
         """Count a chunk whose events a worker has reduced."""
         self._diagnose(side, chunk)
-        self.stream.absorb(digest, totals, chunk.partition)
+        self.stream.absorb(digest, totals)
         self._pass_early(chunk)
         self.checkpoint()
 
     def idle(self) -> None:
         """There is nothing to read for now: let time pass, and commit."""
-        self.stage(self.stream.pass_time())
+        self.stage(self.stream.advance(self._watermark.idle()))
         # Time that runs on is saved ever more seldom, so that a kill sets it back by a tenth at most.
         if self.config.plan.needs_time and self.stream.clock.ran_on > 1.1 * self._ran_on + SECOND:
             self._changed = True
@@ -156,11 +161,10 @@ class Loop:
         """Emit the boundaries that are left, then the closing snapshot. False if a signal came first."""
         config = self.config
         in_backlog = config.follow and self.unread() > 0
-        for snapshot in self.stream.last_boundaries(resumable=bool(config.state), in_backlog=in_backlog):
-            self.stage([snapshot])
-            if self.stop and not config.follow:
+        for snapshot in self.stream.close(self._watermark.closing(in_backlog=in_backlog)):
+            self.stage([snapshot], may_commit=not snapshot.final)
+            if self.stop and not (config.follow or snapshot.final):
                 return False
-        self._committer.stage(self.stream.closing())
         self._commit()
         self._committer.settle()
         self._warn()
@@ -239,8 +243,7 @@ class Loop:
                 self._survey = found
                 self.stream.foresee(found.totals, scored=found.scored)
         if self._survey:
-            snapshots = self.stream.pass_early(self._survey.unread_from, resumable=bool(config.state))
-            for snapshot in snapshots:
+            for snapshot in self.stream.advance(self._watermark.before(self._survey.unread_from)):
                 self.stage([snapshot])
                 if self.stop:
                     break
@@ -286,15 +289,19 @@ class Loop:
         if self.config.follow:
             side.diagnostics.check_following()
 
-    def _count(self, side: Input, chunk: Chunk, *, stream: bool) -> None:
-        events, before = chunk.reading.events, self._committer.staged
-        untimed = events.size and events.time is None and side.side == self.stream.timed_side
-        if untimed and self.config.plan.needs_time and not stream:
-            raise no_time_column(chunk.name)
+    def _count(self, side: Input, chunk: Chunk, *, is_live: bool) -> None:
+        """Finished logs may be in any order, so only live ones pass boundaries as they are read."""
+        events, before, stream = chunk.reading.events, self._committer.staged, self.stream
+        keeps_time = side.side == stream.timed_side
+        if keeps_time and events.size and stream.plan.needs_time:
+            if events.time is None and not is_live:
+                raise no_time_column(chunk.name)
+            stream.clock.stamp(events, capped=not stream.plan.by_time)
+            self._watermark.note(chunk.partition, events.time)
+        watermark = self._watermark.reading(chunk.partition if keeps_time else None) if is_live else START
         # A state cannot be committed inside a chunk, since the position has moved already. So where a
         # chunk makes many snapshots, which all wait in memory, the blocks are kept small.
-        snapshots = self.stream.add(events, side.side, stream=stream, partition=chunk.partition)
-        self.stage(snapshots, may_commit=not self.config.state)
+        self.stage(stream.add_side(events, side.side, watermark), may_commit=not self.config.state)
         output = self._committer.staged - before
         if output > _STAGED_BYTES:
             self._block = max(self._block // 2, _SMALLEST_BLOCK)

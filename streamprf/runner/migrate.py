@@ -17,7 +17,7 @@ from msgspec.structs import replace
 
 from streamprf.aggregates import saved as saved_counts
 from streamprf.aggregates.aggregates import Aggregates
-from streamprf.aggregates.plan import Limits, Plan
+from streamprf.aggregates.plan import Plan
 from streamprf.config.config import Config
 from streamprf.decode.roles import GROUP, Wanted
 from streamprf.errors import UserError
@@ -29,9 +29,9 @@ from streamprf.sinks.outputs import CsvFile, open_file
 from streamprf.state import document, shards
 from streamprf.state.atomic import replace_file
 from streamprf.state.format import Checkpoint, Document
-from streamprf.stream.engine import Engine
 from streamprf.stream.migration.counts import Sources, migrate_counts
 from streamprf.stream.migration.groups import migrate_progress
+from streamprf.stream.stream import Stream
 
 
 class Migrated(NamedTuple):
@@ -104,7 +104,7 @@ def _outdated(saved: Any, wanted: Wanted) -> Any:
 
 def _columns(counts: Aggregates) -> list[str]:
     """Those of a CSV output."""
-    lines, _ = Engine(counts, Limits()).glance(None)
+    lines = Stream.of(counts).status().lines
     return list(dict.fromkeys(key for line in lines for key in flatten(line, counts.plan.group_by)))
 
 

@@ -9,17 +9,18 @@ import msgspec
 
 from streamprf.aggregates import saved as saved_counts
 from streamprf.aggregates.aggregates import Aggregates, sweep_is_whole
-from streamprf.aggregates.clock import StreamClock
 from streamprf.aggregates.plan import ALL, Limits, Plan
 from streamprf.config.config import Config, from_keywords
 from streamprf.config.counting import counted_metrics
 from streamprf.errors import REPLACES_OUTPUTS, UserError
 from streamprf.join import saved as saved_join
-from streamprf.join.pairing import Join, JoinRules
+from streamprf.join.pairing import Join
+from streamprf.join.rules import JoinRules
 from streamprf.measures.table import SWEEP_KEYS
 from streamprf.state import codec, document, shards
 from streamprf.state.format import Checkpoint, Mark, Progress, SavedMonitor, SavedRun, Session, Shard
 from streamprf.state.shards import Found
+from streamprf.stream.clock import StreamClock
 from streamprf.stream.stream import Stream
 from streamprf.text import quote
 from streamprf.timing import Clock

@@ -14,8 +14,7 @@ from streamprf.errors import UserError
 from streamprf.sources.base import Chunk, Setup
 from streamprf.sources.files.patterns import Pattern
 from streamprf.sources.opening import open_sources
-
-_END_OF_TIME = 1 << 62
+from streamprf.timing import END, START
 
 
 class Survey:
@@ -32,7 +31,7 @@ class Survey:
         self._surveyed[chunk.name] += chunk.reading.rows
         self.totals.update({name: int(each.by.sum()) for name, each in events.totals.items()})
         if events.size:
-            earliest = -_END_OF_TIME if events.time is None else int(events.time.min())
+            earliest = START if events.time is None else int(events.time.min())
             heappush(self._stretches, (earliest, chunk.name, self._surveyed[chunk.name]))
             self.scored |= events.score is not None
 
@@ -48,7 +47,7 @@ class Survey:
             if self._read[name] < end:
                 return earliest
             heappop(self._stretches)
-        return _END_OF_TIME
+        return END
 
 
 def survey(

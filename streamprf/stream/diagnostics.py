@@ -2,8 +2,11 @@
 
 from collections.abc import Iterator
 
-from streamprf.aggregates.aggregates import Aggregates, CountersByWindow
+import numpy as np
+
+from streamprf.aggregates.aggregates import Aggregates, CountersByWindow, sweep_is_whole
 from streamprf.aggregates.plan import ALL, SWEEP, WHOLE, Plan
+from streamprf.counters.batch import Array
 from streamprf.measures.table import SWEEP_KEYS
 
 BACKWARDS = (
@@ -17,14 +20,27 @@ SOME_SCORES = (
 )
 
 
-def about_missing_scores(plan: Plan) -> str:
+def about_order(counts: Aggregates, times: Array | None) -> Iterator[str]:
+    if times is not None and counts.plan.follows_order:
+        newest = times[0] if counts.newest is None else counts.newest
+        if (np.diff(times, prepend=newest) < 0).any():
+            yield BACKWARDS
+
+
+def at_snapshot(counts: Aggregates, counters: CountersByWindow, *, final: bool) -> Iterator[str]:
+    if counts.scored and not sweep_is_whole(counters):
+        yield _about_missing_scores(counts.plan)
+    yield from _about_one_class(counts, counters, final=final)
+
+
+def _about_missing_scores(plan: Plan) -> str:
     if not plan.rolls_scores:
         return SOME_SCORES
     names = ", ".join(name for name in plan.metrics if name in SWEEP_KEYS)
     return f"some events have no score, so a window that holds one gives no {names}; give each event a score"
 
 
-def about_one_class(counts: Aggregates, counters: CountersByWindow, *, final: bool) -> Iterator[str]:
+def _about_one_class(counts: Aggregates, counters: CountersByWindow, *, final: bool) -> Iterator[str]:
     """Before the end, rare positives may just not have come yet, so only labels without a negative tell."""
     plan, totals, whole = counts.plan, counts.totals, counts.plan.champion(counters[ALL.name][WHOLE])
     if not plan.joined or plan.defaults or not totals["pending"] + totals["expired"]:
@@ -59,5 +75,6 @@ def at_closing(counts: Aggregates, counters: CountersByWindow) -> Iterator[str]:
     if defaults and totals["pending"] and not counts.size:
         yield (
             "no prediction is mature yet: each counts once the predictions' time, or the clock if they have "
-            "none, is truth.wait past it; to count all of a finished log, leave truth.wait out"
+            "none, is truth.wait past it, and labels have begun to come; to count all of a finished log, "
+            "leave truth.wait out"
         )

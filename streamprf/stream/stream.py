@@ -1,24 +1,31 @@
-"""One clock, one join and one set of closing rules, for `streamprf run` and for the public `Monitor`."""
+"""Events in, snapshots out: what `streamprf run`, `streamprf merge` and `Monitor` have in common.
 
-import math
+The caller gives a watermark, the time up to which snapshots are safe. The counts in a snapshot never depend
+on how the events were cut into batches.
+"""
+
 from collections.abc import Callable, Iterator, Mapping
+from typing import Self
 
 import numpy as np
 
 from streamprf.aggregates.aggregates import Aggregates, CountersByWindow
-from streamprf.aggregates.clock import StreamClock
-from streamprf.aggregates.digest import Digest, later
-from streamprf.aggregates.lines import Line
+from streamprf.aggregates.digest import Digest, Keyed, Reducer, later
+from streamprf.aggregates.lines import Line, Scorer
 from streamprf.aggregates.plan import Limits, Plan
 from streamprf.alerts.events import AlertEvent
 from streamprf.alerts.tracker import Alerts
 from streamprf.counters.batch import Array
-from streamprf.events import Events, Partition
+from streamprf.events import Events
+from streamprf.join import merging
 from streamprf.join.ledger import LABEL, PREDICTION
 from streamprf.join.pairing import Join
+from streamprf.join.replay import replay
 from streamprf.state.format import Progress
-from streamprf.stream.engine import Engine
+from streamprf.stream import diagnostics
+from streamprf.stream.clock import StreamClock
 from streamprf.stream.outputs import Snapshot, Status
+from streamprf.timing import END, START, Clock
 
 
 class Stream:
@@ -26,23 +33,41 @@ class Stream:
 
     def __init__(self, plan: Plan, limits: Limits, clock: StreamClock, join: Join | None) -> None:
         self.clock, self.join, self._limits = clock, join, limits
-        self.timed_side = LABEL if join and join.rules.label_time else PREDICTION  # whose times events take
+        self.has_label_times = bool(join and join.rules.label_time)
+        self.timed_side = LABEL if self.has_label_times else PREDICTION  # whose times the events take
         self.lag = join.rules.lag if join else 0
-        self.on_pairs: Callable[[Events], None] = lambda _: None  # is shown the events that the join makes
+        self.on_joined: Callable[[Events], None] = lambda _: None  # is shown what the join makes
+        self._warnings: dict[str, None] = {}
+        self._foreseen: dict[str, int] = {}  # totals as they will stand at the logs' end, if those are known
         self.carry_on(Aggregates(plan))
+
+    @classmethod
+    def of(cls, counts: Aggregates, was: Progress | None = None) -> Self:
+        """For reading counts that were saved."""
+        stream = cls(counts.plan, Limits(), StreamClock(Clock()), None)
+        stream.carry_on(counts, was)
+        return stream
 
     def carry_on(self, counts: Aggregates, was: Progress | None = None) -> None:
         """Go on from these counts and alerts."""
         self.plan, self.counts, self.alerts = counts.plan, counts, Alerts(counts, was)
-        self._engine = Engine(counts, self._limits, self.alerts)
+        self._reducer, self._scorer = Reducer(self.plan), Scorer(self.plan)
 
     def merge(self, other: "Stream") -> None:
+        """Add another shard, and pair each one's labels with the other's predictions."""
+        pairs = (
+            merging.merge(self.join, other.join, self.clock.wall.now())
+            if self.join and other.join
+            else Events()
+        )
         self.alerts.pass_over(other.counts)
         self.counts.merge(other.counts)
         self.clock.advanced = later(self.clock.advanced, other.clock.advanced)
         self.clock.stamping |= other.clock.stamping
-        if self.join and other.join:
-            self.join.merge(other.join)
+        for run in pairs.without_gaps():
+            if run.size:
+                self._count(self._reducer.keyed(run))
+            self._account(run, 0, run.size + 1)
 
     @property
     def now(self) -> int | None:
@@ -59,106 +84,34 @@ class Stream:
         return self.counts.size + sum(totals.get(name, 0) for name in ("rejected", "unlabelled", "pending"))
 
     def take_warnings(self) -> list[str]:
-        warnings, self._engine.warnings = self._engine.warnings, []
-        if self.join:
-            warnings, self.join.warnings = warnings + self.join.warnings, []
-        return warnings
+        warnings, self._warnings = self._warnings, {}
+        return list(warnings)
 
     # Events
 
-    def add(
-        self, rows: Events, side: int = PREDICTION, *, stream: bool, partition: Partition | None = None
-    ) -> Iterator[Snapshot]:
-        """Count events, or one side of the join. In a `stream`, boundaries pass as events reach them."""
-        clock, keeps_time = self.clock, side == self.timed_side
-        if rows.size and keeps_time:
-            self._date(rows)
-            clock.note_progress(partition, None if rows.time is None else int(rows.time.max()))
-            if self.lag:
-                clock.note_events()
-        events = rows
-        if self.join and rows.size:
-            events, corrections = self.join.add(rows, side, clock.wall.now())
-            self.on_pairs(events)
-            self._engine.correct(corrections)
-        ceiling = clock.ceiling(partition if keeps_time else None) if self.plan.by_time else None
-        # A backlog's pairs complete in no order of their labels' times, so those boundaries wait for a pause.
-        yield from self.count(events, stream=stream and self.timed_side == PREDICTION, ceiling=ceiling)
-
-    def count(self, events: Events, *, stream: bool = True, ceiling: int | None = None) -> Iterator[Snapshot]:
-        """Count events that need no join, and that have times if the plan needs them."""
-        if events.size:
+    def add(self, events: Events, watermark: int) -> Iterator[Snapshot]:
+        """Count whole events. A boundary up to the watermark passes when an event is `lateness` past it."""
+        if events.size and not self.lag:
             self.clock.note_events()
         for run in events.without_gaps():
-            yield from self._engine.feed(run, stream=stream, ceiling=ceiling, reached=self.clock.advanced)
+            yield from self._add_run(run, watermark)
 
-    def add_as_they_came(self, rows: Events, sides: Array, reached: Array) -> Iterator[Snapshot]:
-        """Count both sides of the join in one order; see `Join.replay`. Several must be within `room`."""
+    def add_side(self, rows: Events, side: int, watermark: int) -> Iterator[Snapshot]:
+        """Hand predictions or labels to the join, and count the pairs that they complete."""
+        if self.join is None or not rows.size:
+            return self.add(rows, watermark)
+        if self.lag and side == PREDICTION:
+            self.clock.note_events()
+        return self._add_joined(self.join.add(rows, side, self.clock.wall.now()), watermark)
+
+    def add_both_sides(self, rows: Events, sides: Array, reached: Array) -> Iterator[Snapshot]:
+        """Hand the join predictions and labels that came in one order; see `replay`."""
         assert self.join is not None
         if self.clock.advanced is not None:
             reached = np.maximum(reached, self.clock.advanced)
-        pairs, corrections = self.join.replay(rows, sides, reached, self.clock.wall.now())
-        self.on_pairs(pairs)
-        if not self.lag and (self._engine.would_take_snapshot(pairs) or self.join.is_cluttered):
-            yield from self.expire()
-        yield from self.count(pairs)
-        self._engine.correct(corrections)
         if self.lag:
             self.clock.note_events()
-            yield from self.expire()
-            yield from self.pass_time()
-
-    def absorb(self, digest: Digest, totals: dict[str, int], partition: Partition | None) -> None:
-        """Count what a worker has reduced."""
-        self._engine.absorb(digest, totals)
-        self.clock.note_progress(partition, digest.newest)
-
-    def room(self) -> float:
-        """How many more rows are sure not to reach `every: N` or the limit on ids."""
-        every = self.plan.every_events
-        return min(
-            every - self.counts.size % every - 1 if every else math.inf,
-            self.join.room if self.join else math.inf,
-        )
-
-    def deadline(self, earliest: int) -> float:
-        """Of events from `earliest` on, only one at or after this time can make a boundary due."""
-        if (boundaries := self.counts.boundaries) is None:
-            return math.inf
-        own, due = boundaries.after(later(earliest, boundaries.emitted) or 0), boundaries.due()
-        return (own if due is None else min(own, due)) + self.plan.lateness
-
-    def maturity_deadline(self) -> float:
-        """With a lag: until the predictions' time is here, those that wait cannot make a snapshot due."""
-        assert self.join is not None
-        times = self.join.times()
-        if every := self.plan.every_events:
-            spare = every - self.counts.size % every - 1
-            return int(np.partition(times, spare)[spare]) + self.lag if spare < len(times) else math.inf
-        return self.deadline(int(times.min(initial=1 << 62))) + self.lag
-
-    # Time
-
-    def pass_time(self) -> Iterator[Snapshot]:
-        """There is nothing to read for now: emit the boundaries that time alone has passed."""
-        clock = self.clock
-        if (now := self.now) is not None and (clock.follow or clock.stamping or self.lag):
-            yield from self._engine.until(self._held_back(now) - self.plan.lateness)
-
-    def foresee(self, totals: Mapping[str, int], *, scored: bool) -> None:
-        """Finished logs hold this much more. Boundaries that pass early show it, as if all had been read."""
-        self._engine.foreseen = {name: self.counts.totals[name] + more for name, more in totals.items()}
-        self.counts.scored |= scored
-
-    def pass_early(self, unread_from: int, *, resumable: bool) -> Iterator[Snapshot]:
-        """The first of `last_boundaries`, given that no unread event lies before a time."""
-        if (newest := self.counts.newest) is not None:
-            yield from self._engine.until(min(unread_from, newest - self.plan.lateness * resumable))
-
-    def advance(self, time: int) -> Iterator[Snapshot]:
-        self.clock.advanced = later(self.clock.advanced, time)
-        yield from self.expire()
-        yield from self._engine.until(time - self.lag - self.plan.lateness)
+        return self._add_joined(replay(self.join, rows, sides, reached, self.clock.wall.now()), END)
 
     def expire(self, *, keep_labels: bool = False, ended: bool = False) -> Iterator[Snapshot]:
         """Let go of the ids that have waited too long, and count the predictions that mature.
@@ -166,17 +119,77 @@ class Stream:
         Call it only when both sides have been read to their ends: until then a partner may lie unread. Or
         `keep_labels`, where only the truth has. The counts may be saved only after the last snapshot.
         """
-        if self.join:
-            for run in self.join.expire(self.clock, keep_labels=keep_labels, ended=ended).without_gaps():
-                self.on_pairs(run)
-                yield from self._engine.feed(run)
+        if join := self.join:
+            # With a lag time runs on in a quiet follow, or a stopped service's last ones would never mature.
+            time = self.clock.of_predictions(join.ledger.newest, runs_on=bool(self.lag))
+            events = join.expire(time, self.clock.wall.now(), keep_labels=keep_labels, ended=ended)
+            yield from self._add_joined(events, START)
 
-    # Looking and closing
+    def absorb(self, digest: Digest, totals: Mapping[str, int]) -> None:
+        """Count what a worker has reduced. Only for plans that do not follow the order of reading."""
+        self._add_digest(digest)
+        self._limits.check_steps(self.counts.steps_held())
+        for name, change in totals.items():
+            self.counts.totals[name] += change
+
+    def foresee(self, totals: Mapping[str, int], *, scored: bool) -> None:
+        """Finished logs hold this much more. Boundaries that pass early show it, as if all had been read."""
+        self._foreseen = {name: self.counts.totals[name] + more for name, more in totals.items()}
+        self.counts.scored |= scored
+
+    # Time
+
+    def advance(self, watermark: int) -> Iterator[Snapshot]:
+        """The snapshots of the boundaries up to the watermark. The counts may be saved between any two."""
+        boundaries = self.counts.boundaries
+        while boundaries and (boundary := boundaries.due()) is not None and boundary <= watermark:
+            counters = self.counts.cross(boundary)
+            if not boundaries.is_blurred(boundary):
+                yield self._snapshot(counters, boundary)
+
+    def next_due(self, earliest: int) -> int:
+        """Of events from `earliest` on, only one at or after this time can make a boundary due."""
+        if (boundaries := self.counts.boundaries) is None:
+            return END
+        own, due = boundaries.after(later(earliest, boundaries.emitted) or 0), boundaries.due()
+        return (own if due is None else min(own, due)) + self.plan.lateness
+
+    def close(self, watermark: int = START) -> Iterator[Snapshot]:
+        """The boundaries up to the watermark, then the closing snapshot. The counts can carry on after it."""
+        yield from self.advance(watermark)
+        counters, time = self.peek()
+        self._warn(*diagnostics.at_closing(self.counts, counters), *self.alerts.unmet(self.counts))
+        yield self._snapshot(counters, time, final=True)
+
+    # Looking, which changes nothing
+
+    def peek(self, watermark: int = START) -> tuple[CountersByWindow, int | None]:
+        """The counts and the time that the closing snapshot of `close` would have."""
+        boundaries, time, now = self.counts.boundaries, self.counts.newest, self.now
+        if now is not None and time is not None:
+            time = min(time, now)  # in a follow, an event ahead of the clock does not move time
+        if boundaries and time is not None:
+            emitted = boundaries.emitted
+            if watermark > time:
+                last = min(boundaries.cadence.start_of(watermark), self.plan.last_reaching(time))
+                emitted = later(emitted, last)
+            time = now = later(boundaries.after(time), emitted)
+        return self.counts.preview(later(time, now)), time
+
+    def lines(self, counters: CountersByWindow, time: int | None) -> list[Line]:
+        lines = self._score(counters, time, final=False)
+        self.alerts.mark(lines, counters)
+        return lines
 
     def status(self) -> Status:
-        lines, counters = self._engine.glance(self.now)
-        newest = self.counts.newest
-        return Status(lines, counters, self.clock.last_read if newest is None else newest)
+        """How things stand between snapshots, with windows that end now, or at the end of this step."""
+        counts, now = self.counts, self.now
+        time = counts.newest if now is None else now
+        if (boundaries := counts.boundaries) and time is not None:
+            time = later((time // boundaries.step + 1) * boundaries.step, boundaries.emitted)
+        counters = counts.preview(time)
+        last_event = self.clock.last_read if counts.newest is None else counts.newest
+        return Status(self.lines(counters, counts.newest), counters, last_event)
 
     @property
     def judges_between_snapshots(self) -> bool:
@@ -186,40 +199,82 @@ class Stream:
     def judge(self, status: Status) -> list[AlertEvent]:
         return self.alerts.changes(status.lines) if self.judges_between_snapshots else []
 
-    def last_boundaries(self, *, resumable: bool, in_backlog: bool = False) -> Iterator[Snapshot]:
-        """The snapshots before the closing one. A `resumable` run leaves those that may get more events."""
-        newest = self.now if self.lag else self.counts.newest
-        if newest is None or (resumable and in_backlog and self.timed_side == LABEL):
-            return
-        until = self._held_back(newest) - self.plan.lateness if resumable else self.clock.capped(newest)
-        yield from self._engine.until(until)
+    # Counting
 
-    def closing(self) -> Snapshot:
-        """The counts can carry on after it."""
-        return self._engine.closing(self.now)
+    def _add_joined(self, events: Events, watermark: int) -> Iterator[Snapshot]:
+        self.on_joined(events)
+        return self.add(events, watermark)
 
-    def preview(self) -> list[Line]:
-        """The lines that `pass_time` and then closing would give, without `final`. It changes nothing."""
-        return self._engine.lines(*self._at_close())
+    def _add_run(self, events: Events, watermark: int) -> Iterator[Snapshot]:
+        counts, counted, accounted = self.counts, 0, 0
+        if events.size:
+            keyed = self._reducer.keyed(events)
+            self._warn(*diagnostics.about_order(counts, keyed.time))
+            for stop in self._stops(keyed, watermark):
+                self._count(keyed[counted:stop])
+                # What was read just before a boundary's event shows in its snapshot; what follows the Nth
+                # event does not.
+                read = stop + 1 if counts.boundaries else stop
+                self._account(events, accounted, read)
+                counted, accounted = stop, read
+                if counts.boundaries and keyed.time is not None:
+                    yield from self.advance(min(int(keyed.time[stop]) - self.plan.lateness, watermark))
+                else:
+                    yield self._snapshot(
+                        counts.advanced(later(counts.newest, self.clock.advanced)), counts.newest
+                    )
+            self._count(keyed[counted:])
+            self._limits.check_steps(counts.steps_held())
+        self._account(events, accounted, events.size + 1)
 
-    def preview_counters(self) -> CountersByWindow:
-        return self._at_close()[0]
+    def _stops(self, keyed: Keyed, watermark: int) -> Iterator[int]:
+        """The events before which a snapshot is due. Each is found after the last one's has been taken."""
+        if every := self.plan.every_events:
+            yield from range(every - self.counts.size % every, len(keyed) + 1, every)
+        elif (boundaries := self.counts.boundaries) and keyed.time is not None and watermark > START:
+            stop = boundaries.first_trigger(keyed.time, watermark)
+            while stop < len(keyed):
+                yield stop
+                stop += boundaries.first_trigger(keyed.time[stop:], watermark)
 
-    def _at_close(self) -> tuple[CountersByWindow, int | None]:
-        now = self.now
-        passes = now is not None and (self.clock.stamping or self.lag)
-        return self._engine.at_close(now, (now or 0) - self.plan.lateness if passes else None)
+    def _count(self, keyed: Keyed) -> None:
+        if len(keyed):
+            self._add_digest(self._reducer.digest(keyed))
+            self.counts.extend(keyed)
 
-    def _held_back(self, time: int) -> int:
-        ceiling = self.clock.ceiling()
-        return time if ceiling is None else min(time, ceiling)
+    def _account(self, events: Events, start: int, stop: int) -> None:
+        """Take in the changes to totals, and the corrections, that were read among some of the events."""
+        counts, reducer = self.counts, self._reducer
+        for name, changes in events.totals.items():
+            counts.totals[name] += changes.between(start, stop)
+        for correction in (each.cut(start, stop) for each in events.corrections):
+            if correction.new.size:
+                for run in correction.new.without_gaps():
+                    counts.add(
+                        reducer.digest(reducer.keyed(run)), again=True, counted_by=correction.counted_by
+                    )
+                for run in correction.old.without_gaps():
+                    counts.remove(reducer.digest(reducer.keyed(run)), counted_by=correction.counted_by)
+                self._limits.check(self.plan, len(counts.groups), len(counts.classes))
 
-    def _date(self, rows: Events) -> None:
-        if not self.plan.needs_time:
-            return
-        clock = self.clock
-        clock.stamping = rows.time is None
-        if rows.time is None:
-            rows.time = np.full(rows.size, clock.wall.now())
-        elif clock.follow and not self.plan.by_time:  # a time ahead of the clock would empty the windows
-            rows.time = np.minimum(rows.time, clock.wall.now())
+    def _add_digest(self, digest: Digest) -> None:
+        counts, late = self.counts, self.counts.totals["late"]
+        counts.add(digest)
+        if counts.totals["late"] > late:
+            self._warn(diagnostics.LATE)
+        self._limits.check(self.plan, len(counts.groups), len(counts.classes))
+
+    def _score(self, counters: CountersByWindow, time: int | None, *, final: bool) -> list[Line]:
+        totals = self.counts.totals if final else self.counts.totals | self._foreseen
+        return self._scorer.snapshot(counters, time, self.counts, totals, final=final)
+
+    def _snapshot(self, counters: CountersByWindow, time: int | None, *, final: bool = False) -> Snapshot:
+        lines = self._score(counters, time, final=final)
+        if not final:
+            self.alerts.advance(lines, counters, time)
+        self.alerts.mark(lines, counters)
+        self._warn(*diagnostics.at_snapshot(self.counts, counters, final=final))
+        return Snapshot(lines, self.alerts.changes(lines, time if self.counts.boundaries else None))
+
+    def _warn(self, *warnings: str) -> None:
+        self._warnings.update(dict.fromkeys(warnings))

@@ -17,11 +17,12 @@ class Remembered:
 
 
 class NaiveJoin:
-    def __init__(self, wait=None, default=None, duplicates="first", for_each=()):
+    def __init__(self, wait=None, default=None, duplicates="first", for_each=(), live=True):
         self.wait, self.default, self.last, self.for_each = wait, default, duplicates == "last", for_each
         self.predictions = {}  # id: {values of for_each: row}; a row has `y_true` once it is counted
         self.labels, self.counted, self.newest = {}, [], None
         self._totals = Counter()
+        self.live, self.labelled = live, 0  # the time of the newest prediction that has got a label
 
     def add(self, row):
         (self._add_label if "y_true" in row else self._add_prediction)(dict(row))
@@ -33,8 +34,18 @@ class NaiveJoin:
                 self._let_go(float("inf"))
         elif self.newest is not None:
             for label in self.labels.values():
-                label.since = self.newest if label.since is None else label.since
-            self._let_go(self.newest - self.wait)
+                if label.matched and label.since is None:
+                    label.since = self.newest
+            self._let_go(self.limit())
+
+    def limit(self):
+        held = self.live and self.default is not None
+        return min(self.newest - self.wait, self.labelled + 0.5 if held else float("inf"))
+
+    def horizon(self):
+        """With a default: the stream's time."""
+        waiting = [row["ts"] for rows in self.predictions.values() for row in rows.values()]
+        return min([self.newest - self.wait, *waiting])
 
     def events(self):
         return [dict(row) for row in self.counted]
@@ -74,6 +85,7 @@ class NaiveJoin:
     def _match(self, label, rows):
         self._totals["unmatched"] -= not label.matched
         label.matched, label.since = True, None
+        self.labelled = max(self.labelled, *(row["ts"] for row in rows))
         if self.default is None:
             for row in rows:
                 self._count(row, label.label)
@@ -98,7 +110,7 @@ class NaiveJoin:
             if self.default is not None and label.matched:
                 over = not self.predictions[name]
             else:
-                over = (label.since or 0) < horizon
+                over = label.matched and label.since < horizon  # a stray was read long after these times
             if over:
                 del self.labels[name]
                 self.predictions.pop(name, None)

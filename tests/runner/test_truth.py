@@ -2,11 +2,12 @@
 
 import random
 import time
+from contextlib import nullcontext
 
 import pytest
 
 from streamprf import Monitor
-from streamprf.errors import ConfigError
+from streamprf.errors import ConfigError, UserError
 from tests.support import MARCH, cells, jsonl, make_rows, recount, until
 
 DAY = 86_400
@@ -22,38 +23,55 @@ def reported(rows):
 
 def test_the_timeline_in_the_manual():
     monitor, shown = Monitor(truth={"default": 0, "wait": "7d"}), []
-    for day, name, is_label in (1, "A", 0), (2, "B", 0), (3, "A", 1), (9, "C", 0), (10, "D", 0), (12, "B", 1):
+    days = (1, "A", 0), (2, "B", 0), (3, "A", 1), (9, "C", 0), (10, "D", 0), (11, "C", 1), (12, "B", 1)
+    for day, name, is_label in days:
         monitor.add_truth(name, 1) if is_label else monitor.add_prediction(name, 1, t=MARCH + day * DAY)
         (line,) = monitor.snapshot()
         shown.append([line[key] for key in ("tp", "fp", "pending", "defaulted", "unmatched")])
     assert shown[:3] == [[0, 0, 1, 0, 0], [0, 0, 2, 0, 0], [0, 0, 2, 0, 0]]
-    assert shown[3:] == [[1, 0, 2, 0, 0], [1, 1, 2, 1, 0], [1, 1, 2, 1, 1]]
+    assert shown[3:] == [[1, 0, 2, 0, 0], [1, 0, 3, 0, 0], [1, 1, 2, 1, 0], [1, 1, 2, 1, 1]]
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("every", [1, 9, "10s"])
-@pytest.mark.parametrize("for_each", [None, ["model"]])
-def test_calls_that_wait_in_a_monitor_give_the_snapshots_of_calls_counted_at_once(every, for_each):
-    rng, calls = random.Random(1), []
-    for row in make_rows(150):
-        calls += [(row["ts"] + rng.choice([0, 0, 0, 0, 70]), row | {"model": model}) for model in "ab"]
-        calls += [(row["ts"] + rng.uniform(-20, 60), row | {"is_label": True})] * row["y_true"]
-    given = {False: [], True: []}
-    for looks, lines in given.items():
-        truth = {"default": 0, "wait": "40s", "for_each": for_each}
-        monitor = Monitor(truth=truth, every=every, windows=["all", 5], on_snapshot=lines.extend)
-        for number, (_, row) in enumerate(sorted(calls, key=lambda call: call[0])):
-            if "is_label" in row:
-                monitor.add_truth(row["id"], 1)
-            else:
-                monitor.add_prediction(
-                    row["id"], row["y_pred"], t=row["ts"], group=for_each and {"model": row["model"]}
-                )
-            lines.append(number)
-            if looks:
-                monitor.snapshot()
-    assert given[False] == given[True]
-    assert len(given[True]) > len(calls) + 10
+def test_stalled_labels_hold_the_streams_time_and_may_then_come_in_any_order():
+    lines = []
+    monitor = Monitor(truth={"default": 0, "wait": "2h"}, every="1h", on_snapshot=lines.extend)
+    for hour in range(48):
+        monitor.add_prediction(hour, 1, t=MARCH + 3600 * hour)
+        if hour < 10:
+            monitor.add_truth(hour, 1)
+    assert (monitor.snapshot()[0]["pending"], lines[-1]["time"]) == (38, "2025-03-01T10:00:00Z")
+    for hour in reversed(range(10, 48)):
+        monitor.add_truth(hour, 1)
+    assert (cells(monitor.snapshot()[0]), lines[-1]["time"]) == ((45, 0, 0, 0), "2025-03-02T21:00:00Z")
+
+
+def test_labels_that_are_read_long_before_their_predictions_are_kept(folder):
+    rows = [{"id": hour, "y_true": 1, "y_pred": 1, "ts": MARCH + 3600 * hour} for hour in range(40)]
+    folder.append("truth", reported(rows))
+    for start in range(0, 40, 10):
+        folder.append("log", predicted(rows[start : start + 10]))
+        line = folder.run("log", truth={"paths": ["truth"], "default": 0, "wait": "2h"}, state="state").last
+    assert cells(line) == (37, 0, 0, 0)
+
+
+def test_a_joined_monitor_calls_back_at_its_first_call_after_a_second():
+    lines = []
+    monitor = Monitor(truth={}, every=1, on_snapshot=lines.extend)
+    monitor.add_prediction("a", 1)
+    monitor.add_truth("a", 1)
+    time.sleep(1.05)
+    monitor.add_prediction("b", 1)
+    assert [(line["tp"], line["pending"]) for line in lines] == [(1, 0)]
+
+
+def test_a_callback_may_read_the_monitor():
+    events = []
+    monitor = Monitor(truth={}, every=1, on_snapshot=lambda lines: (monitor.snapshot(), events.append(lines[0]["n"])))
+    for name in "abc":
+        monitor.add_prediction(name, 1)
+        monitor.add_truth(name, 1)
+    monitor.snapshot()
+    assert events == [1, 2, 3]
 
 
 def test_a_default_without_a_wait_counts_at_a_monitors_end():
@@ -85,7 +103,7 @@ def test_a_correction_moves_a_pair_that_counts_at_its_labels_time():
 
 @pytest.mark.parametrize("duplicates", ["first", "last"])
 @pytest.mark.parametrize("order", [1, -1])
-def test_a_prediction_that_waits_through_a_merge_takes_the_next_shared_label(duplicates, order):
+def test_a_merge_gives_one_shards_label_to_the_others_model(duplicates, order):
     live, shadow = (Monitor(truth={"for_each": ["model"], "duplicates": duplicates}) for _ in range(2))
     live.add_prediction("A", 1, group={"model": "live"})
     live.add_truth("A", 1)
@@ -93,16 +111,66 @@ def test_a_prediction_that_waits_through_a_merge_takes_the_next_shared_label(dup
     merged = sum([live, shadow][::order])
     merged.add_truth("A", 0)
     (line,) = merged.snapshot()
-    assert (line["tp"], line["fp"]) == ((0, 2) if duplicates == "last" else (1, 1))
+    assert (line["tp"], line["fp"]) == ((0, 2) if duplicates == "last" else (2, 0))
     assert (line["n"], line["pending"], line["unmatched"]) == (2, 0, 0)
 
 
+@pytest.mark.parametrize("truth", [{}, {"default": 0}, {"for_each": ["model"]}, {"duplicates": "last"}])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_sum_of_monitors_is_one_monitor_that_got_all_the_calls(truth, seed):
+    rng, whole, workers = random.Random(seed), Monitor(truth=truth), [Monitor(truth=truth) for _ in range(3)]
+    for row in make_rows(200, seed):
+        for model in rng.sample("ab", rng.randrange(3 if "for_each" in truth else 2)):
+            for monitor in whole, rng.choice(workers):
+                monitor.add_prediction(row["id"], row["y_pred"], group={"model": model} if "for_each" in truth else None)
+        if takers := rng.sample(workers, rng.randrange(4)):  # shards may share their truth
+            for monitor in whole, *takers:
+                monitor.add_truth(row["id"], row["y_true"])
+    assert sum(workers).snapshot() == whole.snapshot()
+
+
+def test_workers_that_number_their_own_ids_do_not_get_each_others_labels():
+    workers = [Monitor(truth={}), Monitor(truth={})]
+    for seed, worker in enumerate(workers):
+        for number, row in enumerate(make_rows(100, seed)):
+            worker.add_prediction(number, row["y_pred"])
+            if (number, seed) != (99, 0):
+                worker.add_truth(number, row["y_true"])
+    with pytest.raises(ValueError, match="an id that no other worker uses"):
+        workers[0].merge(workers[1])
+    assert workers[0].snapshot()[0]["n"] == 99
+    workers[0].add_truth(99, 1)
+    assert sum(workers).snapshot()[0]["n"] == 200
+
+
+@pytest.mark.parametrize(("revised", "is_refused"), [(10, False), (11, True)])
+def test_more_than_ten_labels_that_disagree_are_a_doubt(folder, revised, is_refused):
+    rows = make_rows(100)
+    folder.append("log", predicted(rows))
+    folder.append("truth", [*rows, *rows, *(row | {"y_true": 1 - row["y_true"]} for row in rows[:revised])])
+    with pytest.raises(UserError, match=r"truth\.duplicates") if is_refused else nullcontext():
+        assert cells(folder.run("log", truth={"paths": ["truth"]}).last) == recount(rows)
+    assert cells(folder.run("log", truth={"paths": ["truth"], "duplicates": "first"}).last) == recount(rows)
+
+
+def test_check_and_a_monitor_tell_of_an_id_that_is_not_unique(folder):
+    rows, monitor = [row | {"id": number % 10} for number, row in enumerate(make_rows(100))], Monitor(truth={})
+    folder.append("truth", rows[:10])
+    config = folder.configure(folder.append("log", predicted(rows)), truth={"paths": ["truth"]})
+    assert "columns.id" in folder.call("check", config, status=1).out
+    for row in rows:
+        monitor.add_prediction(row["id"], row["y_pred"])
+    with pytest.raises(ValueError, match=r"truth\.for_each"):
+        monitor.snapshot()
+
+
 def test_a_follow_whose_predictions_stop_still_matures_them(folder):
-    folder.append("log", [{"id": 1, "y_pred": 1, "ts": MARCH}])
+    folder.append("log", [{"id": number, "y_pred": 1, "ts": MARCH + number} for number in range(3)])
+    folder.append("truth", [{"id": 1, "y_true": 1}])
     with folder.stepping("log", truth={"paths": ["truth"], "default": 0, "wait": "1h"}) as follow:
-        assert follow.poll()["pending"] == 1
+        assert follow.poll()["pending"] == 3
         folder.clock.skip(3700)
-        assert follow.poll()["fp"] == 1
+        assert [follow.poll()[key] for key in ("tp", "fp", "pending")] == [1, 1, 1]
 
 
 @pytest.mark.parametrize(
@@ -133,7 +201,8 @@ def test_warnings_name_the_key_that_mends(folder):
     assert "leave truth.wait out" in folder.run("log", truth=immature).said
     folder.append("log", [row | {"model": "shadow"} for row in predicted(rows)])
     job = {"group_by": ["model"], "truth": {"paths": ["positives"], "default": 0}}
-    assert "truth.for_each" in folder.run("log", **job).said
+    with pytest.raises(UserError, match=r"truth\.for_each"):
+        folder.run("log", **job)
     job["truth"]["for_each"] = ["model"]
     assert "warning:" not in folder.run("log", **job).said
 

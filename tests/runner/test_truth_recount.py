@@ -18,7 +18,7 @@ KEYS = {"default": 0, "duplicates": "last", "for_each": ["model"]}
 COMBINATIONS = [names for size in range(4) for names in itertools.combinations(KEYS, size)]
 each_case = pytest.mark.parametrize(
     ("names", "seed"),
-    list(itertools.product(COMBINATIONS, range(4))),
+    [(names, seed) for number, names in enumerate(COMBINATIONS) for seed in (number % 2, 3 - number % 2)],
     ids=lambda value: "+".join(value) or "plain" if isinstance(value, tuple) else None,
 )
 
@@ -28,9 +28,9 @@ class Case:
 
     def __init__(self, names, seed, finished=False):
         self.rng, self.classes = random.Random(seed), (0, 1, 2) if seed % 2 else (0, 1)
-        truth = {name: KEYS[name] for name in names}
+        truth = {"duplicates": "first"} | {name: KEYS[name] for name in names}
         self.waits = seed % 4 < 2 or ("default" in names and not finished)
-        self.naive = NaiveJoin(WAIT if self.waits else None, **truth)
+        self.naive = NaiveJoin(WAIT if self.waits else None, live=not finished, **truth)
         self.feed = make_feed(f"{names}{seed}", self.classes, models=2 if "for_each" in names else 1)
         self.lateness = 0 if "default" in names or finished else LATENESS
         self.settings = {
@@ -83,7 +83,7 @@ class Case:
         """Each came once, up to the stream's time."""
         reached = max(row["ts"] for row in self.naive.counted) - self.lateness
         if self.naive.default is not None and self.waits:
-            reached = self.naive.newest - WAIT
+            reached = self.naive.horizon()
         assert len(self.boundaries) > 2
         assert self.boundaries == list(range(self.boundaries[0], reached + 1, EVERY))
 
@@ -196,24 +196,40 @@ def test_a_monitor_with_restarts(tmp_path, names, seed):
             for row in rows:
                 written.clear()
                 give(monitor, row)
-                history = case.take([row])
+                lines, history = monitor.snapshot(), case.take([row])
                 case.check_periodic(written, history[-1:])
-                if case.rng.random() < 0.1:
-                    case.check_now(monitor.snapshot())
+                case.check_now(lines)
         case.check_now([line for line in written if line["final"]])
     case.check_boundaries()
 
 
 @each_case
-def test_a_monitor_that_is_pickled(names, seed):
+def test_a_monitor_that_counts_in_batches_and_is_pickled(names, seed):
     case = Case(names, seed)
     monitor = Monitor(**case.settings)
     for rows in case.cuts(60):
         for row in rows:
             give(monitor, row)
-            case.take([row])
+            if is_label(row) and "default" in names:  # it frees others at the next prediction or reading
+                case.naive.add(row)
+            else:
+                case.take([row])
+        case.naive.settle()
         monitor = pickle.loads(pickle.dumps(monitor))
         case.check_now(monitor.snapshot())
+
+
+@each_case
+def test_a_monitors_snapshots_do_not_depend_on_its_batches(names, seed):
+    case, given = Case(names, seed), {False: [], True: []}
+    settings = case.settings | {"windows": ["all", f"{PERIOD}s"]} | ({"every": 7} if "default" in names else {})
+    for reads, lines in given.items():
+        with Monitor(**settings, on_snapshot=lines.extend) as monitor:
+            for row in case.feed[:100]:
+                give(monitor, row)
+                if reads and not (is_label(row) and "default" in names):
+                    monitor.counter_of()
+    assert given[False] == given[True] != []
 
 
 @pytest.mark.parametrize("names", COMBINATIONS[1:], ids="+".join)

@@ -11,11 +11,12 @@ from sklearn.metrics import average_precision_score, precision_recall_fscore_sup
 from sklearn.preprocessing import MultiLabelBinarizer
 
 from streamprf.aggregates.aggregates import Aggregates
-from streamprf.aggregates.plan import ALL, Limits, Plan, WindowSpec
+from streamprf.aggregates.plan import ALL, Plan, WindowSpec
 from streamprf.counters.batch import Coded
 from streamprf.errors import UserError
 from streamprf.events import Events
-from streamprf.stream.engine import Engine
+from streamprf.stream.stream import Stream
+from streamprf.timing import END
 from tests.support import MARCH, cells, jsonl, make_rows, recount
 
 SECOND = 10**6
@@ -133,14 +134,12 @@ def stream_by_hand(times, every, period, lateness):
 def test_a_stream_emits_each_boundary_when_an_event_passes_it(times, lateness, batch, nearly_sorted):
     times = sorted(times, key=lambda t: t // 25) if nearly_sorted else times
     windows = (ALL, WindowSpec("last_15s", "time", 15 * SECOND))
-    engine = Engine(
-        Aggregates(Plan(windows=windows, every_time=10 * SECOND, lateness=lateness * SECOND)), Limits()
-    )
+    stream = Stream.of(Aggregates(Plan(windows=windows, every_time=10 * SECOND, lateness=lateness * SECOND)))
     found = []
     for start in range(0, len(times), batch):
         piece = np.array(times[start : start + batch]) * SECOND
         ones = Coded.of_flags(np.ones(len(piece), bool))
-        for (whole, window), _ in engine.feed(Events(len(piece), ones, ones, time=piece), stream=True):
+        for (whole, window), _ in stream.add(Events(len(piece), ones, ones, time=piece), END):
             found.append((seconds(whole), whole["n"], window["n"], whole["late"]))
     assert found == stream_by_hand(times, 10, 15, lateness)
 

@@ -1,8 +1,6 @@
 """What a run of some config would make of the rows in memory."""
 
-from dataclasses import dataclass, replace
-
-import numpy as np
+from dataclasses import dataclass
 
 from streamprf.cli.init.logs import Logs
 from streamprf.config.config import Config
@@ -11,6 +9,9 @@ from streamprf.decode.doubts import Doubt, doubts
 from streamprf.decode.profile import Profile
 from streamprf.decode.signs import Sign
 from streamprf.events import Events
+from streamprf.join.ledger import LABEL, PREDICTION
+from streamprf.join.pairing import Join
+from streamprf.timing import END
 
 
 @dataclass
@@ -41,13 +42,14 @@ def try_config(config: Config, logs: Logs) -> Trial:
         return Trial(config, events, profile, [])
     escaped = "input" if profile.signs[Sign.ESCAPED] else "truth"
     labels = _read(config.truth, logs, profile)
-    if not events.size or labels.truth is None:
+    if not events.size or not labels.size:
         return Trial(config, Events(), profile, [], escaped)
-    ids, places = events.ids.to_pylist(), {key: row for row, key in enumerate(labels.ids.to_pylist())}
-    rows = np.array([row for row, key in enumerate(ids) if key in places], np.intp)
-    pairs = replace(events[rows], truth=labels.truth[np.array([places[ids[row]] for row in rows], np.intp)])
-    if config.plan.task == "binary" and pairs.size:
-        profile.note_outcomes(pairs)
+    join, ids = (
+        Join(config.join._replace(default=None, wait=None, timed_labels=False), END),
+        events.ids.to_pylist(),
+    )
+    profile.note_joined(join.add(labels, LABEL, 0), config.plan.task)
+    profile.note_joined(pairs := join.add(events, PREDICTION, 0), config.plan.task)
     return Trial(config, pairs, profile, ids, escaped)
 
 

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from itertools import cycle, islice
 from typing import Generic, TypeVar
 
-from streamprf.aggregates.clock import is_live
 from streamprf.events import Partition
 from streamprf.sources.files.family import Family
 from streamprf.timing import Clock
@@ -71,9 +70,9 @@ class Roster:
         """Of the sleepers, only the live one that is furthest behind can hold a boundary back."""
         now = Clock().now()
         if self._live is None:
-            self._live = [log for log in self._ranks if log not in self._awake and is_live(log, now)]
+            self._live = [log for log in self._ranks if log not in self._awake and log.is_live(now)]
             self._live.sort(key=lambda log: (log.newest is not None, log.newest or 0), reverse=True)
-        while self._live and not is_live(self._live[-1], now):
+        while self._live and not self._live[-1].is_live(now):
             self._live.pop()
         return [each for log in [*self._awake, *self._live[-1:]] for each in log.partitions()]
 

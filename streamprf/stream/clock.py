@@ -1,12 +1,10 @@
-"""How far a stream's time has come. docs/snapshots.md gives the rules."""
+"""What time it is in a stream. docs/snapshots.md gives the rules."""
 
-from collections.abc import Callable, Sequence
+import numpy as np
 
 from streamprf.aggregates.digest import later
-from streamprf.events import Partition
+from streamprf.events import Events
 from streamprf.timing import QUIET, Clock
-
-_BEFORE_ALL = -(1 << 62)
 
 
 class StreamClock:
@@ -15,7 +13,6 @@ class StreamClock:
         self.stamping = False  # the events have no times of their own, and take the wall clock's
         self.advanced: int | None = None  # how far the user has moved time without an event
         self.last_read: int | None = None  # when an event was last read
-        self.partitions: Callable[[], Sequence[Partition]] = tuple  # those that give events their times
         self._ran_on, self._last_event = 0, wall.monotonic()
 
     @property
@@ -31,9 +28,13 @@ class StreamClock:
     def note_events(self) -> None:
         self.ran_on, self.last_read = 0, self.wall.now()
 
-    def note_progress(self, partition: Partition | None, newest: int | None) -> None:
-        if partition and newest is not None:
-            partition.newest, partition.last_event = later(partition.newest, newest), self.wall.now()
+    def stamp(self, rows: Events, *, capped: bool) -> None:
+        """Give rows without times the wall clock's. In a follow, `capped` times go no further than that."""
+        self.stamping = rows.time is None
+        if rows.time is None:
+            rows.time = np.full(rows.size, self.wall.now())
+        elif capped and self.follow:  # a time ahead of the clock would empty the windows
+            rows.time = np.minimum(rows.time, self.wall.now())
 
     def now(self, newest: int | None) -> int | None:
         """The newest event's time, running on at the wall clock's pace after a quiet minute."""
@@ -41,21 +42,13 @@ class StreamClock:
             return later(self.wall.now(), self.advanced)
         return later(None if newest is None else self.capped(newest + self.ran_on), self.advanced)
 
+    def of_predictions(self, newest: int | None, *, runs_on: bool) -> int:
+        """The time by which ids expire: the newest prediction's, or the wall clock's if they have none."""
+        time = self.wall.now()
+        if newest is not None and not self.stamping:
+            time = min(time, newest + (self.ran_on if runs_on else 0))
+        return time if self.advanced is None else max(time, self.advanced)
+
     def capped(self, time: int) -> int:
+        """In a follow, no event moves time past the wall clock."""
         return min(time, self.wall.now()) if self.follow else time
-
-    def ceiling(self, reading: Partition | None = None) -> int | None:
-        """How far an event of `reading` may move time: not past the wall clock or another live partition."""
-        if not self.follow:
-            return None
-        now, partitions = self.wall.now(), self.partitions()
-        if self.stamping or len(partitions) < 2:
-            return now
-        behind = (each.newest for each in partitions if each is not reading and is_live(each, now))
-        return min([now, *(_BEFORE_ALL if newest is None else newest for newest in behind)])
-
-
-def is_live(partition: Partition, now: int) -> bool:
-    """One that gets only rows which do not count is as quiet as one that gets none."""
-    partition.last_event = partition.last_event or now
-    return not partition.caught_up or now - min(partition.last_written(), partition.last_event) < QUIET
