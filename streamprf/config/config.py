@@ -183,7 +183,7 @@ def _config(file: str | None, root: Setting, *, reads_logs: bool) -> Config:
         sinks={key: value for key in SINK_KEYS if (value := getattr(settings, key)) not in (None, [])},
         webhooks=notify.webhooks(settings.notify or ()),
         counting=counting_settings(settings, plan, rules, truth),
-        keywords=_keywords(settings, {key for key in top if top[key].is_set}),
+        keywords=_keywords(settings, set(reading.named_keys(top))),
     )
 
 
@@ -224,6 +224,7 @@ def _keywords(settings: Settings, named: set[str]) -> dict[str, Any]:
         found["input"] = {"max_rejected": settings.input.max_rejected}
     if settings.truth:
         truth = {key: value for key, value in found["truth"].items() if f"truth.{key}" not in READING}
+        truth |= {"duplicates": settings.truth.duplicates} if "truth.duplicates" in named else {}
         found["truth"] = truth | ({"time": True} if settings.truth.time else {})
     if settings.challenger:
         own = found["challenger"].items()

@@ -57,7 +57,7 @@ def make_rules(settings: Settings, plan: Plan, top: dict[str, Setting], *, reads
         score_of=settings.score_of,
         classes=tuple(settings.classes or ()) or None,
         record_events=settings.limits.record_events,
-        named=frozenset(_named_keys(top)) - _partial_lists(settings),
+        named=frozenset(named_keys(top)) - _partial_lists(settings),
         max_rejected=source.max_rejected,
         follows_order=plan.follows_order,
         asks_for_sweep=plan.asks_for_sweep,
@@ -80,7 +80,7 @@ def _label_thresholds(settings: Settings, rules: LabelRules, place: Setting) -> 
     return dict(sorted(found.items()))
 
 
-def _named_keys(top: dict[str, Setting]) -> Iterator[str]:
+def named_keys(top: dict[str, Setting]) -> Iterator[str]:
     for key, setting in top.items():
         if setting.is_set:
             yield key

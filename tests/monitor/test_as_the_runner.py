@@ -113,7 +113,12 @@ def test_the_join_is_as_if_each_call_were_counted_alone(tmp_path, seed):
         time = MARCH + step - rng.choice([0, 0, 0, 9, 60])
         calls.append((rng.choice(["prediction", "truth"]), name, rng.randrange(2), time))
     every = rng.choice([1, 7, 25])
-    job = {"truth": {"wait": "30s", "duplicates": "first"}, "windows": [5], "every": every, "state": tmp_path / "state"}
+    job = {
+        "truth": {"wait": "30s", "duplicates": "first"},
+        "windows": [5],
+        "every": every,
+        "state": tmp_path / "state",
+    }
     monitor = Monitor(**job, on_snapshot=lines.extend)
     for side, name, label, time in calls:
         (monitor.add_prediction if side == "prediction" else monitor.add_truth)(name, label, t=time)

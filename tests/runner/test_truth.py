@@ -66,7 +66,9 @@ def test_a_joined_monitor_calls_back_at_its_first_call_after_a_second():
 
 def test_a_callback_may_read_the_monitor():
     events = []
-    monitor = Monitor(truth={}, every=1, on_snapshot=lambda lines: (monitor.snapshot(), events.append(lines[0]["n"])))
+    monitor = Monitor(
+        truth={}, every=1, on_snapshot=lambda lines: (monitor.snapshot(), events.append(lines[0]["n"]))
+    )
     for name in "abc":
         monitor.add_prediction(name, 1)
         monitor.add_truth(name, 1)
@@ -122,7 +124,9 @@ def test_a_sum_of_monitors_is_one_monitor_that_got_all_the_calls(truth, seed):
     for row in make_rows(200, seed):
         for model in rng.sample("ab", rng.randrange(3 if "for_each" in truth else 2)):
             for monitor in whole, rng.choice(workers):
-                monitor.add_prediction(row["id"], row["y_pred"], group={"model": model} if "for_each" in truth else None)
+                monitor.add_prediction(
+                    row["id"], row["y_pred"], group={"model": model} if "for_each" in truth else None
+                )
         if takers := rng.sample(workers, rng.randrange(4)):  # shards may share their truth
             for monitor in whole, *takers:
                 monitor.add_truth(row["id"], row["y_true"])
@@ -154,7 +158,10 @@ def test_more_than_ten_labels_that_disagree_are_a_doubt(folder, revised, is_refu
 
 
 def test_check_and_a_monitor_tell_of_an_id_that_is_not_unique(folder):
-    rows, monitor = [row | {"id": number % 10} for number, row in enumerate(make_rows(100))], Monitor(truth={})
+    rows, monitor = (
+        [row | {"id": number % 10} for number, row in enumerate(make_rows(100))],
+        Monitor(truth={}),
+    )
     folder.append("truth", rows[:10])
     config = folder.configure(folder.append("log", predicted(rows)), truth={"paths": ["truth"]})
     assert "columns.id" in folder.call("check", config, status=1).out

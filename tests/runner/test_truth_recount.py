@@ -222,7 +222,9 @@ def test_a_monitor_that_counts_in_batches_and_is_pickled(names, seed):
 @each_case
 def test_a_monitors_snapshots_do_not_depend_on_its_batches(names, seed):
     case, given = Case(names, seed), {False: [], True: []}
-    settings = case.settings | {"windows": ["all", f"{PERIOD}s"]} | ({"every": 7} if "default" in names else {})
+    settings = (
+        case.settings | {"windows": ["all", f"{PERIOD}s"]} | ({"every": 7} if "default" in names else {})
+    )
     for reads, lines in given.items():
         with Monitor(**settings, on_snapshot=lines.extend) as monitor:
             for row in case.feed[:100]:
