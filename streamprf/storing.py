@@ -77,7 +77,8 @@ def _open(saved: Document, place: str) -> Any:
 
 
 def _merged(saves: list[Found]) -> Any:
-    if len(saves) > 1 and all(found.shard.join and not found.shard.monitor for found in saves):
+    are_runs = all(found.shard.run and not found.shard.monitor for found in saves)
+    if are_runs and sum(found.shard.join is not None for found in saves) > 1:
         from streamprf.runner import merging  # it needs NumPy and Arrow, and counters do not
 
         total = merging.add_up(saves).whole()

@@ -49,6 +49,13 @@ def add_up(saves: Sequence[Found], terminal: Terminal) -> Aggregates:
         )
     total = _of_counters(saves, terminal) if plain else merging.add_up(saves)
     shards.check_apart(saves)
+    if len(saves) > 1 and total.totals.get("pending") and total.totals.get("unmatched"):
+        for shard, place in saves:
+            if shard.join is None and shard.monitor is None:
+                terminal.warn_once(
+                    f"{place} is from an earlier release and lacks its waiting ids, so they stay unpaired; "
+                    "merge each run's own state, with its .join.sqlite beside it"
+                )
     return total
 
 

@@ -8,6 +8,8 @@ import pytest
 import streamprf
 from streamprf.cli import merge as merging
 from streamprf.errors import ConfigError, UserError
+from streamprf.state import document
+from streamprf.state.format import Document
 from tests.support import Recorder, Result, cells, make_rows
 
 
@@ -134,6 +136,47 @@ def test_a_named_retry_replaces_the_first_try_even_before_it_has_caught_up(folde
     folder.read(make_rows(50), state="first", shard="eu")
     folder.read(make_rows(20), "again", state="second", shard="eu")
     assert merge(folder, "first", "second").last["n"] == 20
+
+
+@pytest.mark.parametrize(
+    "job", [{}, {"every": "2m", "lateness": "10m", "windows": ["all", "10m"], "group_by": ["model"]}]
+)
+def test_labels_that_reached_another_shard_are_paired(folder, job):
+    rows = [row | {"id": f"r{number}"} for number, row in enumerate(make_rows(90))]
+    for number, name in enumerate("abc"):
+        folder.write(
+            f"{name}.labels", [{"id": row["id"], "y_true": row["y_true"]} for row in rows[number::3]]
+        )
+        part = [{key: row[key] for key in row if key != "y_true"} for row in rows[30 * number :][:30]]
+        folder.read(part, f"{name}.log", state=name, truth={"paths": [f"{name}.labels"]}, **job)
+    merge(folder, "a", "b", into="ab")
+    whole = [line for line in folder.read(rows, **job).lines if line["final"]]
+    for names in "abc", ("c", "ab"):
+        lines = merge(folder, *names).lines
+        assert list(map(cells, lines)) == list(map(cells, whole))
+        assert (lines[0]["pending"], lines[0]["unmatched"]) == (0, 0)
+        counter = streamprf.merge_files([folder / name for name in names])
+        assert (counter.tp, counter.fp, counter.fn, counter.tn) == cells(whole[0])
+
+
+def test_a_shard_without_its_ids_is_named(folder):
+    for name, predicted, labelled in ("a", "x", "y"), ("b", "y", "x"):
+        folder.write("labels", [{"id": labelled, "y_true": 1}])
+        folder.read([{"id": predicted, "y_pred": 1}], f"{name}.log", state=name, truth={"paths": ["labels"]})
+    shard = document.read(folder / "b").shards[0]
+    shard.join = None  # as in a file that an earlier release has merged
+    (folder / "old").write_text(document.to_text(Document([shard])))
+    result = merge(folder, "a", "old")
+    assert (result.last["pending"], "old is from an earlier release" in result.said) == (2, True)
+
+
+def test_saved_monitors_pair_as_their_sum_does(folder):
+    ours, theirs = streamprf.Monitor(truth={}), streamprf.Monitor(truth={})
+    ours.add_prediction("x", 1)
+    theirs.add_truth("x", 1)
+    streamprf.save(ours, folder / "a")
+    streamprf.save(theirs, folder / "b")
+    assert merge(folder, "a", "b").last["tp"] == (ours + theirs).counter_of().tp == 1
 
 
 def test_a_monitor_that_refuses_its_events_is_refused_in_a_merge(folder):
