@@ -1,5 +1,6 @@
 """`streamprf plot`: draw a snapshot file or a state."""
 
+import re
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from streamprf.plot.figures import overview
 from streamprf.plot.files import picture_format, write_picture
 from streamprf.plot.selection import Selection
 from streamprf.runner import guards
+from streamprf.sinks.ownership import Kind, check_replaceable
 from streamprf.sinks.terminal import Terminal
 from streamprf.state import document, saving
 from streamprf.stream import diagnostics
@@ -23,11 +25,14 @@ from streamprf.stream.stream import Stream
 from streamprf.timing import EPOCH
 from streamprf.windows.base import Window
 
+_PICTURE = Kind("picture", re.compile(rb"(?s)\x89PNG|%PDF|<svg|<\?xml.*<svg").match)
+
 
 def draw(file: str, picture: str, selection: Selection, terminal: Terminal) -> None:
     picture_format(Path(picture))
     if guards.same_file(file, picture):
         raise ConfigError(f"{picture} is the file to draw; give -o another path")
+    check_replaceable(picture, _PICTURE)
     if not states.is_state(file):
         figure = history(selection.lines(read_snapshots(Path(file))))
     else:

@@ -1,6 +1,7 @@
 """`streamprf report`: one HTML page from snapshot files, states or both."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +15,7 @@ from streamprf.errors import ConfigError, UserError
 from streamprf.plot.selection import Selection
 from streamprf.report.page import State, render
 from streamprf.runner import guards
+from streamprf.sinks.ownership import Kind, check_replaceable
 from streamprf.sinks.terminal import Terminal
 from streamprf.state import document
 from streamprf.state.atomic import replace_file
@@ -22,6 +24,10 @@ from streamprf.state.shards import Found
 from streamprf.stream import diagnostics
 from streamprf.stream.stream import Stream
 
+_PAGE = Kind(
+    "report of streamprf's", re.compile(rb"(?s)<!doctype html>.*?<title>[^<]*Classifier report").match
+)
+
 
 def report(files: Sequence[str], target: str, selection: Selection, terminal: Terminal) -> None:
     if not target.lower().endswith((".html", ".htm")):
@@ -29,6 +35,7 @@ def report(files: Sequence[str], target: str, selection: Selection, terminal: Te
     if any(guards.same_file(file, target) for file in files):
         raise ConfigError(f"{target} is a file to report on; give -o another path")
     guards.check_writable(target)
+    check_replaceable(target, _PAGE)
     state_files = list(filter(states.is_state, files))
     state = _read_states(state_files, terminal) if state_files else None
     lines: Sequence[Line] = _read_outputs([file for file in files if file not in state_files])

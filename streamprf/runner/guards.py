@@ -1,21 +1,22 @@
-"""Nothing of the user's is destroyed: refuse a run whose files collide, and a second run on one state."""
+"""Nothing of the user's is destroyed: refuse a run whose files collide, or are another run's."""
 
 import os
-import stat
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import combinations, product
 
 from streamprf.config.config import Config
 from streamprf.errors import ConfigError, UserError
-from streamprf.sinks.ownership import mode_for_copies
+from streamprf.sinks.ownership import groups_of, is_stream, mode_for_copies, statuses
 from streamprf.sources.files.names import parse_name
 from streamprf.sources.files.patterns import Pattern, is_below
 from streamprf.sources.files.streams import stamp_of
 
-_LOCKS: dict[
-    str, object
-] = {}  # those that this process holds: the system's locks do not tell its monitors apart
+# The locks that this process holds: the system's locks do not tell its monitors apart.
+_LOCKS: dict[str, object] = {}
+_OWN_STATE = (
+    "stop that one, or give this one its own state and outputs, since a new state would replace the outputs"
+)
 
 
 def lock_path(state: str) -> str:
@@ -40,29 +41,14 @@ def private_mode(config: Config) -> int:
 
     Give it to `os.open`, so that the umask still applies. A log that is not there yet counts as private.
     """
-    mode, groups = 0o666, _groups_of_new_files(config)
+    mode, groups = 0o666, groups_of([path for path in (config.state, config.rejects) if path])
     for pattern in (each for side in config.sides for each in side.patterns if not each.scheme):
-        logs = _statuses(["/dev/stdin"] if pattern.text == "-" else pattern.files())
+        logs = statuses(["/dev/stdin"] if pattern.text == "-" else pattern.files())
         if not logs and not pattern.is_pipe:
             return 0o600
         for log in logs:
             mode &= mode_for_copies(log, groups)
     return mode
-
-
-def _statuses(paths: Iterable[str]) -> list[os.stat_result]:
-    found = []
-    for path in paths:
-        with suppress(OSError, ValueError):
-            found.append(os.stat(path))
-    return found
-
-
-def _groups_of_new_files(config: Config) -> set[int]:
-    """A new file gets this process's group, or that of a folder which passes its own on."""
-    paths = filter(None, (config.state, config.rejects))
-    folders = _statuses(os.path.dirname(os.path.realpath(path)) for path in paths)
-    return {each.st_gid if each.st_mode & stat.S_ISGID else os.getegid() for each in folders}
 
 
 def check_inputs(config: Config) -> None:
@@ -146,14 +132,19 @@ def check_writable(path: str) -> None:
         raise UserError(f"cannot write {path}: permission denied")
 
 
+def lock_outputs(config: Config, stack: ExitStack) -> None:
+    """Keep other runs from the outputs, even from those that do not exist yet, until `stack` closes."""
+    for path in *config.outputs, config.rejects:
+        if path and path != "-" and not is_stream(path):
+            with suppress(OSError, ImportError):  # a file may be writable where no lock can be had
+                stack.enter_context(locked(path, mend="stop that one, or name another file"))
+
+
 @contextmanager
-def locked(state: str) -> Iterator[None]:
+def locked(file: str, mend: str = _OWN_STATE) -> Iterator[None]:
     """The system lets go of the lock when this process ends, however it ends. Workers do not inherit it."""
-    path, process, token = lock_path(state), os.getpid(), object()
-    in_use = UserError(
-        f"{state} is in use by another run or Monitor; stop that one, or give this one its own state "
-        "and outputs, since a new state would replace the outputs"
-    )
+    path, process, token = lock_path(file), os.getpid(), object()
+    in_use = UserError(f"{file} is in use by another run or Monitor; {mend}")
     if _LOCKS.setdefault(path, token) is not token:
         raise in_use
     try:

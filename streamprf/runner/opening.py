@@ -14,6 +14,7 @@ from streamprf.sinks.progress_bar import ProgressBar
 
 def open_sinks(setup: Setup, stack: ExitStack) -> list[Sink]:
     """`stack` closes them."""
+    guards.lock_outputs(setup.config, stack)
     return [stack.enter_context(closing(sink)) for sink in _sinks(setup)]
 
 

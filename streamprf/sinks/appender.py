@@ -6,6 +6,7 @@ writes anything, so after a crash `deliver` can tell which part is missing, and 
 
 import csv
 import os
+import stat
 import time
 from contextlib import closing, suppress
 from pathlib import Path
@@ -13,6 +14,7 @@ from zlib import crc32
 
 from streamprf.errors import UserError
 from streamprf.sinks.base import Sink
+from streamprf.sinks.ownership import Kind, check_kind, is_stream
 from streamprf.sources.files.cursor import tail_of
 from streamprf.sources.files.listing import Folders, files_of
 from streamprf.sources.files.names import is_usual
@@ -23,6 +25,8 @@ from streamprf.state.format import Due, SavedOutput
 
 class Appender(Sink):
     """A subclass says which bytes an item makes."""
+
+    kind: Kind
 
     def __init__(self, path: str, key: str, saved: SavedOutput, *, durable: bool) -> None:
         self.path, self.key, self.saved, self.durable = path, key, saved, durable
@@ -55,7 +59,7 @@ class Appender(Sink):
     def _due(self, text: str) -> Due:
         due = Due(text, header=self.header.decode(), replace=not self.saved.started)
         before = b""
-        if not due.replace and os.path.isfile(self.path) and not self._is_stream():
+        if not due.replace and os.path.isfile(self.path) and not is_stream(self.path):
             with closing(FileStream(self.path)) as stream:
                 _, due.offset, due.since = stream.stamp()
                 due.tail = crc32(before := tail_of(stream, due.offset))
@@ -70,7 +74,7 @@ class Appender(Sink):
         if (due := self.saved.due) is None:
             return False
         try:
-            if self._is_stream():
+            if is_stream(self.path):
                 if self._device is None:
                     self._device = os.open(self.path, os.O_WRONLY | os.O_APPEND)
                 _write(self._device, due.text.encode())
@@ -88,11 +92,6 @@ class Appender(Sink):
         if self._device is not None:
             os.close(self._device)
 
-    def _is_stream(self) -> bool:
-        """Standard error may be a file that the shell opened for appending; it is not ours to replace."""
-        inherited = self.path.startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/"))
-        return inherited or (os.path.exists(self.path) and not os.path.isfile(self.path))
-
     def _write_rest(self, due: Due, recovering: bool) -> None:
         data = due.text.encode()
         descriptor = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, self.mode)
@@ -100,12 +99,14 @@ class Appender(Sink):
             with closing(FileStream(self.path)) as stream:
                 size, written = stream.stamp().size, _written(due, stream)
                 if due.replace and written != size:
-                    os.ftruncate(descriptor, size := 0)
-                    written = 0
+                    check_kind(self.path, self.kind)  # another file may have come since the run began
+                    os.ftruncate(descriptor, 0)
+                    size = written = 0
                 if not written and (written is None or not size):  # it may have been rotated away
                     rest = data[self._written_to_copies(due) :] if recovering else data
                     body = rest.removeprefix(due.header.encode()).lstrip(b"\n")
                     data, written = body and _opening(tail_of(stream, size), due.header).encode() + body, 0
+            self._restrict(descriptor)
             _write(descriptor, data[written:])
             if self.durable:
                 os.fsync(descriptor)
@@ -113,6 +114,18 @@ class Appender(Sink):
                     sync_folder(Path(os.path.realpath(self.path)).parent)
         finally:
             os.close(descriptor)
+
+    def _restrict(self, descriptor: int) -> None:
+        """A file that was there already may allow too much."""
+        mode = stat.S_IMODE(os.fstat(descriptor).st_mode)
+        if mode & 0o044 & ~self.mode:
+            try:
+                os.fchmod(descriptor, mode & self.mode)
+            except PermissionError:
+                raise UserError(
+                    f"{self.path} is more readable than the logs, and only its owner can change that; "
+                    "name another file"
+                ) from None
 
     def _written_to_copies(self, due: Due) -> int:
         """How much of the text, in whole lines, a rotated copy of the file has."""

@@ -1,6 +1,7 @@
 """Files of snapshots and of rejected rows."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from typing import Any, TypeVar
@@ -12,6 +13,7 @@ from streamprf.config.config import Config
 from streamprf.sinks.appender import Appender
 from streamprf.sinks.base import Item, RejectedRows, Setup, Sink
 from streamprf.sinks.formats import as_csv, as_json_lines, flatten
+from streamprf.sinks.ownership import Kind, check_replaceable, groups_of, mode_for_copies, statuses
 from streamprf.state import document
 from streamprf.state.format import SavedOutput
 from streamprf.stream.outputs import Snapshot
@@ -26,15 +28,15 @@ def open_sinks(paths: list[str], setup: Setup) -> Iterator[Sink]:
         if path.lower().endswith(".csv"):
             table = open_file(CsvFile, path, config, setup.saved)
             table.group_by, table.warn = config.plan.group_by, setup.terminal.warn_once
-            yield table
+            yield _checked(table, setup)
         elif path != "-":
-            yield open_file(JsonLinesFile, path, config, setup.saved)
+            yield _checked(open_file(JsonLinesFile, path, config, setup.saved), setup)
 
 
 def open_rejects(path: str, setup: Setup, mode: int) -> Sink:
     rejects = open_file(RejectsFile, path, setup.config, setup.saved)
     rejects.mode = mode
-    return rejects
+    return _checked(rejects, setup)
 
 
 def open_file(kind: type[A], path: str, config: Config, saved: dict[str, Any] | None) -> A:
@@ -45,13 +47,32 @@ def open_file(kind: type[A], path: str, config: Config, saved: dict[str, Any] | 
         return kind(path, key, msgspec.convert(was, SavedOutput), durable=config.state is not None)
 
 
+def _checked(file: A, setup: Setup) -> A:
+    """A file is the run's own once its state has written there, whatever a crash has left of it."""
+    if not (file.saved.started and file.key in (setup.saved or {})):
+        check_replaceable(file.path, file.kind)
+    return file
+
+
 class JsonLinesFile(Appender):
+    kind = Kind(
+        "JSON Lines file of snapshots",
+        re.compile(rb'\{"events":[^,]+, ?"time":[^,]+, ?"final":[^,]+, ?"window":').match,
+    )
+
     def stage(self, item: Item) -> None:
         if isinstance(item, Snapshot):
             self.append(as_json_lines(item.lines))
 
 
+def _has_snapshot_columns(head: bytes) -> bool:
+    """In any order, since a spreadsheet may have saved the file since."""
+    names = re.findall(rb"[\w.]+", head.splitlines()[0])
+    return not head.startswith(b"{") and {b"events", b"final", b"window", b"scope"} <= set(names)
+
+
 class CsvFile(Appender):
+    kind = Kind("CSV file of snapshots", _has_snapshot_columns)
     group_by: Sequence[str]
     warn: Callable[[str], None]
     _columns: list[str] | None = None
@@ -76,8 +97,14 @@ class CsvFile(Appender):
 
 
 class RejectsFile(Appender):
+    kind = Kind(
+        "file of rejected rows", re.compile(rb'\{"file":"(?:[^"\\]|\\.)*","line":[^,]+,"reason":').match
+    )
+
     def stage(self, item: Item) -> None:
         if isinstance(item, RejectedRows):
+            for log in statuses([item.file]):  # it may have been found since the run began
+                self.mode &= mode_for_copies(log, groups_of([self.path]))
             file = encodable(item.file)
             rows = [
                 {"file": file, "line": each.line, "reason": each.reason, "row": each.text}
