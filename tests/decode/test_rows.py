@@ -92,10 +92,11 @@ def test_a_renamed_truth_does_not_pass_for_unlabelled(folder):
     ],
 )
 def test_a_log_that_cannot_be_counted_fails_and_replaces_nothing(folder, log, job, message):
-    folder.write("out.jsonl", "precious\n")
+    folder.read(GOOD, outputs=["out.jsonl"])
+    before = (folder / "out.jsonl").read_text()
     with pytest.raises(UserError, match=message):
         folder.read(log, **{"every": 1, "outputs": ["out.jsonl"], "state": "state", **job})
-    assert ((folder / "out.jsonl").read_text(), (folder / "state").exists()) == ("precious\n", False)
+    assert ((folder / "out.jsonl").read_text(), (folder / "state").exists()) == (before, False)
 
 
 def test_warnings_are_limited_and_rejects_are_not(folder):

@@ -229,7 +229,7 @@ def test_the_last_events_before_a_pause_reach_the_state_and_the_port(tmp_path):
 def test_a_failed_write_is_completed_later(folder):
     (folder / "out").mkdir()
     monitor = Monitor(every=1, outputs=[folder / "out/o.csv"])
-    (folder / "out").rmdir()
+    (folder / "out").rename(folder / "away")
     with pytest.raises(ValueError, match="cannot write"):
         monitor.update(1, 1)
     (folder / "out").mkdir()

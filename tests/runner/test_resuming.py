@@ -94,7 +94,7 @@ def test_an_unusable_state_is_refused_and_kept(folder, damage, cause):
 
 
 def test_outputs_are_replaced_unless_a_state_is_resumed(folder):
-    folder.write("out.jsonl", "old\n" * 999)
+    folder.read(make_rows(99), every=1, outputs=["out.jsonl"])
     for expected in 1, 2:
         folder.read(make_rows(3), **FILES)
         assert len(folder.lines("out.jsonl")) == expected
