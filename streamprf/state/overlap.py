@@ -7,10 +7,12 @@ from collections.abc import Iterable, Iterator
 from typing import Generic, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from streamprf.state.format import FileMark, Mark, Shard
 
 _HEAD = 4096  # the bytes that a mark's `head` covers, where the file has so many
+_MANY_ROWS = 20
 
 Reader = TypeVar("Reader")
 
@@ -34,7 +36,13 @@ class Logs(Generic[Reader]):
 
 
 def marks_of(shard: Shard) -> list[FileMark]:
-    return [] if shard.run is None else list(unpack_marks(msgspec.convert(shard.run["files"], list[Mark])))
+    if shard.run is None:
+        return []
+    marks = list(unpack_marks(msgspec.convert(shard.run["files"], list[Mark])))
+    if shard.run["counts"]["size"] < _MANY_ROWS * len(marks):
+        return marks
+    # An earlier release kept no opening. Unless its logs were short, their heads stand in.
+    return [mark if mark.offset else replace(mark, opening=mark.head) for mark in marks]
 
 
 def unpack_marks(marks: Iterable[Mark]) -> Iterator[FileMark]:
@@ -50,6 +58,7 @@ def _keys(mark: FileMark) -> Iterator[object]:
     yield "place", mark.path if "://" in mark.path else mark.inode, mark.first_row
     if mark.opening:
         yield "opening", mark.opening
+        yield "head", mark.head
     if mark.offset > _HEAD and mark.samples:
         yield "whole", mark.offset, mark.head, mark.samples[-1]
 

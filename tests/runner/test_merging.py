@@ -88,6 +88,19 @@ def test_a_copy_of_a_log_is_known_however_far_each_shard_got(folder, first, seco
     assert "both read" in refusal(folder, "a", "b")
 
 
+@pytest.mark.parametrize("old", ["a", "ab"])
+def test_the_marks_of_an_earlier_release_tell_a_copied_log_from_a_short_one(folder, old):
+    for size in 5, 100:
+        for name in "ab":
+            folder.read(make_rows(size), f"{name}{size}.log", state=f"{name}{size}")
+        for name in old:
+            shard = document.read(folder / f"{name}{size}").shards[0]
+            shard.run["files"] = [mark[:4] for mark in shard.run["files"]]
+            (folder / f"{name}{size}").write_text(document.to_text(Document([shard])))
+    assert merge(folder, "a5", "b5").last["n"] == 10
+    assert "both read" in refusal(folder, "a100", "b100")
+
+
 @pytest.mark.parametrize(
     "logs",
     [
