@@ -64,8 +64,6 @@ class Aggregates:
         self.scored = plan.rolls_scores  # scores have come, or are expected
         self.groups: set[Group] = set()
         self.classes: set[str] = set(plan.labels or ())
-        # Every event, those that wait included, without groups. It is there only while changes are noted.
-        self.total: GroupedWindow | None = None
         self._in_order = [window for window in self.windows.values() if window.definition.follows_order]
         self.by_resolution: dict[Resolution, list[GroupedWindow]] = {}
         for window in self.windows.values():
@@ -89,8 +87,6 @@ class Aggregates:
             for (tick, group), cells in table.items():
                 if first.definition is ALL:
                     self.note(group, cells)
-                    if self.total:
-                        self.total.add(tick, WHOLE, cells)
                 if boundaries is None or boundaries.is_late(tick):
                     for window in windows:
                         window.add(tick, group, cells)
@@ -105,11 +101,8 @@ class Aggregates:
         """Take events out of the windows that hold them."""
         boundaries = None if digest.newest is None else self.boundaries
         for resolution, table in digest.tables.items():
-            first = self.by_resolution[resolution][0]
             windows, lacking = self._takers(resolution, digest, counted_by)
             for (tick, group), cells in table.items():
-                if self.total and first.definition is ALL:
-                    self.total.remove(tick, WHOLE, cells)
                 if boundaries is None or boundaries.is_late(tick):
                     for window in windows:
                         window.remove(tick, group, cells)
@@ -172,7 +165,6 @@ class Aggregates:
 
     def merge(self, other: Aggregates) -> None:
         """Add another shard's counts, leaving out the windows that this plan does not have."""
-        self.total = None  # the next commit saves everything
         for name, window in self.windows.items():
             window.merge(other.windows[name].groups)
             for group, since in other.windows[name].since.items():
@@ -211,9 +203,7 @@ class Aggregates:
         return twin.groups
 
     def whole(self) -> Any:
-        """The counter over everything read, without the work for each group. Not to be changed or kept."""
-        if self.total:
-            return self.total.groups[WHOLE]
+        """The counter over everything read, without the work for each group."""
         window = self.windows[ALL.name]
         counter = window.groups[WHOLE].copy()
         for step in self.boundaries.ahead.values() if self.boundaries else ():
@@ -222,12 +212,13 @@ class Aggregates:
                     counter.add_cells(cells)
         return counter
 
+    @property
+    def notes_changes(self) -> bool:
+        return self.windows[ALL.name].changed is not None
+
     def note_changes(self) -> None:
         """All is committed: from here on, keep note of what changes."""
-        if self.total is None:
-            total = GroupedWindow(ALL, self.plan)
-            total.groups[WHOLE], self.total = self.whole(), total
-        for window in self.total, *self.windows.values():
+        for window in self.windows.values():
             window.changed = {}
         if self.boundaries:
             self.boundaries.changed_steps, self.boundaries.changed_marks = {}, {}

@@ -1,5 +1,6 @@
 """A run's counts to and from their saved form, and what has changed in that since the last commit."""
 
+import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,77 +12,86 @@ from streamprf.aggregates.plan import ALL, WHOLE, Group, Plan
 from streamprf.counters.base import Counter
 from streamprf.counters.tally import Cells
 from streamprf.state import codec
-from streamprf.state.changes import Change, Route, Row
+from streamprf.state.changes import Entry, Key
 from streamprf.state.format import SavedBoundaries, SavedCells, SavedCounts, SavedStep
 
-_CONTENT: Route = ("shards", 0, "content")
-_COUNTS: Route = ("shards", 0, "run", "counts")
-_BOUNDARIES: Route = (*_COUNTS, "boundaries")
+_name = json.JSONEncoder(separators=(",", ":")).encode  # of a group or a cell, in a key
 
 
 def encode(counts: Aggregates) -> SavedCounts:
-    windows = {
+    saved = outline(counts)
+    saved.windows = {
         name: [(group, codec.encode(each)) for group, each in window.groups.items()]
         for name, window in counts.windows.items()
     }
-    since = {name: list(window.since.items()) for name, window in counts.windows.items() if window.since}
-    saved = SavedCounts(counts.size, counts.newest, counts.scored, counts.totals, windows, None, since)
-    if held := counts.boundaries:
-        ahead = [
+    if (held := counts.boundaries) and saved.boundaries:
+        saved.boundaries.ahead = [
             _step(counts, tick, resolution, group, cells)
             for tick, step in held.ahead.items()
             for (resolution, group), cells in step.items()
         ]
-        marks = [(boundary, _mark(mark)) for boundary, mark in held.marks.items()]
+        saved.boundaries.marks = [(boundary, _mark(mark)) for boundary, mark in held.marks.items()]
+    return saved
+
+
+def outline(counts: Aggregates) -> SavedCounts:
+    """All but the windows, the waiting steps and the marks."""
+    since = {name: list(window.since.items()) for name, window in counts.windows.items() if window.since}
+    saved = SavedCounts(counts.size, counts.newest, counts.scored, counts.totals, {}, None, since)
+    if held := counts.boundaries:
         saved.boundaries = SavedBoundaries(
-            held.emitted, held.settled, held.front, ahead, marks, sorted(held.blurred)
+            held.emitted, held.settled, held.front, [], [], sorted(held.blurred)
         )
     return saved
 
 
-def small_parts(counts: Aggregates) -> dict[Route, Any]:
-    """What `changes` leaves out, since it is as quick to compare."""
-    parts = {(*_COUNTS, name): getattr(counts, name) for name in ("size", "newest", "scored", "totals")}
-    if held := counts.boundaries:
-        parts |= {(*_BOUNDARIES, name): getattr(held, name) for name in ("emitted", "settled", "front")}
-        parts[*_BOUNDARIES, "blurred"] = sorted(held.blurred)
-    return parts
+def entries(counts: Aggregates) -> Iterator[Entry]:
+    """What `outline` leaves out, under the keys of a live state."""
+    saved = encode(counts)
+    windows = {name: {_name(group): each for group, each in groups} for name, groups in saved.windows.items()}
+    yield ("windows",), windows
+    yield ("steps",), {_step_name(step): step for step in saved.boundaries.ahead} if saved.boundaries else {}
+    yield ("marks",), {str(mark[0]): mark for mark in saved.boundaries.marks} if saved.boundaries else {}
 
 
-def changes(counts: Aggregates) -> Iterator[Change]:
-    """What has changed in a run's state since `counts.note_changes`."""
-    assert counts.total is not None
-    for parts in (counts.total.changed or {}).values():
-        yield Change("update", _CONTENT, _news(counts.total, WHOLE, parts))
+def changed_entries(counts: Aggregates) -> Iterator[Entry]:
+    """Those that have changed since `counts.note_changes`."""
     for name, window in counts.windows.items():
         for group, parts in (window.changed or {}).items():
-            route = (*_COUNTS, "lanes", name, Row(group))
+            key = "windows", name, _name(group)
             if group not in window.groups:
-                yield Change("drop", route)
+                yield key, None
             elif parts is None:
-                yield Change("set", route, (group, codec.encode(window.groups[group])))
+                yield key, codec.encode(window.groups[group])
             else:
-                yield Change("update", (*route, 1), _news(window, group, parts))
+                yield from _parts(key, window, group, parts, counts.size)
     if held := counts.boundaries:
         for tick, resolution, group in held.changed_steps or ():
             cells = held.ahead.get(tick, {}).get((resolution, group))
             step = _step(counts, tick, resolution, group, cells or {})
-            route = (*_BOUNDARIES, "ahead", Row((tick, step.window, group, step.withheld)))
-            yield Change("drop", route) if cells is None else Change("set", route, step)
+            yield ("steps", _step_name(step)), None if cells is None else step
         for boundary in held.changed_marks or ():
-            route, mark = (*_BOUNDARIES, "marks", Row(boundary)), held.marks.get(boundary)
-            yield Change("drop", route) if mark is None else Change("set", route, (boundary, _mark(mark)))
+            mark = held.marks.get(boundary)
+            yield ("marks", boundary), None if mark is None else (boundary, _mark(mark))
 
 
-def _news(window: GroupedWindow, group: Group, parts: Any) -> dict[str, Any]:
-    """The value of an update. `GroupedWindow.changed` says what `parts` are."""
+def _parts(key: Key, window: GroupedWindow, group: Group, parts: Any, events: int) -> Iterator[Entry]:
+    """`GroupedWindow.changed` says what `parts` are. `events` is the number counted so far."""
     if window.definition.has_ticks:
-        return dict(window.groups[group].state_at(parts))
-    if window.definition.kind == "count":
+        state = window.groups[group].state_at(parts)
+        yield (*key, "newest"), state["newest"]
+        yield from (((*key, "parts", row[0]), row) for row in state["ticks"])
+    elif window.definition.kind == "count":
         state = parts.to_state()
-        return {name: state[name] for name in ("keys", "events", "weights")}
-    cells = window.groups[group].to_cells()
-    return {"cells": codec.encode_cells({cell: cells.get(cell, 0) for cell in parts})}
+        yield (*key, "parts", events), {name: state[name] for name in ("keys", "events", "weights")}
+    else:
+        cells = window.groups[group].to_cells()
+        rows = codec.encode_cells({cell: cells.get(cell, 0) for cell in parts})
+        yield from (((*key, "parts", _name(row[0])), row) for row in rows)
+
+
+def _step_name(step: SavedStep) -> str:
+    return _name((step.tick, step.window, step.group, step.withheld))
 
 
 def _step(counts: Aggregates, tick: int, resolution: Resolution, group: Group, cells: Cells) -> SavedStep:

@@ -24,7 +24,7 @@ def migrate(file: str | None, overrides: Sequence[Override], terminal: Terminal)
     if config.state is None:
         raise ConfigError("there is no state to migrate; set state in the config, or give --state")
     name = printable(config.state)
-    if done := migration.migrate(config, config.state, terminal.warn_once):
+    if done := migration.migrate(config, config.state):
         rows = [f"Migrated {name}; the old state is {printable(done.copy)}."]
         rows += [f"  {row}" for row in _account(done)]
     else:

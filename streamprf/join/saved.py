@@ -16,9 +16,14 @@ BLOCK_IDS = 50_000
 _COMPRESSED = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
 
 
+def outline(ledger: Ledger) -> SavedJoin:
+    """All but the ids."""
+    return SavedJoin([], ledger.newest, ledger.labelled)
+
+
 def blocks(ledger: Ledger) -> Iterator[IdBlock]:
     """All that it holds."""
-    return _blocks(ledger, ledger.held())
+    yield from _blocks(ledger, ledger.held())
 
 
 def changed_blocks(ledger: Ledger) -> Iterator[IdBlock]:

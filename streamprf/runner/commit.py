@@ -1,34 +1,38 @@
 """A monitor with its state and its sinks, and the order in which they commit.
 
-1. The join's file, if there is one.
-2. The state: counts, the sources' positions and what is due in each sink, in one atomic step. As a rule that
-   appends a line with what has changed; now and then, and at the end, it replaces the file.
-3. The sinks deliver.
+1. The state: counts, waiting ids, the sources' positions and what is due in each sink, in one atomic step. As
+   a rule that appends a line with what has changed; now and then it compacts the file.
+2. The sinks deliver.
 
-A crash before 2 loses nothing, since the positions have not moved. After 2, resuming completes 3.
+A crash before 1 loses nothing, since the positions have not moved. After 1, resuming completes 2.
 """
 
 import os
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from streamprf.aggregates import saved as saved_counts
+from streamprf.aggregates.aggregates import Aggregates
+from streamprf.aggregates.plan import ALL
 from streamprf.config.config import Config
 from streamprf.errors import UserError
+from streamprf.join import saved as saved_join
 from streamprf.join.pairing import Join
 from streamprf.runner import guards, resume
-from streamprf.runner.join_file import JoinFile
 from streamprf.runner.opening import open_sinks
 from streamprf.runner.pacing import Pacer
 from streamprf.sinks.base import Item, Setup
 from streamprf.sinks.terminal import Terminal
-from streamprf.state import shards
-from streamprf.state.changes import Unchanging
-from streamprf.state.format import Checkpoint, Document, JoinSpan, Mark, Progress
-from streamprf.state.live import LiveState
+from streamprf.state import codec, shards
+from streamprf.state.format import Mark, Progress, SavedRun, Shard
+from streamprf.state.live import Commit, LiveState
+from streamprf.state.released import join_file
 from streamprf.stream.clock import StreamClock
 from streamprf.stream.outputs import Snapshot
 from streamprf.stream.stream import Stream
@@ -45,14 +49,14 @@ class Committer:
         guards.check_outputs(config)
         if config.state:
             stack.enter_context(guards.locked(config.state))
-        found = resume.resume(config)
+        join = Join(config.join, config.limits.ids) if config.plan.joined else None
+        found = resume.resume(config, join)
         self.shard, self._saved, self._counting, was = (
             found.shard,
             found.saved,
             found.counting,
             found.checkpoint,
         )
-        join = Join(config.join, config.limits.ids) if config.plan.joined else None
         self.stream = Stream(config.plan, config.limits, StreamClock(wall, follow=config.follow), join)
         resume.restore(self.stream, found.counts, was or Progress())
         # What the sources last said. Whoever reads them updates these before each commit.
@@ -60,15 +64,13 @@ class Committer:
         self.marks: list[Mark] = found.marks
         self._sessions = found.sessions
         self.folder = was.folder if was else os.path.dirname(config.state or "")
-        self._state = LiveState(Path(config.state)) if config.state else None
+        self._state = open_state(config, config.state) if config.state else None
         self._has_ended = False
-        self._knows_changes = False  # they have been noted since the commit that the file ends with
-        self._join_file: JoinFile | None = None
-        if config.state and join:
-            path, span = Path(guards.join_path(config.state)), was.journal if was else JoinSpan()
-            self._join_file = stack.enter_context(
-                closing(JoinFile(path, self.shard, span, join.ledger, terminal.warn_once))
-            )
+        self._may_have_join_file = bool(was and join)
+        if self._state and was:
+            self._state.carry_on()
+        if self._state and join:
+            join.ledger.note_changes()
         setup = Setup(config, self.shard, was.outlets if was else None, terminal)
         self._sinks = open_sinks(setup, stack)
         self.pacer = Pacer(self._sinks, self.stream)
@@ -82,7 +84,7 @@ class Committer:
 
     @property
     def has_new_ids(self) -> bool:
-        """Whether the join differs from its file."""
+        """Whether the join has changed since the last commit."""
         join = self.stream.join
         return bool(join and (join.ledger.changed or join.ledger.forgotten))
 
@@ -100,14 +102,14 @@ class Committer:
 
     def settle(self) -> None:
         """Save that the outputs are complete, so that moving one away cannot repeat its last lines."""
-        is_untidy = self._has_ended and self._state and self._state.appended
+        is_untidy = self._has_ended and self._state and self._state.appended and self._has_few_ids
         if sum(sink.poll() for sink in self._sinks) or self._unsettled or is_untidy:
             self.commit()
 
     def drain(self, is_stopped: Callable[[], bool] = bool) -> None:
         """At the end, wait a while for the sinks that send in the background.
 
-        `settle` saves the result, and leaves the state as a single document.
+        `settle` saves the result, and leaves the state compacted unless it holds many ids.
         """
         self._has_ended, started = True, self._wall.monotonic()
         while any(sink.is_sending for sink in self._sinks):
@@ -126,32 +128,52 @@ class Committer:
     def _deliver(self, *, recovering: bool = False) -> None:
         self._unsettled = sum(sink.deliver(recovering=recovering) for sink in self._sinks) > 0
 
+    @property
+    def _has_few_ids(self) -> bool:
+        join = self.stream.join
+        return not join or len(join.ledger) <= saved_join.BLOCK_IDS
+
     def _save(self, state: LiveState, due: dict[str, Any]) -> None:
-        span = self._join_file.write() if self._join_file else JoinSpan()
         self._saved, stream = shards.stamp(after=self._saved), self.stream
-        knew, self._knows_changes = self._knows_changes and stream.counts.total is not None, False
-        appends = knew and not self._has_ended and state.can_append()
+        is_first_or_last = self._has_ended or not stream.counts.notes_changes
+        appends = state.can_append() and not (is_first_or_last and self._has_few_ids)
         place = resume.progress_of(stream, with_alerts=stream.alerts.changed or not appends)
-        place |= {"folder": self.folder, "sides": self.sides, "outlets": due, "journal": span}
-        parts = {
-            ("shards", 0, "saved"): self._saved,
-            ("shards", 0, "run", "files"): Unchanging(self.marks),
-            **saved_counts.small_parts(stream.counts),
-            **{("checkpoint", name): value for name, value in place.items()},
-        }
+        place |= {"folder": self.folder, "sides": self.sides, "outlets": due}
+        run = SavedRun(self._counting, stream.plan, saved_counts.outline(stream.counts), self.marks)
+        empty = codec.encode(stream.counts.windows[ALL.name].counter)  # a reader adds up the real one
+        shard = Shard(self.shard, self._saved, empty, run=run, sessions=self._sessions)
         try:
             if appends:
-                state.append(saved_counts.changes(stream.counts), parts)
+                state.append(changes_of(shard, place, stream.counts, stream.join))
             else:
-                shard = resume.shard_of(stream, self._counting, self.marks, self.shard, self._saved)
-                shard.sessions = self._sessions
-                state.write(Document([shard], Checkpoint(**place)), parts)
+                with join_file.replacing(state.path) if self._may_have_join_file else nullcontext():
+                    state.write(all_of(shard, place, stream.counts, stream.join))
         except OSError as error:
             raise UserError(
                 f"cannot write {self._config.state}: {error.strerror}; mend that and run again, "
                 "which carries on from the last commit"
             ) from None
         stream.counts.note_changes()
-        stream.alerts.changed, self._knows_changes = False, True
-        if self._join_file:
-            self._join_file.prune()
+        stream.alerts.changed = False
+        if stream.join:
+            stream.join.ledger.note_changes()
+
+
+def open_state(config: Config, path: str) -> LiveState:
+    return LiveState(Path(path), partial(guards.private_mode, config))
+
+
+def all_of(shard: Shard, place: dict[str, Any], counts: Aggregates, join: Join | None) -> Commit:
+    """`shard` has the outline of the counts, and `place` the fields of a `Checkpoint`."""
+    if join is None:
+        return Commit(shard, place, saved_counts.entries(counts), ())
+    shard = replace(shard, join=saved_join.outline(join.ledger))
+    return Commit(shard, place, saved_counts.entries(counts), saved_join.blocks(join.ledger))
+
+
+def changes_of(shard: Shard, place: dict[str, Any], counts: Aggregates, join: Join | None) -> Commit:
+    """As `all_of`, less what the state has."""
+    commit = all_of(shard, place, counts, join)
+    if counts.notes_changes:
+        commit = commit._replace(counts=saved_counts.changed_entries(counts))
+    return commit._replace(ids=saved_join.changed_blocks(join.ledger) if join else ())

@@ -11,6 +11,7 @@ from streamprf.sinks.ownership import groups_of, is_stream, mode_for_copies, sta
 from streamprf.sources.files.names import parse_name
 from streamprf.sources.files.patterns import Pattern, is_below
 from streamprf.sources.files.streams import stamp_of
+from streamprf.state.released import join_file
 
 # The locks that this process holds: the system's locks do not tell its monitors apart.
 _LOCKS: dict[str, object] = {}
@@ -22,10 +23,6 @@ _OWN_STATE = (
 def lock_path(state: str) -> str:
     folder, name = os.path.split(os.path.realpath(state))
     return os.path.join(folder, f".{name}.lock")
-
-
-def join_path(state: str) -> str:
-    return os.path.realpath(state) + ".join.sqlite"
 
 
 def same_file(one: str, other: str) -> bool:
@@ -118,7 +115,7 @@ def _written(config: Config) -> list[tuple[str, str]]:
     written += [("input.rejects", config.rejects)] if config.rejects else []
     if config.state:
         written += [("state", config.state), ("the state's lock", lock_path(config.state))]
-        written += [("the state's join file", join_path(config.state))] if config.plan.joined else []
+        written += [("the state's join file", join_file.path_of(config.state))] if config.plan.joined else []
     return written
 
 

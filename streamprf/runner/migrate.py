@@ -1,34 +1,34 @@
 """Fit a state to a changed config, in an order that any crash leaves safe to repeat.
 
-1. Copies of the old files, under the name `STATE.before`.
-2. The waiting ids, as new entries of the join's file. The old state does not name those.
-3. The state, atomically. From here on it fits the config, and a second call changes nothing.
+1. A copy of the old state, under the name `STATE.before`.
+2. The state, atomically. From here on it fits the config, and a second call changes nothing.
 """
 
 import os
-import shutil
-from collections.abc import Callable
-from contextlib import ExitStack, closing
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from streamprf.aggregates import saved as saved_counts
 from streamprf.aggregates.aggregates import Aggregates
-from streamprf.aggregates.plan import Plan
+from streamprf.aggregates.plan import ALL, Plan
 from streamprf.config.config import Config
 from streamprf.decode.roles import GROUP, Wanted
 from streamprf.errors import UserError
 from streamprf.join.pairing import Join
 from streamprf.runner import guards, resume
-from streamprf.runner.join_file import JoinFile
+from streamprf.runner.commit import all_of, open_state
 from streamprf.sinks.formats import flatten
 from streamprf.sinks.outputs import CsvFile, open_file
-from streamprf.state import document, shards
+from streamprf.state import codec, document, shards
 from streamprf.state.atomic import replace_file
-from streamprf.state.format import Checkpoint, Document
+from streamprf.state.format import Checkpoint
+from streamprf.state.released import join_file
 from streamprf.stream.migration.counts import Sources, migrate_counts
 from streamprf.stream.migration.groups import migrate_progress
 from streamprf.stream.stream import Stream
@@ -42,12 +42,12 @@ class Migrated(NamedTuple):
     copy: str  # where the old state is
 
 
-def migrate(config: Config, path: str, warn: Callable[[str], None]) -> Migrated | None:
+def migrate(config: Config, path: str) -> Migrated | None:
     """None if the state fits already. A state that is refused is left as it is."""
     if not os.path.exists(path):
         raise UserError(f"there is no state {path} to migrate; check the path, or just run the config")
     guards.check_outputs(config)
-    with guards.locked(path), ExitStack() as stack:
+    with guards.locked(path):
         shard, run, checkpoint = resume.read_state(path, config)
         was, plan = Plan.of(run.plan), config.plan
         if not resume.unlike(run.counting, config.counting) and set(was.metrics) == set(plan.metrics):
@@ -55,12 +55,8 @@ def migrate(config: Config, path: str, warn: Callable[[str], None]) -> Migrated 
         with document.blaming(path):
             old = saved_counts.decode(run.counts, was)
         resume.check_scores(path, config, old, checkpoint)
-        join, join_file = Join(config.join, config.limits.ids) if plan.joined else None, None
-        if join:
-            join_file = JoinFile(
-                Path(guards.join_path(path)), shard.name, checkpoint.journal, join.ledger, warn
-            )
-            stack.enter_context(closing(join_file))
+        join = Join(config.join, config.limits.ids) if plan.joined else None
+        resume.restore_ids(path, shard, join)
 
         lacks_scores = plan.rolls_scores and resume.lacks_scores(old, checkpoint)
         old_columns, place = _columns(old), migrate_progress(checkpoint, was, plan, old.newest, old.groups)
@@ -76,14 +72,12 @@ def migrate(config: Config, path: str, warn: Callable[[str], None]) -> Migrated 
         _check_tables(config, checkpoint, [each for each in _columns(counts) if each not in old_columns])
 
         copy = _keep_copies(config, path)
-        if join_file:
-            place.journal = join_file.write(anew=True)
         counting = resume.migrated(run.counting, config.counting)
-        run = replace(run, counting=counting, plan=plan, counts=saved_counts.encode(counts))
-        shard = replace(shard, saved=shards.stamp(after=shard.saved), run=run)
-        _write(path, document.to_text(Document([shard], place)).encode())
-        if join_file:
-            join_file.prune()
+        run = replace(run, counting=counting, plan=plan, counts=saved_counts.outline(counts))
+        empty = codec.encode(counts.windows[ALL.name].counter)
+        shard = replace(shard, saved=shards.stamp(after=shard.saved), content=empty, run=run)
+        with _writing(path), join_file.replacing(path) if join else nullcontext():
+            open_state(config, path).write(all_of(shard, asdict(place), counts, join))
         return Migrated(was, counts, sources, lacks_scores, copy)
 
 
@@ -136,19 +130,23 @@ def _keep_copies(config: Config, path: str) -> str:
 
 
 def _copy(config: Config, path: str, copy: str) -> None:
-    """The copy of the state finds the copy of the join's file beside it, as any state does."""
-    pairs = [(guards.join_path(path), guards.join_path(copy)), (path, copy)]
+    """A state of format 1 needs its join file beside it. A copy is as private as its source and the logs."""
+    pairs = [(join_file.path_of(path), join_file.path_of(copy)), (path, copy)]
     for _, target in pairs:
         if any(guards.same_file(target, each) for each in (path, *config.outputs, config.rejects or path)):
             raise UserError(f"{target} is to hold the old state, but the config uses it; rename that file")
     for source, target in pairs:
         if os.path.exists(source):
-            _write(target, Path(source).read_bytes())
-            shutil.copymode(source, target)
+            mode = stat.S_IMODE(os.stat(source).st_mode) & guards.private_mode(config)
+            with _writing(target):
+                with suppress(FileNotFoundError):
+                    os.chmod(target, mode)  # the file that replaces it keeps its mode
+                replace_file(Path(target), Path(source).read_bytes(), token="new", mode=mode)
 
 
-def _write(path: str, data: bytes) -> None:
+@contextmanager
+def _writing(path: str) -> Iterator[None]:
     try:
-        replace_file(Path(path), data, token="new")
+        yield
     except OSError as error:
         raise UserError(f"cannot write {path}: {error.strerror}; mend that and migrate again") from None

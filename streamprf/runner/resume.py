@@ -19,6 +19,7 @@ from streamprf.join.rules import JoinRules
 from streamprf.measures.table import SWEEP_KEYS
 from streamprf.state import codec, document, shards
 from streamprf.state.format import Checkpoint, Mark, Progress, SavedMonitor, SavedRun, Session, Shard
+from streamprf.state.released import join_file
 from streamprf.state.shards import Found
 from streamprf.stream.clock import StreamClock
 from streamprf.stream.stream import Stream
@@ -51,8 +52,8 @@ class Resumed(NamedTuple):
     sessions: list[Session]
 
 
-def resume(config: Config) -> Resumed:
-    """The config's state, or a new one. An unusable state is refused, and left as it is."""
+def resume(config: Config, join: Join | None = None) -> Resumed:
+    """The config's state, or a new one; `join` gets its ids. An unusable state is refused untouched."""
     path = config.state
     if path is None or not os.path.exists(path):
         name = config.shard or shards.random_name()
@@ -71,6 +72,7 @@ def resume(config: Config) -> Resumed:
             "`streamprf migrate` would keep the counts, and give it only in rolling windows"
         )
     counting = config.counting if reads_logs(config.counting) else config.counting | run.counting
+    restore_ids(path, shard, join)
     return Resumed(shard.name, shard.saved, counting, counts, run.files, checkpoint, shards.resumed(shard))
 
 
@@ -93,6 +95,19 @@ def read_state(path: str, config: Config) -> tuple[Shard, SavedRun, Checkpoint]:
         if len(checkpoint.sides) != len(config.sides):
             raise ValueError("it holds the positions of other inputs")
     return shard, run, checkpoint
+
+
+def restore_ids(path: str, shard: Shard, join: Join | None) -> None:
+    """Give a new join the ids of a state."""
+    if join is None:
+        return
+    if shard.join is None:
+        raise UserError(
+            f"{join_file.path_of(path)} is missing, or is another state's; it holds the waiting predictions, "
+            f"so restore it together with the state, or move both away to start afresh, {REPLACES_OUTPUTS}"
+        )
+    with document.blaming(path):
+        saved_join.restore(join.ledger, shard.join)
 
 
 def migrated(was: dict[str, Any], wanted: dict[str, Any]) -> dict[str, Any]:

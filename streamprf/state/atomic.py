@@ -3,21 +3,30 @@
 import errno
 import os
 import stat
+from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 
-def replace_file(path: Path, data: bytes, *, token: str | None = None) -> None:
-    """A writer that holds a lock gives a fixed `token`, so that crashes leave one temporary file at most."""
+def replace_file(
+    path: Path, data: bytes | Iterable[bytes], *, token: str | None = None, mode: int = 0o666
+) -> None:
+    """A file keeps its mode, and a new one gets `mode`, less the umask.
+
+    A writer that holds a lock gives a fixed `token`, so that crashes leave one temporary file at most.
+    """
     path = Path(os.path.realpath(path))  # keep a symbolic link a link
     if path.exists() and not path.is_file():  # renaming onto a device or a pipe would destroy it
         raise OSError(errno.EISDIR if path.is_dir() else errno.EINVAL, "Not a regular file", str(path))
     temporary = path.with_name(f".{path.name}.{token or os.urandom(6).hex()}.tmp")
     try:
-        with temporary.open("wb") as file:
-            with suppress(FileNotFoundError):
-                temporary.chmod(stat.S_IMODE(path.stat().st_mode))
-            file.write(data)
+        kept = stat.S_IMODE(path.stat().st_mode) if path.exists() else None
+        temporary.unlink(missing_ok=True)  # one that a crash left may be open to more readers
+        with open(temporary, "xb", opener=partial(os.open, mode=mode if kept is None else 0o600)) as file:
+            if kept is not None:
+                temporary.chmod(kept)
+            file.writelines([data] if isinstance(data, bytes) else data)
             file.flush()
             os.fsync(file.fileno())
         os.replace(temporary, path)

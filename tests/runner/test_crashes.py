@@ -13,15 +13,10 @@ from itertools import count
 import pytest
 
 from streamprf.errors import UserError
-from streamprf.runner.join_file import JoinFile
 from tests.support import Folder, cells, jsonl, make_rows, recount, until
 
 JOB = {"every": 5, "windows": ["all", 7], "state": "state", "outputs": ["out.jsonl", "out.csv"]}
-OPERATIONS = [
-    *((os, name) for name in ("open", "write", "fsync", "replace", "ftruncate")),
-    (JoinFile, "write"),
-    (JoinFile, "prune"),
-]
+OPERATIONS = [(os, name) for name in ("open", "write", "fsync", "replace", "ftruncate")]
 
 
 class Crash(BaseException):
@@ -33,12 +28,12 @@ def run_until(folder, operation, job, failure=Crash, run=None):
     numbers = count()
 
     def faulty(real):
-        def call(*arguments):
+        def call(*arguments, **keywords):
             if next(numbers) == operation:
                 if real.__name__ == "write" and isinstance(arguments[0], int):
                     real(arguments[0], arguments[1][: len(arguments[1]) // 2])
                 raise failure
-            return real(*arguments)
+            return real(*arguments, **keywords)
 
         return call
 
@@ -98,7 +93,7 @@ def test_a_crash_at_every_file_operation_of_a_commit_and_of_its_recovery(tmp_pat
 
 @pytest.mark.parametrize(
     ("joined", "failure"),
-    [(False, Crash), (True, Crash), (False, OSError(errno.ENOSPC, "No space left on device"))],
+    [(False, Crash), (True, Crash), (True, OSError(errno.ENOSPC, "No space left on device"))],
 )
 def test_a_failure_at_every_file_operation_of_a_follow_that_appends_and_rewrites(tmp_path, joined, failure):
     rows, lines = make_rows(20), []
@@ -124,7 +119,7 @@ def test_a_failure_at_every_file_operation_of_a_follow_that_appends_and_rewrites
         assert all(map(bytes.startswith, written(folder), before)), "something was taken back"
         if not failed:
             break
-    assert max(lines) > 1, "no commit was appended"
+    assert max(lines) > 2 + joined, "no commit was appended"
     assert lines != sorted(lines), "the state was never rewritten"
 
 

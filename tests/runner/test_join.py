@@ -120,11 +120,11 @@ def test_too_many_ids_name_the_mend(folder):
         folder.read(predictions(a=0, b=0, c=0), truth=TRUTH, limits={"ids": 2})
 
 
-def test_a_state_without_its_waiting_predictions_is_refused(folder):
+def test_a_copy_of_the_state_alone_holds_the_waiting_predictions(folder):
     assert "no labels in" in folder.read(predictions(a=0), truth=TRUTH, state="state").said
-    (folder / "state.join.sqlite").unlink()
-    with pytest.raises(UserError, match=r"state\.join\.sqlite is missing"):
-        folder.run("log", truth=TRUTH, state="state")
+    folder.write("copy", (folder / "state").read_bytes())
+    folder.write("truth", labels("a"))
+    assert folder.run("log", truth=TRUTH, state="copy").last["n"] == 1
 
 
 def test_slow_labels_must_not_miss_a_time_window_unseen(folder):

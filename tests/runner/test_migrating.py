@@ -1,5 +1,6 @@
 """`streamprf migrate`: what it keeps, what it refuses, and that no crash harms the state."""
 
+import os
 import shutil
 
 import pytest
@@ -7,8 +8,6 @@ import pytest
 from streamprf import Monitor
 from streamprf.decode.snapshots import read_snapshots
 from streamprf.errors import UserError
-from streamprf.runner import migrate
-from streamprf.runner.join_file import JoinFile
 from tests.support import ROOT, as_csv, cells, make_rows, recount
 
 ROWS = make_rows(300)
@@ -49,7 +48,7 @@ def test_a_time_window_is_cut_from_one_that_covers_it(folder, old, new, source):
     assert cells(folder.run("log.jsonl", state="s", **new).last) == cells(folder.run("log.jsonl", **new).last)
 
 
-@pytest.mark.parametrize("crash", [1, 2, 3, 4])
+@pytest.mark.parametrize("crash", [1, 2])
 def test_a_crash_at_any_write_leaves_it_safe_to_repeat(folder, monkeypatch, crash):
     folder.write("labels.jsonl", ROWS[:100])
     folder.read(ROWS, "log.jsonl", group_by=["model"], **JOINED)
@@ -59,8 +58,7 @@ def test_a_crash_at_any_write_leaves_it_safe_to_repeat(folder, monkeypatch, cras
         return lambda *arguments: 1 / 0 if next(writes) == crash else step(*arguments)
 
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(migrate, "_write", fragile(migrate._write))
-        patch.setattr(JoinFile, "prune", fragile(JoinFile.prune))
+        patch.setattr("os.replace", fragile(os.replace))
         folder.migrate("log.jsonl", **JOINED)
     folder.migrate("log.jsonl", **JOINED)
     assert "nothing was changed" in folder.migrate("log.jsonl", **JOINED)

@@ -5,31 +5,13 @@ import pty
 import resource
 import signal
 import socket
-import sqlite3
-import subprocess
 import urllib.request
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 
 from streamprf import load
 from tests.support import free_port, make_rows, until
 
 JOB = {"every": 5, "state": "state", "outputs": ["out.jsonl"]}
-
-
-def test_it_waits_for_a_reader_of_the_joins_file(folder):
-    rows = make_rows(10)
-    config = folder.configure(
-        folder.write("log", rows[:5]), truth={"paths": [folder.write("truth", rows)]}, **JOB
-    )
-    with folder.process("run", config, "--follow", stderr=subprocess.PIPE, text=True) as process:
-        until(folder.periodic)
-        with closing(sqlite3.connect(folder / "state.join.sqlite")) as reader:
-            reader.execute("begin")
-            reader.execute("select * from entries").fetchall()
-            folder.append("log", rows[5:])
-            assert any("another process" in line for line in process.stderr)
-        until(lambda: len(folder.periodic()) == 2)
-        assert process.poll() is None
 
 
 def test_idle_clients_neither_use_up_its_files_nor_shut_a_scraper_out(folder):

@@ -81,7 +81,7 @@ def test_reporting_settings_may_change_and_a_csv_keeps_its_columns(folder):
         (lambda text: text[:-30], "cut short"),
         (lambda text: "", "cut short"),
         (lambda text: text.replace('"size":9', '"size":8'), "checksum"),
-        (lambda text: text.replace('"version":1', '"version":2'), "newer streamprf"),
+        (lambda text: text.replace('"version":2', '"version":3'), "newer streamprf"),
         (lambda text: streamprf.dumps(streamprf.BinaryCounter()), "not a run"),
     ],
 )

@@ -10,12 +10,12 @@ import pytest
 from streamprf import Monitor, load
 from streamprf.aggregates import saved
 from streamprf.errors import UserError
+from streamprf.join import saved as saved_join
 from streamprf.runner import resume
 from streamprf.runner.commit import Committer
 from streamprf.state import document
-from streamprf.state.changes import differences, fold, plain
+from streamprf.state.changes import assign, changed, plain, pointer
 from streamprf.state.format import Document, Progress
-from streamprf.state.live import LiveState
 from tests.support import MARCH, cells, make_rows, parse, recount
 
 SAMPLE = Path(__file__).parent / "samples" / "v1" / "live"
@@ -46,6 +46,7 @@ JOBS = {
         "windows": ["all", "2m", {"half_life": "1m"}],
         "truth": {"paths": ["truth"], "duplicates": "last"},
     },
+    "expiring": {"truth": {"paths": ["truth"], "duplicates": "last", "wait": "20s"}},
 }
 
 
@@ -76,6 +77,19 @@ def as_json(value):
     return json.loads(json.dumps(plain(value)))
 
 
+def rows_of(ledger):
+    """What is held for each id, and the ledger's times."""
+    columns = json.loads(saved_join.to_json(ledger))
+    for name, column in columns.items():
+        if isinstance(column, dict):
+            columns[name] = [column["values"][code] for code in column["codes"]]
+    rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+    # A slot without a label, or without a prediction, may hold anything in that side's columns.
+    unused = {1: ("truth",), 2: ("prediction", "group", "time"), 3: ()}
+    held = {row["ids"]: row | dict.fromkeys(unused[row["status"] & 3]) for row in rows}
+    return held, ledger.newest, ledger.labelled
+
+
 @pytest.fixture
 def checked(monkeypatch):
     """Compare the file with memory after every commit. Gives the bytes appended as of each."""
@@ -83,14 +97,18 @@ def checked(monkeypatch):
 
     def save(self, state, due):
         real(self, state, due)
-        found, counts = document.read(state.path), self.monitor.counts
-        shard = resume.shard_of(self.monitor, self._counting, self.marks, self.shard, self._saved)
+        found, counts = document.read(state.path), self.stream.counts
+        shard = resume.shard_of(self.stream, self._counting, self.marks, self.shard, self._saved)
+        ids, found.shards[0].join = found.shards[0].join, None
+        if join := self.stream.join:
+            saved_join.restore(twin := type(join.ledger)(), ids)
+            assert rows_of(twin) == rows_of(join.ledger)
         shard.sessions = self._sessions
         assert unordered(as_json(Document(found.shards))) == unordered(as_json(Document([shard])))
         assert counts.whole() == counts.lifetime()[()]
         again = saved.decode(resume.saved_run(resume.Found(found.shards[0], "")).counts, counts.plan)
         assert counts.steps_held() == again.steps_held()
-        place = resume.progress_of(self.monitor) | {"sides": self.sides, "outlets": due}
+        place = resume.progress_of(self.stream) | {"sides": self.sides, "outlets": due}
         was = as_json(Progress()) | found.checkpoint
         assert {name: was.get(name) or None for name in place} == {
             name: value or None for name, value in as_json(place).items()
@@ -147,13 +165,13 @@ def test_commits_after_a_migration(folder, checked):
     job = {"state": "state", "outputs": ["out.jsonl"], "group_by": ["model"], **JOBS["corrected"]}
     rows, rng = varied_rows(120, seed=1), random.Random(1)
     trickle(folder, rows[:60], job | {"windows": ["all"]}, rng)
-    assert (folder / "state").read_text().count("\n") > 1
+    assert (folder / "state").read_text().count("\n") > 3
     folder.migrate("log", **job)
     trickle(folder, rows[60:], job, rng)
     assert load(folder / "state").n == 120
 
 
-def test_a_monitor_commits_changes_around_a_merge_and_ends_with_one_document(folder, checked):
+def test_a_monitor_commits_changes_around_a_merge_and_ends_compacted(folder, checked):
     options = {"windows": ["all", "2m"], "every": "1m", "group_by": ["model"]}
     other = Monitor(**options)
     other.update(1, 1, t=MARCH, group={"model": "other"})
@@ -164,10 +182,10 @@ def test_a_monitor_commits_changes_around_a_merge_and_ends_with_one_document(fol
                 monitor.merge(other)
             monitor._commit()
     assert any(checked[:15]) and any(checked[-10:])
-    assert json.loads((folder / "state").read_text())["shards"][0]["run"]["counts"]["size"] == 31
+    assert (folder / "state").read_text().count("\n") == 2 and load(folder / "state").n == 31
 
 
-def test_differences_turn_any_value_into_any_other():
+def test_changed_keys_turn_any_value_into_any_other():
     rng = random.Random(0)
 
     def vary(value, depth=0):
@@ -177,13 +195,14 @@ def test_differences_turn_any_value_into_any_other():
             value[at : at + rng.randrange(3)] = [vary(None, depth + 1) for _ in range(rng.randrange(4))]
             return value
         if isinstance(value, dict) and rng.random() < 0.9:
-            return {name: vary(value.get(name), depth + 1) for name in "abc" if rng.random() < 0.8}
+            return {name: vary(value.get(name), depth + 1) for name in ("a", "~1", "/") if rng.random() < 0.9}
         return rng.choice([None, 2, 3, "text", *([[], {}] * (depth < 4))])
 
     old = {"part": []}
     for _ in range(3000):
         new = as_json({"part": vary(old["part"])})
-        fold(old, as_json(list(differences(old, new, ()))))
+        for key, value in list(changed(("part",), old["part"], new["part"])):
+            assign(old, pointer(key), as_json(value))
         assert old == new
 
 
@@ -229,19 +248,18 @@ def test_damage_to_a_commit_is_refused(folder):
     _, states = live_state(folder)
     good, lines = states[-1], states[-1].splitlines(keepends=True)
     flipped = (good[:at] + bytes([good[at] ^ 1]) + good[at + 1 :] for at in range(len(states[0]), len(good)))
-    shuffled = lines[:2] + lines[3:], [*lines, lines[-1]], [*lines[:-2], lines[-1], lines[-2]]
+    shuffled = lines[:3] + lines[4:], [*lines, lines[-1]], [*lines[:-2], lines[-1], lines[-2]]
     for damaged in (*flipped, *map(b"".join, shuffled), good + b"junk", good + lines[0]):
         with pytest.raises(UserError, match="corrupt"):
             size_of(damaged)
 
 
-def test_a_torn_commit_is_made_again_and_a_finished_run_leaves_one_document(folder):
+def test_a_torn_commit_is_made_again_and_a_finished_run_leaves_it_compacted(folder):
     rows, states = live_state(folder)
     folder.write("state", states[-1][:-9])
-    with pytest.raises(json.JSONDecodeError):  # which is how earlier releases come to refuse it
-        json.loads(states[-1])
     assert cells(folder.run("log", state="state", group_by=["model"]).last) == recount(rows)
-    assert json.loads((folder / "state").read_text())["version"] == 1
+    first, _ = (folder / "state").read_text().splitlines()
+    assert json.loads(first) == {"format": "streamprf", "version": 2}
 
 
 @pytest.mark.parametrize("meddle", [Path.unlink, lambda path: path.write_text("other")])
@@ -255,6 +273,22 @@ def test_a_state_that_is_taken_away_from_a_run_is_written_whole(folder, meddle):
     assert load(folder / "state").n == 3
 
 
+def test_many_ids_are_not_written_again_by_a_later_run(folder, checked, monkeypatch):
+    monkeypatch.setattr(saved_join, "BLOCK_IDS", 50)
+    rows, job = make_rows(400), {"state": "state", "truth": {"paths": [folder.write("truth", "")]}}
+    folder.read(rows, **job)
+    before = (folder / "state").read_bytes()
+    folder.append("truth", rows[:5])
+    assert cells(folder.run("log", **job).last) == recount(rows[:5])
+    after = (folder / "state").read_bytes()
+    assert after.startswith(before) and len(after) < 1.5 * len(before)
+    with pytest.raises(UserError, match="cut short"):
+        size_of(b"".join(before.splitlines(keepends=True)[:4]))
+    folder.write("state", after[: len(before) + 20])
+    folder.append("truth", rows[5:])
+    assert cells(folder.run("log", **job).last) == recount(rows)
+
+
 def test_the_commands_read_a_killed_run_s_state(folder):
     rows, _ = live_state(folder)
     assert cells(folder.call("merge", "state").last) == recount(rows)
@@ -266,8 +300,8 @@ def test_the_commands_read_a_killed_run_s_state(folder):
 def test_a_document_with_numbers_for_keys_keeps_its_checksum(tmp_path):
     """Such as the partitions of a topic, where 10 sorts after 9 only as a number."""
     shards = document.read(SAMPLE.parent / "binary.json").shards
-    LiveState(tmp_path / "state").write(Document(shards, dict.fromkeys(range(12), 0)), {})
-    assert len(document.read(tmp_path / "state").checkpoint) == 12
+    (tmp_path / "state").write_text(document.to_text(Document(shards, dict.fromkeys(range(12), 0))))
+    assert len(document.from_text((tmp_path / "state").read_text(), "state").checkpoint) == 12
 
 
 def test_the_sample_of_a_killed_run_carries_on(folder):

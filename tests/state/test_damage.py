@@ -85,7 +85,7 @@ def opens(text):
         (b"[1]", "is not a streamprf state"),
         (GOOD.replace(b'"cells":[]', b'"cells":[["tp",1]]'), "checksum"),
         (GOOD.replace(b'"version":1', b'"version":true'), "no valid version"),
-        (b'{"format": "streamprf", "version": 2}', "version 2, from a newer streamprf.*upgrade"),
+        (b'{"format": "streamprf", "version": 3}', "version 3, from a newer streamprf.*upgrade"),
     ],
     ids=range(12),
 )

@@ -1,4 +1,4 @@
-"""Every struct of the saved format, version 1. docs/state.md describes it for readers of the files.
+"""Every struct of the saved formats. docs/state.md describes it for readers of the files.
 
 A struct may gain a field that has a default, and a field a further form beside its old ones.
 Any other change needs a new `VERSION` and a migration.
@@ -21,7 +21,6 @@ from streamprf.state.format.progress import (
     Checkpoint,
     Due,
     Firing,
-    JoinSpan,
     Lead,
     Moment,
     Onset,
@@ -61,6 +60,7 @@ from streamprf.state.format.shards import (
 
 __all__ = [
     "FORMAT",
+    "LIVE_VERSION",
     "VERSION",
     "Checkpoint",
     "Document",
@@ -69,7 +69,6 @@ __all__ = [
     "Firing",
     "Group",
     "IdBlock",
-    "JoinSpan",
     "Layout",
     "Lead",
     "Mark",
@@ -110,4 +109,5 @@ __all__ = [
 ]
 
 FORMAT = "streamprf"
-VERSION = 1
+VERSION = 1  # of a single document: what `save`, a pickle and a merge write
+LIVE_VERSION = 2  # of the state of a run or a `Monitor`

@@ -33,16 +33,6 @@ class SavedOutbox(Struct, omit_defaults=True):
     dropped: int = 0  # past `limits.undelivered`
 
 
-class JoinSpan(Struct, frozen=True):
-    """The entries of the join's file from `first` up to, but not including, `next`."""
-
-    first: int = 0
-    next: int = 0
-    rows: int = 0
-    newest: int | None = None
-    labelled: int | None = None
-
-
 class Lead(Struct, frozen=True):
     """A closing snapshot that stood ahead of boundaries which `lateness` held back."""
 
@@ -105,14 +95,13 @@ class Checkpoint(Progress, kw_only=True):
     # under "seen" the roles that some row has had. The files' kind is "trails", `SavedLog`s or `PackedLogs`.
     sides: list[dict[str, Any]]
     outlets: dict[str, Any]  # what each sink has prepared; a file's `SavedOutput`, by its path from `folder`
-    journal: JoinSpan = JoinSpan()
 
 
 class SavedMonitor(Progress, kw_only=True):
     """What makes a shard a whole `Monitor`."""
 
     keywords: dict[str, Any]
-    waiting: str | None = None  # the join's ids, as the JSON text of an entry in the join's file
+    waiting: str | None = None  # the join's ids, as JSON text: a list for each of the ledger's columns
     join_time: int | None = None  # the latest time of a prediction
     labelled_time: int | None = None  # that of the newest one that has got its label
     refusal: str | None = None  # for a doubt in its first events

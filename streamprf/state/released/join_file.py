@@ -5,8 +5,10 @@ It is a list of numbered entries, and the checkpoint's `journal` names the range
 
 import json
 import os
+import stat
 import zlib
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +37,18 @@ def read(state: str | os.PathLike[str], shard: str, checkpoint: dict[str, Any]) 
     if len(entries) != wanted:
         return None
     return SavedJoin([IdBlock(released=entry) for entry in entries], journal.newest, journal.labelled)
+
+
+@contextmanager
+def replacing(state: str | os.PathLike[str]) -> Iterator[None]:
+    """Around a write that takes the ids into the state. That gets as private as the file, which then goes."""
+    path = Path(path_of(state))
+    with suppress(OSError):
+        os.chmod(state, stat.S_IMODE(os.stat(state).st_mode & (path.stat().st_mode | stat.S_IRWXU)))
+    yield
+    for each in f"{path}-journal", path:
+        with suppress(OSError):
+            os.unlink(each)
 
 
 def unpack(entry: bytes) -> tuple[dict[str, Any], list[str]]:
