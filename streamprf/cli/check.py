@@ -20,6 +20,7 @@ from streamprf.join.ledger import LABEL, PREDICTION
 from streamprf.join.pairing import Join
 from streamprf.runner import guards, resume
 from streamprf.runner.diagnostics import Diagnostics, absence, no_time_column, shown, unit
+from streamprf.sinks import base, outputs
 from streamprf.sinks.terminal import Terminal
 from streamprf.sources.base import Chunk, Setup
 from streamprf.sources.opening import open_sources
@@ -35,7 +36,9 @@ def check(config: Config, terminal: Terminal) -> Iterator[str]:
     if config.predictions.patterns:
         guards.check_inputs(config)
     guards.check_outputs(config)
-    resume.resume(config)
+    resumed = resume.resume(config)
+    saved = resumed.checkpoint.outlets if resumed.checkpoint else None
+    outputs.check_files(base.Setup(config, resumed.shard, saved, terminal))
     every, windows = config.counting["every"], ", ".join(window.name for window in plan.windows)
     unit = " events" if plan.every_events else ""
     cadence = f"a snapshot every {every}{unit}" if every else "only a closing snapshot"

@@ -39,6 +39,13 @@ def open_rejects(path: str, setup: Setup, mode: int) -> Sink:
     return _checked(rejects, setup)
 
 
+def check_files(setup: Setup) -> None:
+    """Raise what opening the files would. Opening writes nothing."""
+    list(open_sinks(setup.config.outputs, setup))
+    if setup.config.rejects:
+        open_rejects(setup.config.rejects, setup, mode=0o600)
+
+
 def open_file(kind: type[A], path: str, config: Config, saved: dict[str, Any] | None) -> A:
     """A new run replaces the file. A resumed one appends, also to a file that it names for the first time."""
     key = os.path.relpath(path, os.path.dirname(config.state or "") or os.sep)

@@ -51,6 +51,14 @@ def test_a_file_of_another_kind_is_left_alone(files, victim, is_resumed):
     assert (files / victim).read_bytes() == before
 
 
+def test_check_foresees_the_refusal(files):
+    assert (
+        "old.csv is no "
+        in files.call("check", files.configure("log.jsonl", outputs=["old.csv"]), status=2).said
+    )
+    files.call("check", files.configure("log.jsonl", outputs=["out.csv"], input={"rejects": "bad.jsonl"}))
+
+
 def test_its_own_kind_is_replaced_or_carried_on(files):
     settings = {"outputs": ["out.jsonl", "out.csv"], "input": {"rejects": "bad.jsonl"}}
     files.run("log.jsonl", "old.csv", **settings)
