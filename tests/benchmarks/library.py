@@ -250,6 +250,14 @@ def measure(folder):
     )
     yield Figure("decay of 10 classes, then read macro F1 / river Rolling", times[0] / times[1], "x")
 
+    by_class = [(truth, {True: score}) for truth, score in scored[:2000]]
+    for peer, window in (metrics.ROCAUC, None), (metrics.RollingROCAUC, 1000):
+        times, _ = best_times(
+            reading(peer, by_class, peer.get),
+            reading(partial(twins.ROCAUC, window=window), scored[:2000], twins.ROCAUC.get),
+        )
+        yield Figure(f"ROCAUC, with get / river {peer.__name__}", times[0] / times[1], "x")
+
     def weighted_batch():
         counter = sp.BinaryCounter()
         counter.update_many(truth, guess, weights)
