@@ -10,6 +10,7 @@ from streamprf.cli import states
 from streamprf.counters.labels import Label
 from streamprf.errors import ConfigError, UserError
 from streamprf.runner import guards, resume
+from streamprf.sinks import ownership
 from streamprf.sinks.printing import PrintedSnapshots
 from streamprf.sinks.terminal import Terminal
 from streamprf.state import document
@@ -35,12 +36,19 @@ def merge(paths: Sequence[str], target: str | None, terminal: Terminal) -> None:
         if "classes" in line:
             line["classes"] = dict(zip(_as_keys(line["classes"]), line["classes"].values(), strict=True))
     if target:  # the shards stay apart in it, so that a later merge can still count each once
-        replace_file(Path(target), document.to_text(Document([found.shard for found in saves])).encode())
+        text = document.to_text(Document([found.shard for found in saves]))
+        replace_file(Path(target), text.encode(), mode=_private_mode(paths, target))
     for warning in stream.take_warnings():
         terminal.warn(warning)
     printer = PrintedSnapshots(terminal, plan)
     printer.stage(snapshot)
     printer.deliver()
+
+
+def _private_mode(paths: Sequence[str], target: str) -> int:
+    """The merged file holds the states' ids and groups."""
+    groups = ownership.groups_of([target])
+    return min((ownership.mode_for_copies(each, groups) for each in ownership.statuses(paths)), default=0o600)
 
 
 def _as_keys(labels: Collection[Label]) -> list[str]:

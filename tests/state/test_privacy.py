@@ -38,6 +38,8 @@ def test_a_state_and_its_copies_are_made_no_more_readable_than_a_log(folder, mon
     folder.migrate("log", group_by=["model"], **job)
     assert len(made) >= 3 and not any(each & ~mode for each in made)
     assert mode_of(folder / "state") == mode_of(folder / "state.before") == mode
+    folder.call("merge", "state", "--state", "merged")
+    assert mode_of(folder / "merged") == mode
 
 
 def test_a_state_keeps_the_mode_that_its_owner_gave_it(folder):
