@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 
 from streamprf.decode.compression import KEPT
@@ -22,6 +23,21 @@ class Arrivals:
     new_reader: Callable[[Cursor], FileReader]
     warn: Callable[[str], None]
 
+    # Worked out once, since there may be 100,000 families to place.
+
+    @cached_property
+    def _taken(self) -> set[int]:
+        return set(map(id, chain(self.found.resumed.values(), self.found.shorter.values())))
+
+    @cached_property
+    def _gone(self) -> set[int]:
+        return set(map(id, self.found.gone))
+
+    @cached_property
+    def _stand_ins(self) -> set[File | None]:
+        """The files that hold the lines of an original which is left out."""
+        return {whole for part, whole in self.found.left_out.items() if part.original is None}
+
     def place(self, family: Family, files: Sequence[File]) -> None:
         found, live = self.found, next((each for each in files if each.original is None), None)
         cursors = {file: found.resumed.get(file) or found.shorter.get(file) for file in files}
@@ -33,11 +49,10 @@ class Arrivals:
         ranks = {id(reader.cursor): rank for rank, reader in enumerate(family.readers)}
         copies = [file for file in known if file is not live]
         ordered = sorted(copies, key=lambda file: ranks.get(id(known[file]), len(ranks)))
-        wanted = self._wanted(family, new, known, unread, ordered).difference(found.backups)
+        wanted = self._wanted(family, new, known, unread, ordered) - found.backups
         arrived = oldest_first([file for file in new if file is not live], copies, live)
         self._tell_of_order([file for file in arrived if file in wanted], has_landmarks=bool(copies))
-        taken = {id(each) for each in [*found.resumed.values(), *found.shorter.values()]}
-        fileless = [each for each in family.readers if id(each.cursor) not in taken]
+        fileless = [each for each in family.readers if id(each.cursor) not in self._taken]
         for reader in fileless:
             _close_if_replaced(reader, wanted)
         self._tell_of_losses(family, files, unread)
@@ -76,7 +91,6 @@ class Arrivals:
         has_rotated = not any(each.original is None for each in known) and not any(
             each.original is None and each.has_inode_of(cursor) for each in new for cursor in unread
         )
-        stands_for = {whole for part, whole in self.found.left_out.items() if part.original is None}
 
         def is_copy(file: File) -> bool:
             """A name such as app-2.log needs more evidence than app.log.2."""
@@ -86,7 +100,7 @@ class Arrivals:
         def is_wanted(file: File) -> bool:
             if (
                 file.original is None
-                or file in stands_for
+                or file in self._stand_ins
                 or any(_was_waiting(file, each) for each in unread)
             ):
                 return True
@@ -138,10 +152,9 @@ class Arrivals:
             )
 
     def _tell_of_losses(self, family: Family, files: Sequence[File], unread: Sequence[Cursor]) -> None:
-        gone = set(map(id, self.found.gone))
         for reader in family.readers:
             cursor = reader.cursor
-            if id(cursor) not in gone or cursor.gone:
+            if id(cursor) not in self._gone or cursor.gone:
                 continue
             cursor.gone = True
             if cursor.rows and (alike := next(filter(cursor.continues_in, files), None)):

@@ -13,7 +13,7 @@ from streamprf.events import Partition
 from streamprf.sources.files.content import File
 from streamprf.sources.files.cursor import Cursor
 from streamprf.sources.files.reader import FileReader, peek, shows_columns
-from streamprf.sources.files.streams import Stamp, stamp_of
+from streamprf.sources.files.streams import Stamp, has_stamp, stamp_of
 from streamprf.state.format import Layout, SavedCursor, SavedLog
 from streamprf.timing import QUIET, SECOND
 
@@ -80,15 +80,16 @@ class Family(Partition):
         has_changed = False
         for reader in self._watched:
             cursor, known = reader.cursor, self.places.get(reader)
-            if known is not None and (stamp := stamp_of(cursor.name)) != known:
-                has_changed = True
+            if known is not None and not has_stamp(cursor.name, known):
+                has_changed, stamp = True, stamp_of(cursor.name)
                 # Until a file has a row, nothing shows whether it is new, or is being written again.
                 if stamp and stamp.inode == known.inode and (cursor.rows or cursor.lines > 1):
                     self.places[reader] = stamp
                 else:
                     self.doubt()
-        if any(stamp_of(file.name) != file.stamp for file in self.left_out):
-            self.doubt()
+        for file in self.left_out:
+            if not has_stamp(file.name, file.stamp):
+                self.doubt()
         return has_changed or self.sight is None
 
     def may_sleep(self) -> bool:

@@ -34,6 +34,15 @@ def stamp_of(path: str) -> Stamp | None:
     return Stamp.of(status) if stat.S_ISREG(status.st_mode) else None
 
 
+def has_stamp(path: str, stamp: Stamp) -> bool:
+    """Quicker than a comparison with `stamp_of`. An idle follow does little else."""
+    try:
+        status = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    return (status.st_ino, status.st_size, status.st_mtime_ns) == stamp
+
+
 def target_of(path: str) -> str:
     return os.path.realpath(path) if os.path.islink(path) else path
 
