@@ -24,6 +24,7 @@ from tests.benchmarks import (
     ordered,
     refusals,
     state,
+    waiting,
 )
 from tests.support import Folder
 
@@ -36,6 +37,7 @@ PARTS = {
     "ordered": ordered,
     "kafka": kafka,
     "state": state,
+    "waiting": waiting,
     "follow": follow,
     "files": files,
     "alerts": alerts,

@@ -119,7 +119,7 @@ def trickle(folder, last, **job):
             while loop.stream.counts.size == size:
                 for chunk in source.read(lambda: BLOCK):
                     loop._diagnose(loop.inputs[0], chunk)
-                    loop._count(loop.inputs[0], chunk, stream=True)
+                    loop._count(loop.inputs[0], source, chunk)
             return cpu_time(lambda: loop.checkpoint(force=True))
 
         for _ in range(3):  # the backlog may have left a rewrite due, and its files awake

@@ -162,9 +162,11 @@ def test_a_failed_write_exits_1_and_resuming_completes_it(folder):
     assert_once(folder, rows)
 
 
-def test_real_kills_amid_writes_and_rotations(folder):
+@pytest.mark.parametrize("joined", [False, True])
+def test_real_kills_amid_writes_and_rotations(folder, joined):
     rows, rng = make_rows(2000), random.Random(1)
-    config = folder.configure("log", **JOB)
+    truth = {"truth": {"paths": [folder.write("truth", rows)]}} if joined else {}
+    config = folder.configure("log", **JOB, **truth)
     for turn in range(8):
         with folder.process("run", config, "--follow"):
             folder.append("log", rows[turn * 250 : turn * 250 + 5])
