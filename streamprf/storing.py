@@ -34,9 +34,7 @@ def dumps(obj: Savable, *, shard: str | None = None) -> str:
     `shard` names the worker. A merge takes only the latest save under each name; without a name, the
     object keeps that of its last save or load, or gets a random one.
     """
-    if shard is not None and (not isinstance(shard, str) or not shard):
-        raise ValueError(f"shard={quote(shard)} is not a name; give text such as 'worker-1'")
-    return document.to_text(Document(saving.shards_of(obj, shard, _encode)))
+    return document.to_text(_document(obj, shard))
 
 
 def loads(text: str | bytes) -> Any:
@@ -46,7 +44,9 @@ def loads(text: str | bytes) -> Any:
 
 def save(obj: Savable, path: StrPath, *, shard: str | None = None) -> None:
     """Write what `dumps` gives to a file, atomically."""
-    replace_file(Path(path), dumps(obj, shard=shard).encode())
+    saved = _document(obj, shard)
+    has_ids_of_logs = any(each.join for each in saved.shards)  # as a merge of runs does
+    replace_file(Path(path), document.to_text(saved).encode(), mode=0o600 if has_ids_of_logs else 0o666)
 
 
 def load(path: StrPath) -> Any:
@@ -64,6 +64,12 @@ def merge_files(paths: Iterable[StrPath]) -> Any:
     total = _merged(kept)
     shards.check_apart(kept)
     return total
+
+
+def _document(obj: Savable, shard: str | None) -> Document:
+    if shard is not None and (not isinstance(shard, str) or not shard):
+        raise ValueError(f"shard={quote(shard)} is not a name; give text such as 'worker-1'")
+    return Document(saving.shards_of(obj, shard, _encode))
 
 
 def _open(saved: Document, place: str) -> Any:

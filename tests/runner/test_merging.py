@@ -172,6 +172,15 @@ def test_labels_that_reached_another_shard_are_paired(folder, job):
         assert (counter.tp, counter.fp, counter.fn, counter.tn) == cells(whole[0])
 
 
+def test_the_ids_of_a_private_state_stay_private_in_a_merge(folder):
+    folder.write("labels", [{"id": "x", "y_true": 1}])
+    folder.read([{"id": "y", "y_pred": 1}], state="a", truth={"paths": ["labels"]})
+    (folder / "a").chmod(0o600)
+    merge(folder, "a", into="merged")
+    streamprf.save(streamprf.merge_files([folder / "a"]), folder / "saved")
+    assert [(folder / name).stat().st_mode & 0o077 for name in ("merged", "saved")] == [0, 0]
+
+
 def test_a_shard_without_its_ids_is_named(folder):
     for name, predicted, labelled in ("a", "x", "y"), ("b", "y", "x"):
         folder.write("labels", [{"id": labelled, "y_true": 1}])
