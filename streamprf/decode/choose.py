@@ -18,9 +18,9 @@ from streamprf.decode.contents import (
     recodes,
     share_classes,
 )
+from streamprf.decode.formats.sample import Sample
 from streamprf.decode.names import Rank, rank
 from streamprf.decode.roles import CHALLENGER_SCORE, WHERE, Wanted, fold
-from streamprf.decode.sample import Sample
 from streamprf.errors import UserError
 from streamprf.text import quote
 

@@ -17,10 +17,10 @@ from streamprf.decode.formats.blocks import Block, after_lines, cut_lines, with_
 from streamprf.decode.formats.cells import split_record
 from streamprf.decode.formats.detect import Detected, Unknown, detect, format_of, kind_of
 from streamprf.decode.formats.jsonl import JsonLines
+from streamprf.decode.formats.sample import Sample
 from streamprf.decode.formats.table import Table
 from streamprf.decode.rows import Reading, interpret
 from streamprf.decode.rules import Rules
-from streamprf.decode.sample import Sample
 from streamprf.decode.signs import Sign
 from streamprf.decode.steps.batches import column_alone
 from streamprf.decode.steps.constants import Constants, add_constants

@@ -10,12 +10,12 @@ from msgspec.structs import replace
 from streamprf.decode.choose import choose
 from streamprf.decode.formats.base import Format
 from streamprf.decode.formats.blocks import Block
+from streamprf.decode.formats.sample import Sample
 from streamprf.decode.formats.table import Table
 from streamprf.decode.names import rank
 from streamprf.decode.profile import Profile
 from streamprf.decode.roles import Wanted
 from streamprf.decode.rules import Rules
-from streamprf.decode.sample import Sample
 from streamprf.decode.signs import Sign
 from streamprf.decode.steps import carrier
 from streamprf.decode.steps.constants import Constants, add_constants

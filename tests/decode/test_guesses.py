@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from streamprf.decode.choose import Unsettled, choose
+from streamprf.decode.formats.sample import Sample
 from streamprf.decode.roles import Wanted
-from streamprf.decode.sample import Sample
 from streamprf.errors import UserError
 from tests.support import as_csv, cells, recount
 

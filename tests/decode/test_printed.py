@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from streamprf.decode.formats.paths import parse_embedded
-from streamprf.decode.formats.printed import DEEPEST, LONGEST, parse_printed
+from streamprf.decode.values.printed import DEEPEST, LONGEST, parse_printed
 from tests.decode.test_containers import cri, docker
 from tests.support import cells, make_rows, recount
 

@@ -8,9 +8,9 @@ from typing import Any
 from streamprf.cli.init.fields import Field, flatten
 from streamprf.cli.init.logs import Log
 from streamprf.decode.choose import Unsettled
+from streamprf.decode.formats.sample import Sample
 from streamprf.decode.names import squeeze
 from streamprf.decode.roles import parse_path
-from streamprf.decode.sample import Sample
 from streamprf.decode.values.column import Bad
 from streamprf.decode.values.labels import id_text
 from streamprf.text import quote

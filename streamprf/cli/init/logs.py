@@ -10,11 +10,11 @@ from typing import Any
 
 from streamprf.config.reading import Side
 from streamprf.decode.checks.base import FIRST_ROWS
+from streamprf.decode.formats.sample import Sample
 from streamprf.decode.parser import Ending, Parser
 from streamprf.decode.roles import fold, parse_path
 from streamprf.decode.rows import Reading
 from streamprf.decode.rules import Rules
-from streamprf.decode.sample import Sample
 from streamprf.decode.signs import Sign
 from streamprf.decode.steps.constants import partition_columns
 from streamprf.decode.values.labels import plain_text

@@ -13,8 +13,8 @@ from streamprf.decode.formats.objects import JsonObjects
 from streamprf.decode.formats.pairs import parse_pairs
 from streamprf.decode.formats.paths import parse_object
 from streamprf.decode.formats.records import KeyedLines
+from streamprf.decode.formats.sample import Sample
 from streamprf.decode.rules import Rules
-from streamprf.decode.sample import Sample
 from streamprf.errors import UserError
 from streamprf.state.format import Layout
 

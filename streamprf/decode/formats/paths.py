@@ -13,10 +13,10 @@ from msgspec import UNSET
 
 from streamprf.counters.batch import Coded
 from streamprf.decode.formats.pairs import parse_pairs
-from streamprf.decode.formats.printed import QUOTED, parse_printed
 from streamprf.decode.roles import Steps, fold, parse_path
 from streamprf.decode.values import tensors
 from streamprf.decode.values.column import Bad, Column, distinct, from_values
+from streamprf.decode.values.printed import QUOTED, parse_printed
 
 _FLAT = rf"""(?:{QUOTED}|[^{{}}'"])"""
 _DICT_BEFORE_JSON = re.compile(rf'\{{(?:{_FLAT}|\{{{_FLAT}*+\}})*+\}}[^{{]*+(?=\{{\s*")')

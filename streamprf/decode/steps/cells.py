@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamprf.counters.batch import Array, Coded
-from streamprf.decode.formats.printed import parse_printed
 from streamprf.decode.values import tensors
 from streamprf.decode.values.column import Bad, Column, Faults, describe, with_times_as_text
 from streamprf.decode.values.labels import MISSING
 from streamprf.decode.values.lists import is_list, parse_list
+from streamprf.decode.values.printed import parse_printed
 
 ABSENT = -1  # the length of a cell that holds no list
 

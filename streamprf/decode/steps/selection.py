@@ -10,10 +10,10 @@ import numpy as np
 from streamprf.counters.batch import Array, Coded
 from streamprf.decode.formats.base import Format
 from streamprf.decode.formats.blocks import Block, as_bytes
+from streamprf.decode.formats.sample import Sample
 from streamprf.decode.formats.table import Table
 from streamprf.decode.roles import WHERE
 from streamprf.decode.rules import Rules
-from streamprf.decode.sample import Sample
 from streamprf.decode.values.column import Bad, Faults, distinct
 from streamprf.decode.values.labels import plain_text
 

@@ -8,7 +8,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from streamprf.decode.formats.printed import QUOTED, parse_printed
+from streamprf.decode.values.printed import QUOTED, parse_printed
 
 _LITERAL = rf"{QUOTED}|np\.\w+\((?:{QUOTED}|[\w.+-]++)\)|np\.(?:True|False)_|True|False|-?\d++(?:\.\d*+)?"
 _ITEM = rf"""(?:{_LITERAL})(?=\s*+(?:,|\Z))|[^\s,'"\[\]{{}}][^,'"\[\]{{}}]*+"""

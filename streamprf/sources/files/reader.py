@@ -14,13 +14,13 @@ from streamprf.decode.choose import may_be_chosen
 from streamprf.decode.compression import KEPT
 from streamprf.decode.formats import containers, parquet
 from streamprf.decode.formats.detect import kind_of
+from streamprf.decode.formats.sample import Sample
 from streamprf.decode.formats.table import Table
 from streamprf.decode.names import rank
 from streamprf.decode.parser import Ending, Parser, Step
 from streamprf.decode.roles import fold
 from streamprf.decode.rows import Reading
 from streamprf.decode.rules import Rules
-from streamprf.decode.sample import Sample
 from streamprf.decode.steps.constants import partition_columns
 from streamprf.decode.values.column import Column
 from streamprf.decode.values.times import date_order, has_dots
