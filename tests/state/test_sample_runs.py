@@ -1,7 +1,7 @@
 """States that runs have left open whole, and carry on. Add samples; never rewrite one.
 
-Each sample has read 20 predictions and some labels of `ROWS`. Those in `v1/joins` are the release's, and
-`plain` and `v2/live` are of follows that were killed.
+Each sample has read 20 predictions and some labels of `ROWS`. Those in `v1/joins` are the last release's, but
+for `first_release`. That one, `plain` and `v2/live` are of follows that were killed.
 """
 
 import os
@@ -39,6 +39,7 @@ def closing(result, window="all"):
 @pytest.mark.parametrize(
     ("name", "rows"),
     [
+        ("v1/joins/first_release", ROWS),
         ("v1/joins/plain", ROWS),
         ("v1/joins/for_each", ROWS + ROWS[:20]),
         ("v1/joins/corrected", CORRECTED),
