@@ -50,6 +50,7 @@ class Scorer:
             "time": time if time is None else format_instant(time),
             "final": final,
         }
+        end: Line = {**totals, "monitor": plan.name} if plan.name else totals
         lines = []
         for window in plan.windows:
             groups = counters[window.name]
@@ -67,7 +68,7 @@ class Scorer:
                     line |= self._comparison.keys(counter, line, self._scores(counter.challenger))
                 if counts.scored and (measures := self._of_sweep[window.name]):
                     line |= self._sweep(whole_sweep(counters, window, group), measures)
-                line |= totals
+                line |= end
                 if since := counts.windows[window.name].since_of(group):
                     line["since_events"] = since
                 lines.append(line)

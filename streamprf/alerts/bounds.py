@@ -1,88 +1,135 @@
-"""A rule that compares a line's score with a bound."""
+"""A rule that compares a line's score with a bound. Once it fires, it goes on until the score is back."""
 
-from collections.abc import Collection
-from typing import Any
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 
 from msgspec import UNSET
 
-from streamprf.aggregates.aggregates import CountersByWindow
 from streamprf.aggregates.comparison import Comparison
-from streamprf.aggregates.lines import Line
-from streamprf.aggregates.plan import Group, Plan
-from streamprf.alerts.watch import Finding, Lines, Watch
-from streamprf.state.format import Moment, SavedRule, SavedWatch
+from streamprf.aggregates.plan import Plan
+from streamprf.alerts.events import Finding
+from streamprf.alerts.sequential import TRIALS
+from streamprf.alerts.watch import Idle, Subject, View, Watch, memories
+from streamprf.state.format import Memory, SavedRule, SavedWatch
 
 
 class BoundWatch(Watch):
-    def __init__(self, rule: SavedRule, plan: Plan, saved: SavedWatch | None) -> None:
+    def __init__(
+        self, rule: SavedRule, plan: Plan, saved: SavedWatch | None, told: Collection[Subject]
+    ) -> None:
         super().__init__(rule, plan)
+        self.is_steady = rule.patience > 1
         self._comparison = Comparison(plan) if plan.paired else None
-        # For how many snapshots in a row each group has been past the bound, up to the number that fires.
-        self._streaks = dict(saved.streaks) if saved else {}
+        self._bound: float = rule.below if rule.above is UNSET else rule.above  # type: ignore[assignment]
+        # For how many snapshots in a row each subject has been past the bound, up to the number that fires.
+        self._streaks = {(group, label): n for label, each in memories(saved) for group, n in each.streaks}
+        if saved and saved.rule != rule:  # an edited rule does not wait out `for` again where it fires
+            self._streaks |= dict.fromkeys(told, rule.patience)
+        self._idleness: Idle | None = Idle("it has seen no periodic snapshot; shorten every")
 
-    @property
-    def is_steady(self) -> bool:
-        return self.rule.patience > 1
+    def take(self, view: View) -> None:
+        if self._idleness and (view.is_periodic or not self.is_steady):
+            self._note_idleness(view)
+        # A closing snapshot is not remembered, so that restarts change no periodic one.
+        if view.is_periodic or not self._plan.is_periodic:
+            streaks, most = self._streaks, self.rule.patience
+            self._streaks = {each: min(streaks.get(each, 0) + 1, most) for each in self._past(view)}
 
-    @property
-    def _remembers(self) -> bool:
-        return self.is_steady or self.rule.clear_at is not None
+    def firing(self, view: View) -> Collection[Subject]:
+        return self._fired() if self.is_steady else self._past(view)
 
-    def advance(self, lines: Lines, counters: CountersByWindow, moment: Moment) -> None:
-        if self._remembers:
-            past, most = self._past(lines, counters), self.rule.patience
-            self._streaks = {group: min(self._streaks.get(group, 0) + 1, most) for group in past}
+    def _has_recovered(self, subject: Subject, view: View) -> bool:
+        value = self._value(subject, view)
+        return value is not None and not self._is_past(value, value, self._bound)
 
-    def hold(self, groups: Collection[Group]) -> None:
-        """Without periodic snapshots, `clear_at` goes by what was last told."""
-        self._streaks = dict.fromkeys(groups if self.rule.clear_at is not None else (), 1)
+    def _finding(self, subject: Subject, view: View, metric: str, when: str, *, firing: bool) -> Finding:
+        value = (self._scores(subject, view) or {}).get(self.rule.metric)
+        words = f"{metric} is {'undefined' if value is None else format(value, '.4g')}"
+        if firing:
+            words += f", {'below' if self.rule.above is UNSET else 'above'} {self._bound:g}"
+        return Finding(f"{words} (n {self._size(subject, view):,.0f}, at {when})", value=value)
 
-    def keep_firing(self, groups: Collection[Group]) -> None:
-        """An edited rule does not wait out `for` again where it already fires."""
-        if self._remembers:
-            self._streaks |= dict.fromkeys(groups, self.rule.patience)
+    def _idle(self) -> Idle | None:
+        if all(window.name != self.rule.window for window in self._plan.windows):
+            return Idle(f"a merge leaves out its window, {self.rule.window}", is_blind=False)
+        return self._idleness and self._idleness._replace(is_of_this_run=True)
 
-    def firing(self, lines: Lines, counters: CountersByWindow) -> Collection[Group]:
-        return list(filter(self._has_fired, self._streaks)) if self.is_steady else self._past(lines, counters)
+    def _memories(self) -> dict[str | None, Memory]:
+        found = defaultdict[str | None, Memory](Memory)
+        for (group, label), streak in self._streaks.items():
+            found[label].streaks.append((group, streak))
+        return found
 
-    def finding(self, group: Group, line: Line | None, *, firing: bool) -> Finding:
-        value = self._value(line) if line else None
-        return Finding(value, unsure=not firing and (value is None or self._is_past(value, value)))
+    def _subjects(self, view: View) -> Iterator[Subject]:
+        for group in filter(self.covers, view.lines):
+            for label in view.lines[group]["classes"] if self.rule.each_class else [None]:
+                yield group, label
 
-    def to_saved(self) -> SavedWatch:
-        return SavedWatch(self.rule, streaks=list(self._streaks.items()))
+    def _fired(self) -> list[Subject]:
+        return [subject for subject, streak in self._streaks.items() if streak >= self.rule.patience]
 
-    def _has_fired(self, group: Group) -> bool:
-        return self._streaks.get(group, 0) >= self.rule.patience
+    def _past(self, view: View) -> list[Subject]:
+        """Those that have fired and not ended, and those that are surely past the bound now."""
+        held = [subject for subject in self._fired() if self._goes_on_firing(subject, view)]
+        return list(
+            dict.fromkeys(held + [each for each in self._seem_past(view) if self._is_sure(each, view)])
+        )
 
-    def _past(self, lines: Lines, counters: CountersByWindow) -> list[Group]:
-        return [
-            group
-            for group, line in lines.items()
-            if self.covers(group) and self._holds(group, line, counters[self.rule.window][group])
-        ]
+    def _goes_on_firing(self, subject: Subject, view: View) -> bool:
+        if (value := self._value(subject, view)) is None:
+            return self._end_of(subject, view) is None
+        return self._is_past(value, value, self._bound if self.rule.clear_at is None else self.rule.clear_at)
 
-    def _holds(self, group: Group, line: Line, counter: Any) -> bool:
-        rule, value = self.rule, self._value(line)
-        known = value is not None and line["n"] >= rule.min_events
-        if rule.clear_at is not None and self._has_fired(group):
-            return value is None or not known or self._is_past(value, value, rule.clear_at)
-        if value is None or not known:
+    def _seem_past(self, view: View) -> Iterator[Subject]:
+        """By their values alone. That is quick, and leaves few of many classes for a closer look."""
+        rule = self.rule
+        for group in filter(self.covers, view.lines):
+            line = view.lines[group]
+            parts = line["classes"] if rule.each_class else {None: self._scores((group, None), view) or {}}
+            for label, scores in parts.items():
+                if (value := scores.get(rule.metric)) is not None and self._is_past(
+                    value, value, self._bound
+                ):
+                    yield group, label
+
+    def _is_sure(self, subject: Subject, view: View) -> bool:
+        rule = self.rule
+        if self._value(subject, view) is None:
             return False
         if rule.confidence is None:
-            return self._is_past(value, value)
+            return True
+        counter, label = view.counters[rule.window][subject[0]], self._class_of(subject)
         if self._comparison:
-            return self._is_past(*self._comparison.interval(counter, rule.metric, rule.confidence))
-        return self._is_past(*self._own_counter(counter).interval(rule.metric, rule.confidence))
+            return self._is_past(
+                *self._comparison.interval(counter, rule.metric, rule.confidence), self._bound
+            )
+        own = counter if label is None else counter.of_class(label)
+        low, high = own.interval(rule.metric, rule.confidence)
+        return self._is_past(low, high, self._bound)
 
-    def _is_past(self, low: float, high: float, bound: float | None = None) -> bool:
-        rule = self.rule
-        if rule.above is not UNSET:
-            return low > (rule.above if bound is None else bound)
-        assert rule.below is not None
-        return high < (rule.below if bound is None else bound)
+    def _is_past(self, low: float, high: float, bound: float) -> bool:
+        return high < bound if self.rule.above is UNSET else low > bound
 
-    def _value(self, line: Line) -> float | None:
-        scores = line if self.rule.label is None else line["classes"].get(self.rule.label, {})
-        value: float | None = scores.get(self.rule.metric)
-        return value
+    def _value(self, subject: Subject, view: View) -> float | None:
+        """None unless it is defined, and rests on `min_events`."""
+        value: float | None = (self._scores(subject, view) or {}).get(self.rule.metric)
+        least = self.rule.min_events
+        return value if value is None or not least or self._size(subject, view) >= least else None
+
+    def _size(self, subject: Subject, view: View) -> float:
+        """The line's events; with `each_class`, those that the class's own score is made of."""
+        if not self.rule.each_class:
+            size: float = view.lines[subject[0]]["n"]
+            return size
+        hits, misses = TRIALS.get(self.rule.metric, TRIALS["f1"])
+        own = self._scores(subject, view) or {}
+        return sum(own.get(cell, 0) for cell in (*hits, *misses))
+
+    def _note_idleness(self, view: View) -> None:
+        rule, subjects = self.rule, list(self._subjects(view))
+        if any(self._value(each, view) is not None for each in subjects):
+            self._idleness = None
+        elif any(0 < self._size(each, view) < rule.min_events for each in subjects):
+            self._idleness = Idle(f"it waits for min_events ({rule.min_events:,})", is_blind=False)
+        elif self._idleness and self._idleness.is_blind:
+            self._idleness = Idle(f"{rule.metric} was never defined in window {rule.window}")

@@ -1,92 +1,113 @@
-"""A sequential test that a share of successes has fallen below a floor: a Shiryaev-Roberts mixture.
+"""Sequential tests that a share of successes has fallen below a floor: Shiryaev-Roberts mixtures.
 
-For each of several odds ratios, it sums the likelihood ratios of all the trials at which the odds of a
+For each of several odds ratios, a test sums the likelihood ratios of all the trials at which the odds of a
 failure might have risen by that much. While the share is at or above the floor, the mean of those sums grows
 by at most 1 a trial on average. So it takes `budget` trials, on average, to reach `budget`.
 """
 
-import math
-from collections.abc import Callable
-from typing import Self
+import numpy as np
 
+from streamprf.counters.batch import Array
+from streamprf.events import NO_TIME
 from streamprf.state.format import Moment, Onset, SavedDetector
 
-_ODDS_RATIOS = (1.25, 1.5, 2, 3, 5, 10)
+ODDS_RATIOS = np.array([1.25, 1.5, 2, 3, 5, 10])
 _TRIALS_BEFORE_A_FLOOR = 500  # with fewer, a lucky start in one of many small groups would set it too high
 _STANDARD_ERRORS = 2.5
 _LOG_OF_NOTHING = -1000.0  # JSON has no infinity
+_NO_ONSET = NO_TIME, -1, 0, 0  # an onset is its time, its events, and the successes and failures before it
 
-Floor = Callable[[float | None], float | None]  # from the level learnt so far, if any
 
+class Detectors:
+    """One test in each row of these arrays."""
 
-class Detector:
     def __init__(self) -> None:
-        self.successes = self.failures = 0
-        self.level: float | None = None  # the highest that the share has surely been
-        self.firing = False
-        self.onset: Onset | None = None  # of the present incident, or of the last
-        self._log_sums = [_LOG_OF_NOTHING] * len(_ODDS_RATIOS)
+        ratios = len(ODDS_RATIOS)
+        self.trials = np.zeros((0, 2), np.int64)  # successes and failures
+        self.level = np.zeros(0)  # the highest that the share has surely been; NaN at first
+        self.firing = np.zeros(0, bool)
+        self._onset = np.zeros((0, 4), np.int64)  # of the present incident, or of the last
+        self._log_sums = np.zeros((0, ratios))
         # A CUSUM for each ratio. Where the highest last stood at 0 is the likeliest start of a change.
-        self._cusums = [0.0] * len(_ODDS_RATIOS)
-        self._starts: list[Onset | None] = [None] * len(_ODDS_RATIOS)
+        self._cusums, self._starts = np.zeros((0, ratios)), np.zeros((0, ratios, 4), np.int64)
 
-    def step(self, successes: int, failures: int, start: Moment, floor_of: Floor, budget: float) -> None:
-        """Judge the trials that have come since `start`."""
-        if not successes + failures:
-            return
-        if (floor := floor_of(self.level)) is not None and floor > 0:
-            self._weigh(successes + failures, failures, floor, Onset(start, self.successes, self.failures))
-            self._decide(budget)
-        self.successes += successes
-        self.failures += failures
-        self._learn()
+    def grow_to(self, size: int) -> None:
+        self.trials, self.level = grown(self.trials, size, 0), grown(self.level, size, np.nan)
+        self.firing, self._onset = grown(self.firing, size, False), grown(self._onset, size, _NO_ONSET)
+        self._log_sums = grown(self._log_sums, size, _LOG_OF_NOTHING)
+        self._cusums, self._starts = grown(self._cusums, size, 0), grown(self._starts, size, _NO_ONSET)
 
-    def share_since_onset(self) -> float:
-        assert self.onset is not None
-        successes, failures = self.successes - self.onset.successes, self.failures - self.onset.failures
-        return successes / (successes + failures)
+    def step(self, rows: Array, trials: Array, start: Moment, floors: Array, budget: float) -> None:
+        """Judge the trials that have come since `start`, one at least for each row. A floor may be NaN."""
+        if (has_floor := floors > 0).any():
+            self._weigh(rows[has_floor], trials[has_floor], floors[has_floor, None], start)
+            self._decide(rows[has_floor], budget)
+        self.trials[rows] += trials
+        self._learn(rows)
 
-    def _weigh(self, trials: int, failures: int, floor: float, start: Onset) -> None:
-        log_trials = math.log(trials)
-        for at, ratio in enumerate(_ODDS_RATIOS):
-            log_ratio = failures * math.log(ratio) - trials * math.log(floor + ratio * (1 - floor))
-            self._log_sums[at] = _log_of_sum(self._log_sums[at], log_trials) + log_ratio
-            if self._cusums[at] <= 0:
-                self._cusums[at], self._starts[at] = 0.0, start
-            self._cusums[at] += log_ratio
+    def onset(self, row: int) -> Onset | None:
+        return _as_onset(self._onset[row].tolist())
 
-    def _decide(self, budget: float) -> None:
-        top = max(self._log_sums)
-        log_mean = top + math.log(sum(math.exp(each - top) for each in self._log_sums) / len(_ODDS_RATIOS))
-        if (excess := log_mean - math.log(budget)) >= 0:
-            # Evidence beyond the budget is dropped, so that a long incident clears as soon as a short one.
-            self._log_sums = [each - excess for each in self._log_sums]
-            # The sums also grow with time alone, so a floor near 1 would page for a perfect score.
-            if not self.firing and max(self._cusums) > 0:
-                self.firing, self.onset = True, self._starts[self._cusums.index(max(self._cusums))]
-        elif self.firing and log_mean < math.log(max(budget / 1000, math.sqrt(budget))):
-            self.firing, self._cusums = False, [0.0] * len(_ODDS_RATIOS)
+    def _weigh(self, rows: Array, trials: Array, floors: Array, start: Moment) -> None:
+        size, failures = trials.sum(1, keepdims=True), trials[:, 1:]
+        log_ratios = failures * np.log(ODDS_RATIOS) - size * np.log(floors + ODDS_RATIOS * (1 - floors))
+        self._log_sums[rows] = np.logaddexp(self._log_sums[rows], np.log(size)) + log_ratios
+        cusums = self._cusums[rows]
+        at, ratios = np.nonzero(cusums <= 0)
+        self._starts[rows[at], ratios, :2] = _as_numbers(Onset(start, 0, 0))[:2]
+        self._starts[rows[at], ratios, 2:] = self.trials[rows[at]]
+        self._cusums[rows] = np.maximum(cusums, 0) + log_ratios
 
-    def _learn(self) -> None:
-        if (trials := self.successes + self.failures) >= _TRIALS_BEFORE_A_FLOOR:
-            share = (self.successes + 2) / (trials + 4)
-            least = share - _STANDARD_ERRORS * math.sqrt(share * (1 - share) / (trials + 4))
-            self.level = max(least, self.level or 0.0)
+    def _decide(self, rows: Array, budget: float) -> None:
+        log_mean = np.logaddexp.reduce(self._log_sums[rows], 1) - np.log(len(ODDS_RATIOS))
+        excess, was_firing = log_mean - np.log(budget), self.firing[rows]
+        # Evidence beyond the budget is dropped, so that a long incident clears as soon as a short one.
+        self._log_sums[rows] -= np.maximum(excess, 0)[:, None]
+        # The sums also grow with time alone, so a floor near 1 would page for a perfect score.
+        starting = rows[(excess >= 0) & ~was_firing & (self._cusums[rows].max(1) > 0)]
+        ending = rows[was_firing & (log_mean < np.log(max(budget / 1000, budget**0.5)))]
+        if len(starting) or len(ending):
+            self._onset[starting] = self._starts[starting, self._cusums[starting].argmax(1)]
+            self.firing[starting], self.firing[ending], self._cusums[ending] = True, False, 0
 
-    def to_saved(self) -> SavedDetector:
-        lists = self._log_sums.copy(), self._cusums.copy(), self._starts.copy()
-        return SavedDetector(self.successes, self.failures, self.level, self.firing, self.onset, *lists)
+    def _learn(self, rows: Array) -> None:
+        size = self.trials[rows].sum(1)
+        share = (self.trials[rows, 0] + 2) / (size + 4)
+        least = np.maximum(share - _STANDARD_ERRORS * np.sqrt(share * (1 - share) / (size + 4)), 0)
+        self.level[rows] = np.fmax(self.level[rows], np.where(size >= _TRIALS_BEFORE_A_FLOOR, least, np.nan))
 
-    @classmethod
-    def from_saved(cls, saved: SavedDetector) -> Self:
-        if not len(saved.log_sums) == len(saved.cusums) == len(saved.starts) == len(_ODDS_RATIOS):
+    def to_saved(self, row: int) -> SavedDetector:
+        successes, failures = self.trials[row].tolist()
+        level = None if np.isnan(self.level[row]) else float(self.level[row])
+        starts = list(map(_as_onset, self._starts[row].tolist()))
+        log_sums, cusums = self._log_sums[row].tolist(), self._cusums[row].tolist()
+        return SavedDetector(
+            successes, failures, level, bool(self.firing[row]), self.onset(row), log_sums, cusums, starts
+        )
+
+    def restore(self, row: int, saved: SavedDetector) -> None:
+        if not len(saved.log_sums) == len(saved.cusums) == len(saved.starts) == len(ODDS_RATIOS):
             raise ValueError("a sequential rule's evidence is incomplete")
-        it = cls()
-        it.successes, it.failures, it.level = saved.successes, saved.failures, saved.level
-        it.firing, it.onset = saved.firing, saved.onset
-        it._log_sums, it._cusums, it._starts = saved.log_sums.copy(), saved.cusums.copy(), saved.starts.copy()
-        return it
+        self.trials[row], self.firing[row] = (saved.successes, saved.failures), saved.firing
+        self.level[row] = np.nan if saved.level is None else saved.level
+        self._onset[row], self._starts[row] = _as_numbers(saved.onset), list(map(_as_numbers, saved.starts))
+        self._log_sums[row], self._cusums[row] = saved.log_sums, saved.cusums
 
 
-def _log_of_sum(one: float, other: float) -> float:
-    return max(one, other) + math.log1p(math.exp(-abs(one - other)))
+def grown(array: Array, size: int, blank: object) -> Array:
+    """With blank rows up to this size."""
+    return np.concatenate([array, np.full((size - len(array), *array.shape[1:]), blank, array.dtype)])
+
+
+def _as_numbers(onset: Onset | None) -> tuple[int, int, int, int]:
+    if onset is None:
+        return _NO_ONSET
+    time = NO_TIME if onset.moment.time is None else onset.moment.time
+    return time, onset.moment.events, onset.successes, onset.failures
+
+
+def _as_onset(numbers: list[int]) -> Onset | None:
+    time, events, successes, failures = numbers
+    return (
+        None if events < 0 else Onset(Moment(None if time == NO_TIME else time, events), successes, failures)
+    )

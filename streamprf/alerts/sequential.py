@@ -1,15 +1,21 @@
-"""A rule that gives each snapshot's new events to a sequential test, one for each group."""
+"""A rule that gives each snapshot's new events to a sequential test, one for each subject."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from typing import Any
 
-from streamprf.aggregates.aggregates import Aggregates, CountersByWindow
-from streamprf.aggregates.lines import Line
-from streamprf.aggregates.plan import ALL, WHOLE, Group
-from streamprf.alerts.detector import Detector
-from streamprf.alerts.watch import Finding, Lines, Watch
-from streamprf.state.format import Moment, SavedRule, SavedWatch
+import numpy as np
 
+from streamprf.aggregates.aggregates import Aggregates
+from streamprf.aggregates.plan import ALL, WHOLE, Group
+from streamprf.alerts.detector import Detectors, grown
+from streamprf.alerts.events import Finding, moment_record, moment_text
+from streamprf.alerts.watch import Idle, Subject, View, Watch, memories
+from streamprf.counters.batch import Array
+from streamprf.counters.tally import weight
+from streamprf.state.format import Memory, Moment, SavedRule, SavedWatch
+
+_CELLS = ("tp", "fp", "fn", "tn")
 # The cells that are each score's successes and failures. Those of F1 give the Jaccard index, J = F / (2 - F).
 TRIALS = {
     "precision": (("tp",), ("fp",)),
@@ -29,91 +35,157 @@ class SequentialWatch(Watch):
     def __init__(self, rule: SavedRule, counts: Aggregates, saved: SavedWatch | None) -> None:
         """A new rule judges only the events that come after `counts`."""
         super().__init__(rule, plan := counts.plan)
-        assert rule.false_alarm_every is not None
-        # The budget counts events, and each event is in one group, so all groups together stay within it.
-        # The whole stream's test sees every event a second time, and so each test gets twice the budget.
-        self._budget = rule.false_alarm_every * (2 if plan.group_by and not rule.group else 1)
-        self._by_cells = plan.task == "binary" or rule.label is not None
+        self._by_cells = plan.task == "binary" or rule.label is not None or rule.each_class
         self._by_jaccard = self._by_cells and rule.metric == "f1"
+        self._to_trials = np.array([[cell in side for side in TRIALS[rule.metric]] for cell in _CELLS], int)
+        self._rows: dict[Subject, int] = {}  # each one's place among the tests
+        self._tests, self._judged = Detectors(), np.zeros((0, 2), np.int64)  # the lifetime trials by then
+        self._active = np.zeros(0, bool)  # whether the last periodic snapshot brought it trials
+        self._moment = saved.moment if saved and saved.moment else Moment(counts.newest, 0)
         if saved and saved.moment:
-            self._moment, self._judged = saved.moment, dict(saved.judged)
-            self._detectors = {group: Detector.from_saved(each) for group, each in saved.detectors}
+            self._restore(saved)
         else:
-            self._moment = Moment(counts.newest, counts.windows[ALL.name].groups[WHOLE].n)
-            self._judged, self._detectors = self._trials_in(counts), {}
+            self.pass_over(counts)
 
-    def advance(self, lines: Lines, counters: CountersByWindow, moment: Moment) -> None:
-        start, self._moment = self._moment, moment
-        if self._plan.by_time and moment.time is not None:  # boundaries without events were skipped
-            start = Moment(self._plan.cadence.start_of(moment.time - 1), start.events)
-        for group in filter(self.covers, counters[ALL.name]):
-            now, was = self._trials(counters[ALL.name][group]), self._judged.get(group, (0, 0))
-            if now != was:
-                successes, failures = now[0] - was[0], now[1] - was[1]
-                self._judged[group] = now[0] + _owed(successes), now[1] + _owed(failures)
-                detector = self._detectors.get(group) or self._detectors.setdefault(group, Detector())
-                detector.step(max(successes, 0), max(failures, 0), start, self._floor, self._budget)
+    def take(self, view: View) -> None:
+        if not view.is_periodic:
+            return
+        start, self._moment = self._moment, view.moment
+        if self._plan.by_time and view.moment.time is not None:  # boundaries without events were skipped
+            start = Moment(self._plan.cadence.start_of(view.moment.time - 1), start.events)
+        rows, lifetime = self._lifetime(view.counters[ALL.name])
+        news = lifetime - self._judged[rows]
+        self._judged[rows] = lifetime + np.clip(-news, 0, _MOST_OWED)
+        budget = self._budget(lifetime, view)
+        has_news = (news > 0).any(1)
+        rows, news = rows[has_news], np.maximum(news[has_news], 0)
+        self._active[:], self._active[rows] = False, True
+        self._tests.step(rows, news, start, self._floors(rows), budget)
 
     def pass_over(self, other: Aggregates) -> None:
         """Counts that are merged in are another's past, which is no news."""
-        events = self._moment.events + other.windows[ALL.name].groups[WHOLE].n
-        self._moment = Moment(self._moment.time, events)
-        for group, (successes, failures) in self._trials_in(other).items():
-            was = self._judged.get(group, (0, 0))
-            self._judged[group] = was[0] + successes, was[1] + failures
+        counters = other.windows[ALL.name].groups
+        self._moment = Moment(self._moment.time, self._moment.events + counters[WHOLE].n)
+        rows, lifetime = self._lifetime(counters)
+        self._judged[rows] += lifetime
 
-    def why_idle(self) -> str | None:
-        """Why it could not have fired so far, whatever the score."""
-        levels = [each.level for each in self._detectors.values()]
-        if not levels and any(map(any, self._judged.values())):
-            return "it passes over the counts that it began with, such as a merge's or an earlier run's"
-        if not levels:
-            return "no periodic snapshot has brought it a trial; wait for more events, or shorten every"
-        if any((self._floor(level) or 0) > 0 for level in levels):
-            return None
-        if all(level is None for level in levels):
-            return "it is still learning the score's level; wait for more events, or give it a floor"
-        return "the score's level is no higher than drop; lower that"
+    def firing(self, view: View) -> Collection[Subject]:
+        rows = np.flatnonzero(self._tests.firing).tolist()
+        subjects = list(self._rows) if rows else []
+        return [subjects[row] for row in rows]
 
-    def firing(self, lines: Lines, counters: CountersByWindow) -> Collection[Group]:
-        return [group for group, detector in self._detectors.items() if detector.firing]
+    def sees(self, subject: Subject, view: View) -> bool:
+        """A window that is shorter than `every` may have lost the events that were just judged."""
+        return super().sees(subject, view) or (subject in self._rows and self._active[self._rows[subject]])
 
-    def finding(self, group: Group, line: Line | None, *, firing: bool) -> Finding:
-        if (detector := self._detectors.get(group)) is None or detector.onset is None:
-            return Finding(None, unsure=True)  # it fired as another rule, under the same name
-        return Finding(self._score(detector.share_since_onset()), detector.onset.moment)
+    def onset(self, subject: Subject) -> Moment | None:
+        onset = self._tests.onset(self._rows[subject]) if subject in self._rows else None
+        return None if onset is None else onset.moment
 
     def to_saved(self) -> SavedWatch:
-        detectors = [(group, each.to_saved()) for group, each in self._detectors.items()]
-        return SavedWatch(
-            self.rule, moment=self._moment, judged=list(self._judged.items()), detectors=detectors
+        saved = super().to_saved()
+        saved.moment = self._moment
+        return saved
+
+    def _has_recovered(self, subject: Subject, view: View) -> bool:
+        return subject in self._rows and bool(self._tests.trials[self._rows[subject]].any())
+
+    def _finding(self, subject: Subject, view: View, metric: str, when: str, *, firing: bool) -> Finding:
+        rule, row = self.rule, self._rows[subject]
+        if (onset := self._tests.onset(row)) is None:  # a migration has begun its test again
+            return Finding(f"{metric} shows no fall (at {when})")
+        successes, failures = (self._tests.trials[row] - (onset.successes, onset.failures)).tolist()
+        value, since = (
+            self._score(successes / (successes + failures)),
+            moment_text(moment_record(onset.moment)),
         )
+        words = f"{metric} {'has been' if firing else 'averaged'} {value:.4g} since about {since}"
+        if firing and rule.drop is None:
+            words += f", below {rule.below:g}"
+        elif firing:
+            words += f", {f'more than {rule.drop:g} ' if rule.drop else ''}below its earlier level"
+        return Finding(f"{words} (at {when})", value=value, onset=onset.moment)
 
-    def _trials_in(self, counts: Aggregates) -> dict[Group, tuple[int, int]]:
-        lifetime = counts.windows[ALL.name].groups
-        return {group: self._trials(each) for group, each in lifetime.items() if self.covers(group)}
+    def _idle(self) -> Idle | None:
+        rows = np.flatnonzero(self._tests.trials.any(1))
+        if not len(rows) and self._judged.any():
+            return Idle("it passes over the counts that it began with, such as a merge's or an earlier run's")
+        if not len(rows):
+            return Idle("no periodic snapshot has brought it a trial; wait for more events, or shorten every")
+        if (self._floors(rows) > 0).any():
+            return None
+        if np.isnan(self._tests.level).all():
+            return Idle(
+                "it is still learning the score's level; wait for more events, or give it a floor", False
+            )
+        return Idle("the score's level is no higher than drop; lower that", False)
 
-    def _trials(self, counter: Any) -> tuple[int, int]:
-        """The successes and the failures."""
-        if not self._by_cells:  # the score is the share of events that are wholly right
-            right = round(counter.accuracy() * counter.n)
-            return right, counter.n - right
-        if (own := self._own_counter(counter)) is None:
-            return 0, 0
-        successes, failures = (
-            sum(getattr(own, cell) for cell in cells) for cells in TRIALS[self.rule.metric]
+    def _memories(self) -> dict[str | None, Memory]:
+        found = defaultdict[str | None, Memory](Memory)
+        for ((group, label), row), (successes, failures) in zip(
+            self._rows.items(), self._judged.tolist(), strict=True
+        ):
+            found[label].judged.append((group, (successes, failures)))
+            if self._tests.trials[row].any():
+                found[label].detectors.append((group, self._tests.to_saved(row)))
+        return found
+
+    def _restore(self, saved: SavedWatch) -> None:
+        judged = {(group, label): trials for label, each in memories(saved) for group, trials in each.judged}
+        tests = {(group, label): test for label, each in memories(saved) for group, test in each.detectors}
+        for row, trials in zip(self._rows_of(judged), judged.values(), strict=True):
+            self._judged[row] = trials
+        for row, test in zip(self._rows_of(tests), tests.values(), strict=True):
+            self._tests.restore(row, test)
+
+    def _rows_of(self, subjects: Collection[Subject]) -> Array:
+        rows = np.array([self._rows.setdefault(each, len(self._rows)) for each in subjects], np.intp)
+        if (size := len(self._rows)) > len(self._judged):
+            self._judged, self._active = grown(self._judged, size, 0), grown(self._active, size, False)
+            self._tests.grow_to(size)
+        return rows
+
+    def _lifetime(self, counters: dict[Group, Any]) -> tuple[Array, Array]:
+        """Each subject's row, and its successes and failures."""
+        cells: dict[Subject, Any] = {}
+        for group in filter(self.covers, counters):
+            cells |= self._cells(group, counters[group])
+        flat = [weight(tally) for each in cells.values() for tally in each]
+        return self._rows_of(cells), np.array(flat, np.int64).reshape(-1, 4) @ self._to_trials
+
+    def _cells(self, group: Group, counter: Any) -> dict[Subject, Any]:
+        if self.rule.each_class:
+            return {(group, label): cells for label, cells in counter.tallies_by_class().items()}
+        if self._by_cells:
+            label = self.rule.label
+            return {
+                (group, None): (
+                    self._plan.champion(counter) if label is None else counter.of_class(label)
+                ).tallies()
+            }
+        # The score is the share of events that are wholly right, so each of the others is one failure.
+        right, failure = round(counter.accuracy() * counter.n), TRIALS[self.rule.metric][1][0]
+        return {(group, None): [{"tp": right, failure: counter.n - right}.get(cell, 0) for cell in _CELLS]}
+
+    def _budget(self, lifetime: Array, view: View) -> float:
+        """Each test's, in its own trials. The rule's is in events, and an event may be a trial in many."""
+        assert self.rule.false_alarm_every is not None
+        tests_of_an_event = (
+            2.0 if self._plan.group_by and not self.rule.group else 1.0
+        )  # with the whole stream's
+        if self.rule.each_class:
+            events = sum(each.n for group, each in view.counters[ALL.name].items() if self.covers(group))
+            tests_of_an_event *= max(int(lifetime.sum()) / max(events, 1), 1)
+        return self.rule.false_alarm_every * tests_of_an_event
+
+    def _floors(self, rows: Array) -> Array:
+        rule = self.rule
+        floors = (
+            np.full(len(rows), rule.below)
+            if rule.drop is None
+            else self._score(self._tests.level[rows]) - rule.drop
         )
-        return int(successes), int(failures)
+        return floors / (2 - floors) if self._by_jaccard else floors
 
-    def _floor(self, level: float | None) -> float | None:
-        floor = self.rule.below
-        if self.rule.drop is not None and level is not None:
-            floor = self._score(level) - self.rule.drop
-        return floor / (2 - floor) if floor is not None and self._by_jaccard else floor
-
-    def _score(self, share: float) -> float:
+    def _score(self, share: Any) -> Any:
         return 2 * share / (1 + share) if self._by_jaccard else share
-
-
-def _owed(change: int) -> int:
-    return min(max(-change, 0), _MOST_OWED)

@@ -1,141 +1,212 @@
-"""Which alerts are firing, and when that changes."""
+"""Which alerts are firing, and when that changes.
 
-from collections.abc import Iterator
-from typing import Any, Literal
+Every kind of rule gives verdicts. An alert starts with the verdict `firing`, and ends with any other, which
+is its reason. Without a verdict it stays as it is.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from msgspec import UNSET
 
 from streamprf.aggregates.aggregates import Aggregates, CountersByWindow
 from streamprf.aggregates.lines import Line
-from streamprf.aggregates.plan import Group
+from streamprf.aggregates.plan import ALL, WHOLE, Group
+from streamprf.alerts import builtin
 from streamprf.alerts.bounds import BoundWatch
-from streamprf.alerts.events import AlertEvent, moment_record
+from streamprf.alerts.events import AlertEvent, Finding, Verdict, for_group, moment_record
 from streamprf.alerts.sequential import SequentialWatch
-from streamprf.alerts.watch import Lines, Watch
+from streamprf.alerts.watch import Idle, Subject, View, Watch
 from streamprf.state.format import Firing, Lead, Moment, Progress, SavedRule, SavedWatch
 from streamprf.text import quote
 
 
 class Alerts:
     def __init__(self, counts: Aggregates, was: Progress | None = None) -> None:
-        self._plan, was = counts.plan, was or Progress()
-        saved = {_subject(each.rule): each for each in was.watches}
-        self._watches: dict[str, Watch] = {
-            rule.name: BoundWatch(rule, counts.plan, saved.get(_subject(rule)))
-            if rule.false_alarm_every is None
-            else SequentialWatch(rule, counts, saved.get(_subject(rule)))
-            for rule in counts.plan.alerts
-        }
-        # The alerts that were last announced as firing.
-        self.firing = dict.fromkeys(each for each in was.firing if each[0] in self._watches)
+        self._counts, self._plan, was = counts, counts.plan, was or Progress()
+        self.firing = dict.fromkeys(was.firing)  # as it was last told
         self.lead = was.lead
         self.changed = True  # since the last commit, which resets it
-        for name, watch in self._watches.items():
-            old = saved.get(_subject(watch.rule))
-            if isinstance(watch, BoundWatch) and old and old.rule != watch.rule:
-                watch.keep_firing([group for rule, group in self.firing if rule == name])
+        self._events: int = counts.windows[ALL.name].groups[WHOLE].n  # at the last snapshot
+        self._doubts = builtin.Doubts()
+        self._untold = self._end_removed_rules(was)
+        saved = {_identity(each.rule): each for each in was.watches}
+        self._watches: list[Watch] = [
+            BoundWatch(rule, counts.plan, saved.get(_identity(rule)), self._told(rule.name))
+            if rule.false_alarm_every is None
+            else SequentialWatch(rule, counts, saved.get(_identity(rule)))
+            for rule in counts.plan.alerts
+        ]
 
     def saved_watches(self) -> list[SavedWatch]:
         """Those that remember something, or that fire."""
-        saved = (each.to_saved() for each in self._watches.values())
-        firing = {name for name, _ in self.firing}
-        return [each for each in saved if each != SavedWatch(each.rule) or each.rule.name in firing]
+        saved = (each.to_saved() for each in self._watches)
+        return [each for each in saved if each != SavedWatch(each.rule) or self._told(each.rule.name)]
 
     def pass_over(self, other: Aggregates) -> None:
         """These counts are being merged in."""
         self.changed = True
-        for watch in self._watches.values():
+        self._events += other.windows[ALL.name].groups[WHOLE].n
+        for watch in self._watches:
             if isinstance(watch, SequentialWatch):
                 watch.pass_over(other)
 
-    def advance(self, snapshot: list[Line], counters: CountersByWindow, time: int | None) -> None:
-        """Let the rules that remember take a periodic snapshot into account."""
-        self.changed = True
-        for watch, lines in self._with_lines(snapshot):
-            watch.advance(lines, counters, Moment(time, snapshot[0]["events"]))
+    # Rules on scores
 
-    def mark(self, snapshot: list[Line], counters: CountersByWindow) -> None:
-        """List on each line the rules that fire for it, and the sequential ones' onsets."""
-        has_onsets = any(isinstance(each, SequentialWatch) for each in self._watches.values())
-        for line in snapshot if self._watches else ():
-            line |= {"alerts": [], "onsets": {}} if has_onsets else {"alerts": []}
-        for watch, lines in self._with_lines(snapshot):
-            for group in filter(lines.__contains__, watch.firing(lines, counters)):
-                lines[group]["alerts"].append(watch.rule.name)
-                if onset := watch.finding(group, lines[group], firing=True).onset:
-                    lines[group]["onsets"][watch.rule.name] = moment_record(onset)
+    def mark(self, lines: list[Line], counters: CountersByWindow) -> None:
+        """List on each line the alerts that fire for it, and change nothing else."""
+        self._begin_marks(lines)
+        for watch, view in self._views(lines, counters, None, periodic=False):
+            told = self._told(watch.rule.name)
+            _mark(watch, view, dict.fromkeys(told, "firing") | watch.verdicts(view, told))
 
-    def changes(self, snapshot: list[Line], boundary: int | None = None) -> list[AlertEvent]:
-        """Take marked lines as told, and give what they change."""
-        if not self._watches:
-            return []
-        self.changed = True
-        lines = {(line["window"], _group_of(line)): line for line in snapshot}
-        now = dict.fromkeys((name, group) for (_, group), line in lines.items() for name in line["alerts"])
-        if boundary is not None:
-            now = self._in_turn(now, boundary, final=snapshot[0]["final"])
-        for name, watch in self._watches.items():
-            if watch.is_steady:  # its verdict ignores the lines, so it holds for a group that has none
-                steady = dict.fromkeys((name, group) for group in watch.firing({}, {}))
-                now = {each: None for each in now if each[0] != name or each in steady} | steady
-            elif isinstance(watch, BoundWatch) and not self._plan.is_periodic:
-                watch.hold([group for rule, group in now if rule == name])
-        changed = [
-            *(each for each in self.firing if each not in now),
-            *(each for each in now if each not in self.firing),
-        ]
-        self.firing = now
-        return [
-            self._event(name, group, lines.get((self._watches[name].rule.window, group)), snapshot[0])
-            for name, group in changed
-        ]
+    def take(
+        self, lines: list[Line], counters: CountersByWindow, time: int | None, *, periodic: bool
+    ) -> list[AlertEvent]:
+        """Judge a snapshot for good, mark its lines, and give what it changes."""
+        events, was_firing, found = self.take_untold(), list(self.firing), list[Firing]()
+        lead = self.lead if self.lead and periodic and time is not None and time < self.lead.time else None
+        self._begin_marks(lines)
+        for watch, view in self._views(lines, counters, time, periodic=periodic):
+            watch.take(view)
+            told = self._told(watch.rule.name)
+            verdicts = watch.verdicts(view, told)
+            # What only a closing snapshot raised is no part of a periodic one, so restarts change none.
+            _mark(watch, view, verdicts if periodic else dict.fromkeys(told, "firing") | verdicts)
+            found += [Firing(watch.rule.name, *each) for each in verdicts if verdicts[each] == "firing"]
+            events += self._tell_verdicts(watch, view, verdicts, None if watch.is_steady else lead)
+            self.changed = True
+        if periodic:
+            self.lead = lead and Lead(lead.time, found)
+        elif self._watches and self._plan.by_time and time is not None:
+            self.lead = Lead(time, self.lead.behind if self.lead else was_firing)
+        self._events = max(self._events, lines[0]["events"])
+        return events
 
-    def unmet(self, counts: Aggregates) -> Iterator[str]:
-        """Warnings about rules whose silence says nothing about the score."""
-        for watch in self._watches.values() if counts.size else ():
-            rule = watch.rule
-            if rule.group and not any(map(watch.covers, counts.groups)):
-                yield f"alert {rule.name} has judged nothing: no event is in {quote(dict(rule.group))}"
-            elif rule.label is not None and rule.label not in counts.classes:
-                yield f"alert {rule.name} has judged nothing: no event has the class {quote(rule.label)}"
-            elif isinstance(watch, SequentialWatch) and (reason := watch.why_idle()):
-                yield f"alert {rule.name} has judged nothing: {reason}"
+    def idle(self) -> Iterator[tuple[Watch, Idle]]:
+        """The rules whose silence says nothing about the score."""
+        for watch in self._watches:
+            if idle := watch.idle(self._counts):
+                yield (
+                    watch,
+                    idle._replace(reason=f"alert {watch.rule.name} has judged nothing: {idle.reason}"),
+                )
 
-    def _with_lines(self, snapshot: list[Line]) -> Iterator[tuple[Watch, Lines]]:
-        for watch in self._watches.values():
-            yield watch, {_group_of(line): line for line in snapshot if line["window"] == watch.rule.window}
+    # Alerts that do not wait for a snapshot
 
-    def _in_turn(self, now: dict[Firing, None], boundary: int, *, final: bool) -> dict[Firing, None]:
-        """What counts as firing, given that snapshots can come out of order.
+    def take_untold(self) -> list[AlertEvent]:
+        """The ends of the alerts whose rules were removed."""
+        events, self._untold = self._untold, []
+        return events
 
-        A closing snapshot stands ahead of the boundaries that `lateness` holds back, which the next run
-        then emits. Those may raise a new alert, but neither clear one nor raise an ended one again.
-        """
-        lead = self.lead
-        if final:
-            self.lead = Lead(boundary, lead.behind if lead else list(self.firing))
-        elif lead and boundary < lead.time:
-            self.lead = Lead(lead.time, list(now))
-            return self.firing | {each: None for each in now if each not in lead.behind}
+    def take_silences(self, now: int, since: Mapping[str, int]) -> list[AlertEvent]:
+        """For the feeds in `since`, which has the time from which each has been silent."""
+        rules = (rule for rule in self._plan.silences if rule.feed in since)
+        return self._tell(
+            {Firing(rule.name, WHOLE): builtin.silence(rule, now - since[rule.feed]) for rule in rules}, now
+        )
+
+    def take_doubts(self, doubts: Mapping[str, str], rows: int, now: int) -> list[AlertEvent]:
+        """`doubts` has the text for each key in doubt, now that so many rows have been judged."""
+        told = [key for _, key in self._told(builtin.DOUBT) if key]
+        found = self._doubts.verdicts(doubts, told, rows)
+        return self._tell({Firing(builtin.DOUBT, WHOLE, key): each for key, each in found.items()}, now)
+
+    def describe(self, alert: Firing) -> str:
+        label = "" if alert.label is None else f" for class {quote(alert.label)}"
+        return f"{alert.name}{for_group(self._values(alert.group))}{label}"
+
+    # The state machine
+
+    def _turns(self, alert: Firing, verdict: Verdict) -> bool:
+        """Take a verdict, and say whether it starts or ends the alert."""
+        if (verdict == "firing") == (alert in self.firing):
+            return False
+        if verdict == "firing":
+            self.firing[alert] = None
         else:
-            self.lead = None
-        return now
+            del self.firing[alert]
+        self.changed = True
+        return True
 
-    def _event(self, name: str, group: Group, line: Line | None, first: Line) -> AlertEvent:
-        """There is no `line` where the group has left the window."""
-        watch, firing = self._watches[name], (name, group) in self.firing
-        status: Literal["firing", "cleared"] = "firing" if firing else "cleared"
-        values = dict(zip(self._plan.group_by, group, strict=False))
-        value, onset, unsure = watch.finding(group, line, firing=firing)
-        n = line["n"] if line else None
-        return AlertEvent(watch.rule, status, values, value, n, first["time"], first["events"], onset, unsure)
+    def _tell(self, found: Mapping[Firing, tuple[Verdict, Finding]], time: int | None) -> list[AlertEvent]:
+        events = []
+        for alert, (verdict, finding) in found.items():
+            if self._turns(alert, verdict):
+                events.append(self._event(alert, verdict, Moment(time, self._counts.size), finding))
+        return events
+
+    def _tell_verdicts(
+        self, watch: Watch, view: View, verdicts: Mapping[Subject, Verdict], lead: Lead | None
+    ) -> Iterator[AlertEvent]:
+        """The ends come first.
+
+        A closing snapshot may `lead` the boundaries that `lateness` holds back, which the next run then
+        emits. Those may raise a new alert, but neither end one nor raise an ended one again.
+        """
+        for subject in sorted(verdicts, key=lambda each: verdicts[each] == "firing"):
+            alert, verdict = Firing(watch.rule.name, *subject), verdicts[subject]
+            is_outdated = lead and (verdict != "firing" or alert in lead.behind)
+            if not is_outdated and self._turns(alert, verdict):
+                yield self._event(alert, verdict, view.moment, watch.finding(subject, view, verdict))
+
+    def _event(self, alert: Firing, verdict: Verdict, moment: Moment, finding: Finding) -> AlertEvent:
+        return AlertEvent(self._plan.name, alert.name, verdict, self._values(alert.group), moment, finding)
+
+    def _end_removed_rules(self, was: Progress) -> list[AlertEvent]:
+        """A rule that watches something else under its old name is another rule."""
+        old, rules = {each.rule.name: each.rule for each in was.watches}, self._plan.alerts
+        kept = {rule.name for rule in rules if _identity(old.get(rule.name, rule)) == _identity(rule)}
+        kept |= {builtin.DOUBT, *(rule.name for rule in self._plan.silences)} - old.keys()
+        found = {
+            each: builtin.removal(each, old.get(each.name)) for each in self.firing if each.name not in kept
+        }
+        return self._tell(found, self._counts.newest)
+
+    def _told(self, name: str) -> list[Subject]:
+        return [(each.group, each.label) for each in self.firing if each.name == name]
+
+    def _values(self, group: Group) -> dict[str, str | None]:
+        return dict(zip(self._plan.group_by, group, strict=False))
+
+    def _views(
+        self, lines: list[Line], counters: CountersByWindow, time: int | None, *, periodic: bool
+    ) -> Iterator[tuple[Watch, View]]:
+        moment = Moment(time, lines[0]["events"])
+        for watch in self._watches:
+            own = {
+                tuple(line["group"].values()): line for line in lines if line["window"] == watch.rule.window
+            }
+            yield watch, View(own, counters, moment, periodic, moment.events > self._events)
+
+    def _begin_marks(self, lines: list[Line]) -> None:
+        """Give every line the keys that the rules need. The first one lists the alerts on feeds."""
+        plan = self._plan
+        has_onsets = any(rule.false_alarm_every for rule in plan.alerts)
+        has_classes = any(rule.each_class for rule in plan.alerts)
+        for line in lines if plan.alerts or plan.silences else ():
+            line["alerts"] = []
+            if has_onsets:
+                line["onsets"] = {}
+            if has_classes:
+                line["alert_classes"] = {}
+        if plan.silences:
+            lines[0]["alerts"] += [rule.name for rule in plan.silences if self._told(rule.name)]
 
 
-def _subject(rule: SavedRule) -> tuple[Any, ...]:
+def _mark(watch: Watch, view: View, verdicts: Mapping[Subject, str]) -> None:
+    name = watch.rule.name
+    for (group, label), verdict in verdicts.items():
+        if verdict == "firing" and (line := view.lines.get(group)):
+            if name not in line["alerts"]:
+                line["alerts"].append(name)
+            if label is not None:
+                line["alert_classes"].setdefault(name, []).append(label)
+            if onset := watch.onset((group, label)):
+                line["onsets"].setdefault(name, moment_record(onset))
+
+
+def _identity(rule: SavedRule) -> tuple[Any, ...]:
     """A rule keeps what it remembers for as long as these stay. Its bounds and its budget may change."""
-    watched = rule.name, rule.metric, rule.label, rule.group, rule.above is UNSET
+    watched = rule.name, rule.metric, rule.label, rule.each_class, rule.group, rule.above is UNSET
     return *watched, rule.window if rule.false_alarm_every is None else rule.drop is None
-
-
-def _group_of(line: Line) -> Group:
-    return tuple(line["group"].values())

@@ -151,7 +151,7 @@ def merge(terminal: Terminal, states: tuple[str, ...], target: str | None) -> No
     load_quickly()
     from streamprf.cli.merge import merge
 
-    merge(states, target, terminal)
+    click.get_current_context().exit(merge(states, target, terminal))
 
 
 @cli.command(short_help="Print a config for a log.")

@@ -6,10 +6,11 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from streamprf.aggregates.plan import Plan
+from streamprf.alerts import gate
 from streamprf.cli import states
 from streamprf.counters.labels import Label
 from streamprf.errors import ConfigError, UserError
-from streamprf.runner import guards, resume
+from streamprf.runner import guards, resume, verdict
 from streamprf.sinks import ownership
 from streamprf.sinks.printing import PrintedSnapshots
 from streamprf.sinks.terminal import Terminal
@@ -21,8 +22,8 @@ from streamprf.stream.stream import Stream
 from streamprf.text import encodable
 
 
-def merge(paths: Sequence[str], target: str | None, terminal: Terminal) -> None:
-    """Print the closing snapshot of the whole, and save it if there is a target."""
+def merge(paths: Sequence[str], target: str | None, terminal: Terminal) -> int:
+    """Print the closing snapshot of the whole, and save it if there is a target. Gives the exit status."""
     if target:
         _check_target(target)
     saves = states.choose(paths, terminal)
@@ -43,6 +44,9 @@ def merge(paths: Sequence[str], target: str | None, terminal: Terminal) -> None:
     printer = PrintedSnapshots(terminal, plan)
     printer.stage(snapshot)
     printer.deliver()
+    for event in snapshot.alerts:
+        terminal.say(event.text)
+    return verdict.report(gate.outcome(stream.alerts, "merge"), terminal)
 
 
 def _private_mode(paths: Sequence[str], target: str) -> int:

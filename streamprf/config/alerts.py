@@ -3,31 +3,52 @@
 from msgspec import UNSET
 
 from streamprf.aggregates.plan import Plan
+from streamprf.alerts.builtin import DOUBT
 from streamprf.alerts.sequential import TRIALS
 from streamprf.config.nodes import Setting
 from streamprf.config.schema import Alert, Settings
 from streamprf.measures import comparison
 from streamprf.measures.table import FBETA, INTERVAL_METRICS, MEASURES, Measure
-from streamprf.state.format import SavedRule
+from streamprf.state.format import SavedRule, SavedSilence
 from streamprf.text import quote, suggest
+from streamprf.timing import parse_duration
 
 _FALSE_ALARM_EVERY = 1_000_000
 
 
-def make_rules(settings: Settings, top: Setting, plan: Plan, may_have_scores: bool) -> tuple[SavedRule, ...]:
-    rules: dict[str, SavedRule] = {}
+def make_rules(
+    settings: Settings, top: Setting, plan: Plan, may_have_scores: bool
+) -> list[SavedRule | SavedSilence]:
+    rules: dict[str, SavedRule | SavedSilence] = {}
     for alert, place in zip(settings.alerts, top.items(), strict=True):
-        rule = _Rule(alert, place, plan, settings).checked(may_have_scores)
+        rule = (
+            _silence(alert, place)
+            if alert.silent_for
+            else _Rule(alert, place, plan, settings).checked(may_have_scores)
+        )
+        if rule.name == DOUBT:
+            place.fail(f"{DOUBT} is the name of a built-in alert; give this rule another")
         if rules.setdefault(rule.name, rule) is not rule:
             place.fail(f"two rules are called {quote(rule.name)}; give each its own name")
-    return tuple(rules.values())
+    return list(rules.values())
+
+
+def _silence(alert: Alert, place: Setting) -> SavedSilence:
+    for key, setting in place.section(Alert.__struct_encode_fields__).items():
+        if setting.is_set and key not in ("name", "silent_for", "feed"):
+            setting.fail("a rule with silent_for watches a whole feed, and no score; leave it out")
+    return SavedSilence(alert.name or f"silent_{alert.feed}", parse_duration(alert.silent_for), alert.feed)
 
 
 class _Rule:
     def __init__(self, alert: Alert, place: Setting, plan: Plan, settings: Settings) -> None:
         self.alert, self.place, self.plan, self.settings = alert, place, plan, settings
         self.keys = place.section(Alert.__struct_encode_fields__)
+        self.metric = alert.metric or place.fail("it needs a metric, or silent_for to watch a feed")
         self.is_sequential = alert.drop is not None or alert.false_alarm_every is not None
+        self.of_class = alert.label is not None or alert.each_class
+        if self.keys["feed"].is_set:
+            self.keys["feed"].fail("it is for a rule with silent_for; leave it out")
 
     def checked(self, may_have_scores: bool) -> SavedRule:
         alert, window, label, group = self.alert, self._window(), self._label(), self._group()
@@ -36,10 +57,15 @@ class _Rule:
         measure = self._measure(window, may_have_scores)
         if not self.is_sequential:
             self._check_bound(measure)
-        parts = [alert.metric, window, *filter(None, [label]), *(value or "" for _, value in group)]
+        parts = [
+            self.metric,
+            window,
+            *filter(None, [label, "each_class" if alert.each_class else None]),
+            *(value or "" for _, value in group),
+        ]
         return SavedRule(
             name=alert.name or "_".join(parts),
-            metric=alert.metric,
+            metric=self.metric,
             window=window,
             below=alert.below,
             min_events=alert.min_events,
@@ -51,6 +77,7 @@ class _Rule:
             label=label,
             false_alarm_every=alert.false_alarm_every or _FALSE_ALARM_EVERY if self.is_sequential else None,
             drop=alert.drop,
+            each_class=alert.each_class,
         )
 
     def _window(self) -> str:
@@ -65,10 +92,13 @@ class _Rule:
     def _label(self) -> str | None:
         """The class, as events spell it."""
         plan, label = self.plan, self.alert.label
+        if self.of_class and plan.task == "binary":
+            key = "each_class" if label is None else "class"
+            self.keys[key].fail("a binary task's scores are those of pos_label; leave it out")
         if label is None:
             return None
-        if plan.task == "binary":
-            self.keys["class"].fail("a binary task's scores are those of pos_label; leave it out")
+        if self.alert.each_class:
+            self.keys["each_class"].fail("the rule names one class; leave out either")
         folded = str.casefold if self.settings.ignore_case else str
         named = {folded(each): each for each in plan.labels or ()}
         if named and folded(label) not in named:
@@ -85,7 +115,7 @@ class _Rule:
         return tuple((column, wanted[column]) for column in group_by if column in wanted)
 
     def _measure(self, window: str, may_have_scores: bool) -> Measure:
-        plan, metric, of_class = self.plan, self.alert.metric, self.alert.label is not None
+        plan, metric, of_class = self.plan, self.metric, self.of_class
         reported = plan.by_key(
             each
             for each in plan.measures_of(next(each for each in plan.windows if each.name == window))
@@ -128,9 +158,9 @@ class _Rule:
             )
         if alert.patience > 1 and not self.plan.is_periodic:
             keys["for"].fail("it counts snapshots in a row; set every")
-        of_two_classes = self.plan.task == "binary" or alert.label is not None
-        own_key = alert.metric.removeprefix(comparison.challenger_key(""))
-        has_interval = own_key in INTERVAL_METRICS or comparison.is_gain(alert.metric)
+        of_two_classes = self.plan.task == "binary" or self.of_class
+        own_key = self.metric.removeprefix(comparison.challenger_key(""))
+        has_interval = own_key in INTERVAL_METRICS or comparison.is_gain(self.metric)
         if alert.confidence and not (of_two_classes and has_interval):
             having = ", ".join(INTERVAL_METRICS)
             keys["confidence"].fail(
@@ -146,15 +176,15 @@ class _Rule:
             self.place.fail("give either below, for a floor, or drop, for a fall from the score's own level")
         if alert.below is not None and not 0 < alert.below <= 1:
             keys["below"].fail(f"{keys['below'].text()} is out of range; give a number above 0, up to 1")
-        if alert.metric not in TRIALS:
+        if self.metric not in TRIALS:
             keys["metric"].fail(f"a sequential rule needs a share of events; choose from {', '.join(TRIALS)}")
-        is_accuracy = alert.metric == "accuracy" or (
+        is_accuracy = self.metric == "accuracy" or (
             (plan.task, plan.average, plan.labels) == ("multiclass", "micro", None)
-            and alert.metric != "specificity"
+            and self.metric != "specificity"
         )
-        if plan.task != "binary" and alert.label is None and not is_accuracy:
+        if plan.task != "binary" and not self.of_class and not is_accuracy:
             keys["metric"].fail(
-                "an average over classes is no share of events; name a class, or use accuracy"
+                "an average over classes is no share of events; name a class, set each_class, or use accuracy"
             )
         if not plan.is_periodic:
             self.place.fail(

@@ -10,6 +10,7 @@ from streamprf.config.alerts import make_rules
 from streamprf.config.nodes import Setting
 from streamprf.config.schema import Settings, Truth
 from streamprf.measures.table import FBETA, MEASURES
+from streamprf.state.format import SavedRule, SavedSilence
 from streamprf.text import quote, suggest
 from streamprf.timing import parse_duration
 
@@ -31,6 +32,7 @@ def make_plan(settings: Settings, top: dict[str, Setting], *, has_probabilities:
         top["threshold"].fail(f"{top['threshold'].text()} is outside [0, 1]; set thresholds for other scores")
     truth, calendar = settings.truth or Truth(), _calendar(settings, top)
     plan = Plan(
+        name=settings.name,
         task=task,
         labels=tuple(settings.labels or ()) or None,
         threshold=0.5 if threshold is None else threshold,
@@ -57,7 +59,12 @@ def make_plan(settings: Settings, top: dict[str, Setting], *, has_probabilities:
     may_have_scores = bool(
         plan.rolls_scores or settings.columns.score or has_probabilities or not settings.columns.y_pred
     )
-    return structs.replace(plan, alerts=make_rules(settings, top["alerts"], plan, may_have_scores))
+    rules = make_rules(settings, top["alerts"], plan, may_have_scores)
+    return structs.replace(
+        plan,
+        alerts=tuple(rule for rule in rules if isinstance(rule, SavedRule)),
+        silences=tuple(rule for rule in rules if isinstance(rule, SavedSilence)),
+    )
 
 
 def _calendar(settings: Settings, top: dict[str, Setting]) -> tuple[str, str] | None:

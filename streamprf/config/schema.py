@@ -70,7 +70,7 @@ class Challenger(Section, frozen=True):
 
 
 class Alert(Section, frozen=True):
-    metric: v.Metric
+    metric: v.Metric | None = None
     below: float | None = None
     above: float | None = None
     window: v.WindowName | None = None
@@ -83,6 +83,9 @@ class Alert(Section, frozen=True):
     label: v.Label | None = field(default=None, name="class")
     false_alarm_every: v.Budget | None = None
     drop: v.Drop | None = None
+    each_class: bool = False
+    silent_for: v.Duration | None = None
+    feed: Literal["predictions", "truth"] = "predictions"
 
 
 class SinkKeys(Section, frozen=True):
@@ -122,6 +125,7 @@ class Settings(SinkKeys, frozen=True):
     lateness: v.DurationOrZero | None = None
     state: v.File | None = None
     shard: str | None = None
+    name: str | None = None
     alerts: list[Alert] = field(default_factory=list)
 
 

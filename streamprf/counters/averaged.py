@@ -119,10 +119,17 @@ class AveragedCounter(Counter):
 
     def per_class(self) -> dict[Label, BinaryCounter]:
         """Each class against the rest, as counters of their own."""
-        return {label: BinaryCounter.from_tallies(*cells) for label, cells in self._table().items()}
+        return {label: BinaryCounter.from_tallies(*cells) for label, cells in self.tallies_by_class().items()}
 
-    def _table(self) -> dict[Label, tuple[Tally, Tally, Tally, Tally]]:
-        labels, total = self._labels or in_order(self.seen_labels()), self.total_tally()
+    def of_class(self, label: Label) -> BinaryCounter:
+        """One class against the rest; not public."""
+        return BinaryCounter.from_tallies(*self.tallies_by_class([label])[label])
+
+    def tallies_by_class(
+        self, labels: Sequence[Label] = ()
+    ) -> dict[Label, tuple[Tally, Tally, Tally, Tally]]:
+        """TP, FP, FN and TN of these classes, or of all; not public."""
+        labels, total = labels or self._labels or in_order(self.seen_labels()), self.total_tally()
         return {
             label: (tp, fp, fn, remainder(total, tp + fp + fn))
             for label, (tp, fp, fn) in zip(labels, self._outcomes(labels), strict=True)
@@ -130,7 +137,7 @@ class AveragedCounter(Counter):
 
     def tallies(self) -> list[Tally]:
         """TP, FP, FN and TN, summed over the classes and unrounded."""
-        return [sum(column) for column in zip(*self._table().values(), strict=True)] or [0] * 4
+        return [sum(column) for column in zip(*self.tallies_by_class().values(), strict=True)] or [0] * 4
 
     def _averaged_score(self, formula: table.OfCells, average: str, zero_division: float) -> float:
         return self.averaged_scores([formula], average, zero_division)[0]
@@ -146,7 +153,7 @@ class AveragedCounter(Counter):
 
     def _averaged_over(self, average: str) -> tuple[list[tuple[int, int, int, int]], Sequence[int]]:
         """The (TP, FP, FN, TN) of each thing that is averaged, and how much each weighs."""
-        flat = masses(list(chain.from_iterable(self._table().values())))
+        flat = masses(list(chain.from_iterable(self.tallies_by_class().values())))
         tp, fp, fn, tn = flat[0::4], flat[1::4], flat[2::4], flat[3::4]
         if average == "micro":
             return [(sum(tp), sum(fp), sum(fn), sum(tn))], [1]

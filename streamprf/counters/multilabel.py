@@ -166,7 +166,7 @@ class MultilabelCounter(AveragedCounter):
     def _averaged_over(self, average: str) -> tuple[list[tuple[int, int, int, int]], Sequence[int]]:
         if average != "samples":
             return super()._averaged_over(average)
-        events, labels = self._events(), len(self._table())
+        events, labels = self._events(), len(self.tallies_by_class())
         rows = [(tp, fp, fn, labels - tp - fp - fn) for tp, fp, fn in events]  # TN: the labels left untouched
         return rows, masses(list(events.values()))
 

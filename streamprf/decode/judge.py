@@ -21,7 +21,6 @@ class Judge:
         self.profile, self._first = Profile(), Profile()
         self.is_early = self._room > 0  # the first rows have not all been judged
         self._rejected_rows: dict[str, deque[int]] = {}  # the latest ones' numbers, by side
-        self._told: set[str] = set()
 
     def take(self, profile: Profile, of_first: Callable[[int], Profile] | None, events: Events) -> None:
         """Some more rows of one side, and their events. `of_first` gives the profile of only so many rows."""
@@ -46,6 +45,10 @@ class Judge:
                 self._first.merge(joined)
 
     @property
+    def rows(self) -> int:
+        return self.profile.rows.total()
+
+    @property
     def has_first_rows(self) -> bool:
         return self._first.rows["input"] >= self._room
 
@@ -65,17 +68,14 @@ class Judge:
         """Where no row can be counted: what may be the cause."""
         return [each.text for each in doubts(self.profile, self._rules) if each.key != "input.max_rejected"]
 
-    def news(self, *, with_advice: bool = False) -> list[Doubt]:
-        """For a stream that goes on: doubts not given before. Of rejected rows, only the latest count."""
+    def latest(self) -> list[Doubt]:
+        """For a stream that goes on. Of rejected rows, only the latest count."""
         found = [each for each in doubts(self.profile, self._rules) if each.key != "input.max_rejected"]
         latest = Profile(causes=self.profile.causes, examples=self.profile.examples)
         for side, rows in self.profile.rows.items():
             latest.rows[side] = min(rows, FIRST_ROWS)
             latest.rejected[side] = sum(row >= rows - FIRST_ROWS for row in self._rejected_rows.get(side, ()))
-        found += filter(None, [too_many_rejected(Case(latest, self._rules, ended=False))])
-        found = [each for each in found if (each.firm or with_advice) and each.key not in self._told]
-        self._told.update(each.key for each in found)
-        return found
+        return found + list(filter(None, [too_many_rejected(Case(latest, self._rules, ended=False))]))
 
     # A label that an earlier run has met may be absent from this one's rows, and that is no doubt.
 

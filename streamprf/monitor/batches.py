@@ -50,6 +50,13 @@ def _as_flag(label: Any) -> Any:
     return None if label is None else bool(label)
 
 
+def feeds_of(events: Events) -> list[str]:
+    """Those from which the rows of `update_many` came."""
+    if events.size:
+        return ["predictions", "truth"]
+    return ["predictions"] if any(len(each.at) for each in events.totals.values()) else []
+
+
 def sides_and_clock(rows: Sequence[Row]) -> tuple[Array, Array]:
     *_, sides, reached = zip(*rows, strict=True)
     return np.array(sides), _times(reached)

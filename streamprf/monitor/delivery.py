@@ -70,9 +70,8 @@ class Delivery:
         self.changed = False  # since the last commit
         # A join's calls wait to be counted, so even a file needs a commit after the last of them.
         self.is_live = self._committer.is_live or (config.plan.joined and self._owns_something)
-        self.next_tick = (
-            time.monotonic() + TICK if self.is_live or self.core.judges_between_snapshots else None
-        )
+        has_ticks = self.is_live or self.core.judges_between_snapshots or config.plan.silences
+        self.next_tick = time.monotonic() + TICK if has_ticks else None
 
     def stage(self, items: list[Snapshot] | list[AlertEvent]) -> None:
         for item in items:

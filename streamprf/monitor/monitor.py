@@ -23,6 +23,7 @@ from streamprf.aggregates.aggregates import CountersByWindow
 from streamprf.aggregates.digest import later
 from streamprf.aggregates.lines import Line
 from streamprf.aggregates.plan import Plan, WindowSpec
+from streamprf.alerts import gate
 from streamprf.config.config import Config, from_keywords
 from streamprf.config.schema import KEYS
 from streamprf.counters.labels import Label
@@ -61,6 +62,7 @@ class Monitor:
     def __init__(
         self,
         *,
+        name: str | None = None,
         task: str | None = None,
         windows: Any = None,
         group_by: Names | None = None,
@@ -155,7 +157,7 @@ class Monitor:
                 self._check_open()
             waits = self._intake.add_event(row)
             if not (waits and self._is_calm) or self._delivery.messages.warnings:
-                self._after_events()
+                self._after_events("predictions", *(() if row[0] is None else ("truth",)))
 
     def update_many(
         self,
@@ -177,7 +179,7 @@ class Monitor:
         with self._lock:
             self._check_open()
             self._intake.add_batch(events)
-            self._after_events()
+            self._after_events(*batches.feeds_of(events))
 
     def add_prediction(
         self,
@@ -215,6 +217,8 @@ class Monitor:
     def snapshot(self) -> list[Line]:
         """The lines that `close` would give now, with `final` false. Raises for an early doubt."""
         with self._counted():
+            if not self._closed:
+                self._page_silences()
             lines = self._lines()
             self._call_back()
             return lines
@@ -267,8 +271,11 @@ class Monitor:
             self._expire(ended=True)
             try:
                 if not (refusal := self._witness.refusal()):
-                    self._witness.tell_the_rest()
+                    self._page_doubts(ended=True)
+                    self._page_silences()
                     self._intake.snapshots += core.close(self._watermark(core).closing())
+                    for warning in gate.outcome(core.alerts, "stream").warnings if core.counts.size else ():
+                        self._delivery.messages.warn_once(warning)
                 self._stage_snapshots()
             finally:
                 self._delivery.close()
@@ -346,7 +353,7 @@ class Monitor:
         self._open(storing.config_of(shard))
         self._start_intake(storing.restore(shard, self._core))
 
-    def _join(self, id: Any, *row: Any) -> None:
+    def _join(self, id: Any, each: Any, side: int, *row: Any) -> None:
         if not self._config.plan.joined:
             raise ValueError(
                 "the join needs the keyword truth, as in Monitor(truth={}) or truth={'wait': '7d'}"
@@ -354,8 +361,8 @@ class Monitor:
         name = self._read.id(id, "id")
         with self._lock:
             self._check_open()
-            self._intake.add_to_join(name, *row)
-            self._after_events()
+            self._intake.add_to_join(name, each, side, *row)
+            self._after_events("truth" if side == LABEL else "predictions")
 
     @contextmanager
     def _counted(self) -> Iterator[None]:
@@ -395,7 +402,8 @@ class Monitor:
         if self._closed:
             raise ValueError("the monitor is closed; make a new one, with the same state to carry on")
 
-    def _after_events(self) -> None:
+    def _after_events(self, *feeds: str) -> None:
+        """Rows have come from these feeds."""
         delivery = self._delivery
         delivery.changed, self._is_calm = True, False
         if self._intake.snapshots:
@@ -406,6 +414,8 @@ class Monitor:
                 delivery.stage(self._core.judge(self._core.status()))
             self._commit()
             delivery.next_tick = time.monotonic() + TICK
+        delivery.stage(self._core.hear(*feeds))
+        self._page_doubts()
         delivery.call_back()
         self._is_calm = not (delivery.next_tick or self._closed or self._intake.snapshots)
 
@@ -420,4 +430,15 @@ class Monitor:
             if not self._closed:
                 self._expire()
                 self._stage_snapshots()
+                self._page_doubts()
+                self._page_silences()
                 self._delivery.commit()
+
+    def _page_doubts(self, *, ended: bool = False) -> None:
+        if (doubts := self._witness.doubts(ended=ended)) is not None:
+            self._delivery.stage(
+                self._core.alerts.take_doubts(doubts, self._witness.judge.rows, timing.now())
+            )
+
+    def _page_silences(self) -> None:
+        self._delivery.stage(self._core.judge_feeds(timing.now()))

@@ -69,11 +69,13 @@ def merge(config: Config, core: Stream, its_config: Config, other: Stream) -> tu
 def _without_windows(config: Config, names: list[str]) -> Config:
     plan, keywords = config.plan, config.keywords
     # A sequential rule needs no window. Unless it names one, it moves to the first that is left.
+    given = keywords.get("alerts", ())
     rules = [
         each | {"name": rule.name}
-        for each, rule in zip(keywords.get("alerts", ()), plan.alerts, strict=True)
+        for each, rule in zip([each for each in given if "metric" in each], plan.alerts, strict=True)
         if rule.window not in names or (rule.false_alarm_every and not each.get("window"))
     ]
+    rules += [each for each in given if "metric" not in each]
     rest = from_keywords(
         keywords
         | {"windows": [each.name for each in plan.windows if each.name not in names] or None}

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from streamprf.counters.batch import Array
-from streamprf.decode.checks.base import FIRST_ROWS
+from streamprf.decode.checks.base import FIRST_ROWS, Doubt
 from streamprf.decode.judge import Judge
 from streamprf.decode.profile import Profile
 from streamprf.decode.roles import CHALLENGER_PREDICTION
@@ -28,7 +28,7 @@ class Witness:
         self._waiting: list[Events] = []
         self._size = 0
         self._rejected: list[int] = []  # for each rejected event, how many waited before it
-        self._judgements = Throttle(0, share=0.02)
+        self._judgements, self._has_news, self._told = Throttle(0, share=0.02), False, set[str]()
 
     def take(self, events: Events) -> None:
         if events.size >= FIRST_ROWS:
@@ -55,26 +55,32 @@ class Witness:
     def warn_if_early(self) -> None:
         """Periodic snapshots go out regardless, so their reader must hear of a doubt at once."""
         if self.judge.is_early and self.refusal():
-            self._tell()
+            self._tell(self.judge.latest())
 
-    def _tell(self) -> None:
-        for doubt in self.judge.news():
-            self._warn(doubt.text)
+    def doubts(self, *, ended: bool = False) -> dict[str, str] | None:
+        """The text for each key in doubt, if it is time to look again. Each is a warning once."""
+        if ended:
+            self._judge_waiting()
+        elif not (self._has_news and self._judgements.ready):
+            return None
+        with self._judgements.running():
+            found, self._has_news = self.judge.latest(), False
+        self._tell(found, with_advice=ended)
+        return {each.key: each.text for each in found if each.firm}
 
-    def tell_the_rest(self) -> None:
-        self._judge_waiting()
-        for doubt in self.judge.news(with_advice=True):
-            self._warn(doubt.text)
+    def _tell(self, doubts: list[Doubt], *, with_advice: bool = False) -> None:
+        for doubt in doubts:
+            if (doubt.firm or with_advice) and doubt.key not in self._told:
+                self._told.add(doubt.key)
+                self._warn(doubt.text)
 
     def _judge_if_many(self) -> None:
         if self._size + len(self._rejected) < FIRST_ROWS:
             return
         self._judge_waiting()
+        self._has_news = True
         if self.judge.has_first_rows and not self.standing:
             self.standing = self.judge.early_refusal(ended=False)
-        if self._judgements.ready:
-            with self._judgements.running():
-                self._tell()
 
     def _judge_waiting(self) -> None:
         events = self._waiting[0] if len(self._waiting) == 1 else Events.chained(self._waiting)

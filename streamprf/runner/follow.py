@@ -46,6 +46,18 @@ class Follower:
 
     def poll(self, *, scan: bool) -> bool:
         """Read all that is new, and say whether there was any. `scan` looks for new files in any case."""
+        loop, started = self._loop, self._loop.wall.now()
+        is_busy = self._read(scan=scan)
+        # A source that has yet to connect is not silent, unless that takes long.
+        is_warm = (
+            all(source.caught_up for source in loop.sources) or loop.wall.monotonic() - self._started > QUIET
+        )
+        if is_warm and not loop.stop and (events := loop.stream.judge_feeds(started)):
+            loop.stage(events)
+            loop.checkpoint(force=True)
+        return is_busy
+
+    def _read(self, *, scan: bool) -> bool:
         loop = self._loop
         try:
             if scan:

@@ -8,8 +8,10 @@ from typing import Any, NamedTuple, NoReturn
 from streamprf.aggregates.digest import Digest
 from streamprf.config.config import Config
 from streamprf.config.reading import Side
+from streamprf.decode.doubts import Doubt
 from streamprf.decode.judge import Judge
 from streamprf.decode.parser import Ending
+from streamprf.decode.rows import Reading
 from streamprf.errors import UserError
 from streamprf.join.ledger import LABEL, PREDICTION
 from streamprf.runner import verdict
@@ -85,6 +87,7 @@ class Loop:
         self._settling = Throttle(0.5, share=0.25)
         self._changed = config.follow  # a follow's state exists from its start
         self._ran_on = stream.clock.ran_on  # as it was last committed
+        self.stage(stream.alerts.take_untold(), may_commit=False)
         # Only finished logs wait for their end. A join's totals cannot be known without joining.
         self._may_survey = config.plan.by_time and not streaming and not config.plan.joined
         self._most_held = min(host.most_held, config.limits.steps // 2)
@@ -160,6 +163,8 @@ class Loop:
     def close(self) -> bool:
         """Emit the boundaries that are left, then the closing snapshot. False if a signal came first."""
         config = self.config
+        found = self._judge.latest()
+        self._page(found if config.follow else [])  # any other run has been refused for its doubts
         in_backlog = config.follow and self.unread() > 0
         for snapshot in self.stream.close(self._watermark.closing(in_backlog=in_backlog)):
             self.stage([snapshot], may_commit=not snapshot.final)
@@ -170,11 +175,9 @@ class Loop:
         self._warn()
         for each in self.inputs:
             each.diagnostics.finish()
-        for doubt in self._judge.news(with_advice=True):
-            if config.follow or not doubt.firm:
+        for doubt in found:
+            if not doubt.firm:
                 self.terminal.warn(doubt.text)
-        if config.plan.alerts and not config.follow and not self.stream.counts.has_events:
-            self.terminal.warn("the logs hold no event, so no alert can fire; see input.paths")
         return True
 
     def drain(self, stop: Stop) -> None:
@@ -201,7 +204,7 @@ class Loop:
         raise UserError(problem)
 
     def _look_for_doubts(self) -> None:
-        """One in the first rows ends the run. A follow only warns of a later one."""
+        """One in the first rows ends the run. In a follow, a later one is an alert."""
         judge = self._judge
         if not self._has_unjudged_rows:
             return
@@ -213,8 +216,11 @@ class Loop:
         elif self.config.follow and self._judgements.ready:
             self._has_unjudged_rows = False
             with self._judgements.running():
-                for doubt in judge.news():
-                    self.terminal.warn(doubt.text)
+                self._page(judge.latest())
+
+    def _page(self, doubts: list[Doubt]) -> None:
+        texts = {each.key: each.text for each in doubts if each.firm}
+        self.stage(self.stream.alerts.take_doubts(texts, self._judge.rows, self.wall.now()), may_commit=False)
 
     def _open(self, side: Side, saved: dict[str, Any], stack: ExitStack) -> Input:
         then, now = self._committer.folder, os.path.dirname(self.config.state or "")
@@ -284,10 +290,18 @@ class Loop:
         side.diagnostics.take(chunk.name, chunk.layout, reading)
         self._judge.take(reading.profile, reading.profile_of_first, reading.events)
         self._has_unjudged_rows = True
+        if reading.rows:
+            self.stage(self.stream.hear(*self._feeds(side, reading)), may_commit=False)
         if reading.rejects:
             self._committer.stage(RejectedRows(chunk.name, reading.rejects))
         if self.config.follow:
             side.diagnostics.check_following()
+
+    def _feeds(self, side: Input, reading: Reading) -> list[str]:
+        """A log without a `truth` of its own brings the labels too."""
+        if self.config.truth:
+            return ["truth" if side.side == LABEL else "predictions"]
+        return ["predictions", "truth"] if reading.profile.labelled["y_true"] else ["predictions"]
 
     def _count(self, side: Input, chunk: Chunk, *, is_live: bool) -> None:
         """Finished logs may be in any order, so only live ones pass boundaries as they are read."""

@@ -30,7 +30,12 @@ class Pacer:
         if not (self._status_sinks or is_wanted):
             return None
         stream, counts = self._stream, self._stream.counts
-        counted = (counts.size, *counts.totals.values())
+        counted = (
+            counts.size,
+            *counts.totals.values(),
+            *stream.clock.last_read.values(),
+            *stream.alerts.firing,
+        )
         self._statuses.share = _IDLE_SHARE if counted == self._shown else _BUSY_SHARE
         unchanged = counted == self._shown and (not stream.plan.needs_time or stream.now == counts.newest)
         if unchanged or not self._statuses.ready:

@@ -169,12 +169,14 @@ def restore(stream: Stream, counts: Aggregates, was: Progress) -> None:
     stream.carry_on(counts, was)
     clock = stream.clock
     clock.ran_on, clock.advanced, clock.stamping = was.ran_on, was.advanced, was.stamping
+    clock.last_read, clock.began = dict(was.last_read), was.began or clock.began
 
 
 def progress_of(stream: Stream, *, with_alerts: bool = True) -> dict[str, Any]:
     """The fields of a `Progress`."""
     alerts, clock = stream.alerts, stream.clock
     fields: dict[str, Any] = {"ran_on": clock.ran_on, "advanced": clock.advanced, "stamping": clock.stamping}
+    fields |= {"last_read": clock.last_read.copy(), "began": clock.began}
     if with_alerts:
         fields |= {"firing": list(alerts.firing), "lead": alerts.lead, "watches": alerts.saved_watches()}
     return fields

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
+from streamprf.alerts import gate
 from streamprf.config.config import Config
 from streamprf.errors import UserError
 from streamprf.join.ledger import LABEL
@@ -15,11 +16,10 @@ from streamprf.runner.diagnostics import absence, shown
 from streamprf.runner.follow import Follower
 from streamprf.runner.loop import POLL, Host, Loop
 from streamprf.runner.signals import Stop
+from streamprf.runner.verdict import report
 
 if TYPE_CHECKING:
     from streamprf.runner.parallel import Workers
-
-_ALERT_STATUS = 3
 
 
 def run(config: Config, host: Host, workers: "Workers | None" = None) -> int:
@@ -38,17 +38,24 @@ def started(config: Config, host: Host) -> Iterator[Loop]:
 
 
 def _count(loop: Loop, stop: Stop, workers: "Workers | None") -> int:
-    if loop.config.follow:
+    config, started = loop.config, loop.wall.now()
+    if config.follow:
         Follower(loop).follow()
         loop.close()
+        if loop.stream.counts.size:
+            report(gate.outcome(loop.stream.alerts, "stream")._replace(failures=[]), loop.terminal)
         return 0
     _find_inputs(loop)
     _read_everything(loop, workers)
     if not stop:
         loop.check_rows()
         loop.expire(ended=True)
+        if config.state:
+            loop.stage(loop.stream.judge_feeds(started), may_commit=False)
         if loop.close():
-            return _ALERT_STATUS if loop.stream.alerts.firing else 0
+            return report(
+                gate.outcome(loop.stream.alerts, "stream" if config.state else "gate"), loop.terminal
+            )
     loop.checkpoint(force=True)
     return 128 + stop.signal
 

@@ -1,12 +1,16 @@
-"""Whether a run has read enough of its logs for its numbers to stand."""
+"""Whether a run has read enough of its logs for its numbers to stand, and whether they pass."""
 
 from collections.abc import Sequence
 
 from streamprf.aggregates.aggregates import Aggregates
+from streamprf.alerts.gate import Outcome
 from streamprf.config.config import Config
 from streamprf.decode.checks.rows import exceeds_limit
 from streamprf.runner.diagnostics import Diagnostics
 from streamprf.runner.survey import Survey
+from streamprf.sinks.terminal import Terminal
+
+_ALERT_STATUS = 3
 
 
 def nothing_counted(sides: Sequence[Diagnostics], counts: Aggregates) -> str | None:
@@ -33,3 +37,12 @@ def unreadable_file(sides: Sequence[Diagnostics], config: Config) -> str | None:
     if config.rules.max_rejected == 1 and not config.plan.alerts:
         return None
     return next(filter(None, (side.unreadable_file() for side in sides)), None)
+
+
+def report(outcome: Outcome, terminal: Terminal) -> int:
+    """Say what the rules have come to, and give the exit status."""
+    for warning in outcome.warnings:
+        terminal.warn(warning)
+    for failure in outcome.failures:
+        terminal.say(f"exit {_ALERT_STATUS}: {failure}")
+    return _ALERT_STATUS if outcome.failures else 0

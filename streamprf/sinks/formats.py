@@ -1,4 +1,4 @@
-"""Snapshot lines as JSON Lines and as CSV, and alert events in words."""
+"""Snapshot lines as JSON Lines and as CSV, and alert events as records."""
 
 import csv
 import hashlib
@@ -11,8 +11,6 @@ import msgspec
 from streamprf.aggregates.lines import Line
 from streamprf.alerts.events import AlertEvent, moment_record
 from streamprf.sinks.chat import for_chat
-from streamprf.state.format import SavedRule
-from streamprf.text import quote
 
 _ENCODER = msgspec.json.Encoder()
 # JSON allows these in a string, but some readers split lines at them.
@@ -40,7 +38,9 @@ def flatten(line: Line, group_by: Sequence[str]) -> dict[str, Any]:
             cells[f"{key}_low"], cells[f"{key}_high"] = value or (None, None)
         elif key == "alerts":
             cells[key] = _as_text("|".join(value))
-        elif key == "onsets":
+        elif key == "monitor":
+            cells[key] = _as_text(value)
+        elif key in ("onsets", "alert_classes"):
             cells[key] = _ENCODER.encode(value).decode() if value else None
         elif key != "classes":
             cells[key] = str(value).lower() if isinstance(value, bool) else value
@@ -53,45 +53,24 @@ def as_csv(rows: Iterable[Iterable[Any]]) -> bytes:
     return text.getvalue().encode()
 
 
-def alert_text(event: AlertEvent) -> str:
-    rule, firing = event.rule, event.status == "firing"
-    whose = "".join(f" for {column}={quote(value)}" for column, value in event.group.items())
-    metric = rule.metric + ("" if rule.label is None else f" of class {quote(rule.label)}")
-    value = "undefined" if event.value is None else f"{event.value:.4g}"
-    when = event.time or f"event {event.events:,}"
-    if event.onset is None:
-        state = f"{metric} is {value}"
-        moment = "its window is empty" if event.n is None else f"n {event.n:,.0f}, at {when}"
-    else:
-        onset = onset_text(moment_record(event.onset))
-        state, moment = (
-            f"{metric} {'has been' if firing else 'averaged'} {value} since about {onset}",
-            f"at {when}",
-        )
-    if firing or (event.unsure and event.value is not None):
-        state += f", {'' if firing else 'still '}{_bound(rule)}"
-    reason = ", but only for want of evidence" if event.unsure else ""
-    return f"alert {rule.name} {'is firing' if firing else 'has cleared'}{whose}{reason}: {state} ({moment})"
-
-
-def onset_text(onset: dict[str, Any]) -> str:
-    return str(onset["time"] or f"event {onset['events']:,}")
-
-
-def _bound(rule: SavedRule) -> str:
-    if rule.drop is not None:
-        return f"{f'more than {rule.drop:g} ' if rule.drop else ''}below its earlier level"
-    return f"above {rule.above:g}" if rule.below is None else f"below {rule.below:g}"
-
-
 def alert_record(event: AlertEvent, shard: str) -> dict[str, Any]:
     """The public form. Its id is the same whenever this shard comes to the same event."""
-    rule = event.rule
-    record = {"alert": rule.name, "status": event.status, "metric": rule.metric, "value": event.value}
-    rest = {"window": rule.window, "group": event.group, "time": event.time, "events": event.events}
-    name = hashlib.sha256(ascii((shard, record, rest)).encode()).hexdigest()[:12]
-    onset = event.onset and moment_record(event.onset)
-    return {"id": name, **record, **rest, "onset": onset, "text": for_chat(alert_text(event))}
+    finding, is_firing = event.finding, event.verdict == "firing"
+    record = {
+        "alert": event.alert,
+        "status": "firing" if is_firing else "cleared",
+        **({} if is_firing else {"reason": event.verdict}),
+        "metric": finding.metric,
+        "value": finding.value,
+        "window": finding.window,
+        "group": event.group,
+        **moment_record(event.moment),
+        "onset": finding.onset and moment_record(finding.onset),
+        **(finding.more or {}),
+    }
+    name = hashlib.sha256(ascii((shard, record)).encode()).hexdigest()[:12]
+    monitor = {"monitor": event.monitor} if event.monitor else {}
+    return {"id": name, **monitor, **record, "text": for_chat(event.text)}
 
 
 def _as_text(value: str | None) -> str | None:

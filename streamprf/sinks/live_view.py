@@ -9,9 +9,9 @@ from rich.text import Text
 
 from streamprf.aggregates.lines import Line
 from streamprf.aggregates.plan import Plan
+from streamprf.alerts.events import moment_text
 from streamprf.measures.comparison import BETTER, WORSE
 from streamprf.sinks.base import Activity, Item, Sink
-from streamprf.sinks.formats import onset_text
 from streamprf.sinks.table import (
     WIDTH,
     accounting,
@@ -220,7 +220,7 @@ def _name(line: Line) -> str:
 
 def _since(line: Line, alert: str) -> str:
     onset = line.get("onsets", {}).get(alert)
-    return f" since about {onset_text(onset)}" if onset else ""
+    return f" since about {moment_text(onset)}" if onset else ""
 
 
 def _key(line: Line) -> Key:

@@ -3,7 +3,7 @@
 from streamprf.aggregates.plan import Plan
 from streamprf.alerts.events import AlertEvent
 from streamprf.sinks.base import Item, Sink
-from streamprf.sinks.formats import alert_text, as_json_lines
+from streamprf.sinks.formats import as_json_lines
 from streamprf.sinks.terminal import Terminal
 from streamprf.stream.outputs import Snapshot
 
@@ -44,5 +44,5 @@ class PrintedAlerts(Sink):
     def deliver(self, *, recovering: bool = False) -> bool:
         events, self._events = self._events, []
         for event in events:
-            self._terminal.say(alert_text(event))
+            self._terminal.say(event.text)
         return False

@@ -12,7 +12,8 @@ class StreamClock:
         self.wall, self.follow = wall, follow
         self.stamping = False  # the events have no times of their own, and take the wall clock's
         self.advanced: int | None = None  # how far the user has moved time without an event
-        self.last_read: int | None = None  # when an event was last read
+        self.last_read: dict[str, int] = {}  # when a row last came, by feed
+        self.began = wall.now()  # a feed that has had no row is silent from then on
         self._ran_on, self._last_event = 0, wall.monotonic()
 
     @property
@@ -26,7 +27,7 @@ class StreamClock:
         self._ran_on, self._last_event = span, self.wall.monotonic()
 
     def note_events(self) -> None:
-        self.ran_on, self.last_read = 0, self.wall.now()
+        self.ran_on = 0
 
     def stamp(self, rows: Events, *, capped: bool) -> None:
         """Give rows without times the wall clock's. In a follow, `capped` times go no further than that."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from streamprf.aggregates.aggregates import CountersByWindow
 from streamprf.aggregates.lines import Line
 from streamprf.alerts.events import AlertEvent
+from streamprf.state.format import Firing
 
 
 class Snapshot(NamedTuple):
@@ -21,4 +22,6 @@ class Status(NamedTuple):
 
     lines: list[Line]
     counters: CountersByWindow
-    last_event: int | None  # its time, or else when it was read
+    last_event: int | None  # the newest prediction's time, or else when it was read
+    last_read: dict[str, int]  # when a row last came, by feed
+    firing: list[Firing]

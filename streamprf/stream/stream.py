@@ -158,7 +158,7 @@ class Stream:
         """The boundaries up to the watermark, then the closing snapshot. The counts can carry on after it."""
         yield from self.advance(watermark)
         counters, time = self.peek()
-        self._warn(*diagnostics.at_closing(self.counts, counters), *self.alerts.unmet(self.counts))
+        self._warn(*diagnostics.at_closing(self.counts, counters))
         yield self._snapshot(counters, time, final=True)
 
     # Looking, which changes nothing
@@ -188,8 +188,14 @@ class Stream:
         if (boundaries := counts.boundaries) and time is not None:
             time = later((time // boundaries.step + 1) * boundaries.step, boundaries.emitted)
         counters = counts.preview(time)
-        last_event = self.clock.last_read if counts.newest is None else counts.newest
-        return Status(self.lines(counters, counts.newest), counters, last_event)
+        last_read = self.clock.last_read.copy()
+        newest = self.join.ledger.newest if self.join else counts.newest
+        last_event = last_read.get("predictions") if newest is None else newest
+        return Status(
+            self.lines(counters, counts.newest), counters, last_event, last_read, list(self.alerts.firing)
+        )
+
+    # Alerts between snapshots
 
     @property
     def judges_between_snapshots(self) -> bool:
@@ -197,7 +203,21 @@ class Stream:
         return bool(self.plan.alerts) and not self.plan.is_periodic
 
     def judge(self, status: Status) -> list[AlertEvent]:
-        return self.alerts.changes(status.lines) if self.judges_between_snapshots else []
+        return self.alerts.take(status.lines, status.counters, self.counts.newest, periodic=False)
+
+    def hear(self, *feeds: str) -> list[AlertEvent]:
+        """A row has come from each of these feeds."""
+        now = self.clock.wall.now()
+        heard = dict.fromkeys(feeds, now)
+        self.clock.last_read |= heard
+        return self.alerts.take_silences(now, heard) if self.plan.silences else []
+
+    def judge_feeds(self, now: int) -> list[AlertEvent]:
+        """Every feed has been read up to this time on the wall clock. Removed rules are told of here too."""
+        since = {
+            rule.feed: self.clock.last_read.get(rule.feed, self.clock.began) for rule in self.plan.silences
+        }
+        return self.alerts.take_untold() + self.alerts.take_silences(now, since)
 
     # Counting
 
@@ -270,11 +290,8 @@ class Stream:
 
     def _snapshot(self, counters: CountersByWindow, time: int | None, *, final: bool = False) -> Snapshot:
         lines = self._score(counters, time, final=final)
-        if not final:
-            self.alerts.advance(lines, counters, time)
-        self.alerts.mark(lines, counters)
         self._warn(*diagnostics.at_snapshot(self.counts, counters, final=final))
-        return Snapshot(lines, self.alerts.changes(lines, time if self.counts.boundaries else None))
+        return Snapshot(lines, self.alerts.take(lines, counters, time, periodic=not final))
 
     def _warn(self, *warnings: str) -> None:
         self._warnings.update(dict.fromkeys(warnings))

@@ -33,8 +33,8 @@ def test_confidence_needs_the_whole_interval_below(folder):
 
 
 def test_too_few_events_or_an_undefined_score_do_not_fire(folder):
-    assert folder.read(tens(0), windows=[10], alerts=[RULE | {"min_events": 11}]).status == 0
-    assert folder.read(tens(0), windows=[10], alerts=[RULE | {"metric": "precision"}]).status == 0
+    for rule in RULE | {"min_events": 11}, RULE | {"metric": "precision"}:
+        assert folder.read(tens(0), windows=[10], alerts=[rule]).last["alerts"] == []
 
 
 def test_each_group_fires_on_its_own(folder):
@@ -47,7 +47,7 @@ def test_a_restart_does_not_tell_of_an_alert_again(folder):
     job = {"windows": [10], "alerts": [RULE], "state": "state"}
     assert "is firing" in folder.read(tens(1), **job).said
     again = folder.run("log", **job)
-    assert (again.status, "alert" in again.said) == (3, False)
+    assert (again.status, again.said) == (3, "exit 3: firing at the end: recall_last_10\n")
     assert "has cleared" in folder.run(folder.append("log", jsonl(tens(10))), **job).said
 
 

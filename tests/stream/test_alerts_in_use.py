@@ -75,7 +75,7 @@ def edited(folder, old, new, then):
 )
 def test_an_edit_does_not_make_an_alert_flap(folder, old, new, share):
     result = edited(folder, BOUND | old, BOUND | new, stream((500, share)))
-    assert (result.status, "alert" in result.said) == (3, False)
+    assert (result.status, "alert low" in result.said) == (3, False)
 
 
 def test_a_streak_below_is_no_streak_above(folder):
@@ -85,7 +85,7 @@ def test_a_streak_below_is_no_streak_above(folder):
 
 def test_a_test_that_starts_afresh_claims_no_recovery(folder):
     said = edited(folder, FLOOR, FLOOR | {"metric": "precision"}, []).said
-    assert "has cleared, but only for want of evidence" in said
+    assert "has cleared: its rule is no longer in the config" in said
 
 
 def fed(monitor, *phases):
@@ -115,6 +115,7 @@ def test_relabelling_in_bulk_neither_hides_a_fall_nor_makes_one(relabelled, late
                 monitor.add_truth(old, 0)
         monitor.add_prediction(at, guess)
         monitor.add_truth(at, 1)
+    monitor.snapshot()
     assert [each["status"] for each in events] == told
 
 

@@ -8,7 +8,7 @@ import pytest
 from matplotlib.dates import date2num
 
 from streamprf import Monitor, plot
-from streamprf.alerts.detector import Detector
+from streamprf.alerts.detector import Detectors
 from streamprf.decode.snapshots import read_snapshots
 from streamprf.errors import ConfigError
 from streamprf.sinks.live_view import LiveView
@@ -37,10 +37,11 @@ def told(y_true, y_pred, *rules, group=None, **settings):
 @pytest.mark.parametrize("seed", range(5))
 def test_the_detector_fires_when_the_sum_over_all_possible_onsets_reaches_the_budget(seed):
     misses = np.random.default_rng(seed).random(1500) < np.repeat([0.1, 0.25], [500, 1000])
-    detector, fired = Detector(), []
+    detector, fired = Detectors(), []
+    detector.grow_to(1)
     for miss in misses.tolist():
-        detector.step(not miss, miss, Moment(None, 0), lambda _: 0.9, 10_000)
-        fired.append(detector.firing)
+        detector.step(np.array([0]), np.array([[1 - miss, miss]]), Moment(None, 0), np.array([0.9]), 10_000)
+        fired.append(bool(detector.firing[0]))
     ratios = np.array([1.25, 1.5, 2, 3, 5, 10])[:, None]
     likelihoods = np.where(misses, ratios, 1) / (0.9 + 0.1 * ratios)
     sums = [likelihoods[:, stop::-1].cumprod(1).sum(1).mean() for stop in range(fired.index(True) + 1)]
@@ -115,11 +116,10 @@ def test_a_rule_for_a_class_that_never_comes_says_so():
         told(["cat"], ["cat"], {"metric": "recall", "below": 0.5, "class": "cow"}, task="multiclass")
 
 
-def test_clearing_for_want_of_evidence_is_not_told_as_recovery():
-    hit, rule = [0] * 8 + [1] * 2 + [0] * 4 + [1] * 6, {"metric": "recall", "below": 0.7, "confidence": 0.95}
-    cleared = told([1] * 20, hit, rule, every=10, windows=[10])[1]
-    assert "only for want of evidence: recall is 0.6, still below 0.7" in cleared["text"]
-    assert "evidence" not in told([1] * 20, hit[:10] + [1] * 10, rule, every=10, windows=[10])[1]["text"]
+def test_an_alert_does_not_end_for_want_of_evidence():
+    hit, rule = [0] * 8 + [1] * 2 + [0] * 4 + [1] * 16, {"metric": "recall", "below": 0.7, "confidence": 0.95}
+    events = told([1] * 30, hit, rule, every=10, windows=[10])
+    assert [(each["events"], each.get("reason")) for each in events] == [(10, None), (30, "recovered")]
 
 
 @pytest.mark.parametrize(
@@ -130,6 +130,12 @@ def test_clearing_for_want_of_evidence_is_not_told_as_recovery():
         (DROP, {"task": "multiclass"}, "name a class"),
         (DROP | {"below": 0.5}, {}, "either below"),
         (FLOOR | {"for": 2}, {}, "leave it out"),
+        (DROP | {"each_class": True}, {}, "pos_label"),
+        (DROP | {"each_class": True, "class": "a"}, {"task": "multiclass"}, "names one class"),
+        (DROP | {"silent_for": "1m"}, {}, "watches a whole feed"),
+        (DROP | {"feed": "truth"}, {}, "with silent_for"),
+        (DROP | {"name": "doubt"}, {}, "built-in"),
+        ({"below": 0.5}, {}, "needs a metric"),
         (DROP, {"columns": {"weight": "w"}}, "not weights"),
         ({"metric": "recall", "below": 0.5, "clear_at": 0.4}, {}, "would still fire"),
         ({"metric": "recall", "below": 0.5, "group": {"regoin": "eu"}}, {"group_by": ["region"]}, "region"),

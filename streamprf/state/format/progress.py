@@ -1,12 +1,18 @@
 """Where a run or a monitor stands. This part resumes."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 
 from streamprf.state.format.runs import Group, SavedRule
 
-Firing = tuple[str, Group]  # a rule's name, and the group for which it fires
+
+class Firing(NamedTuple):
+    """An alert: its rule's name, and the group for which it fires."""
+
+    name: str
+    group: Group
+    label: str | None = None  # the class, with `each_class`; the key in doubt, for the alert `doubt`
 
 
 class Due(Struct, omit_defaults=True):
@@ -68,14 +74,18 @@ class SavedDetector(Struct, array_like=True):
     starts: list[Onset | None]
 
 
-class SavedWatch(Struct, omit_defaults=True):
+class Memory(Struct, kw_only=True, omit_defaults=True):
     """What a rule remembers of the periodic snapshots."""
 
-    rule: SavedRule
     streaks: list[tuple[Group, int]] = []
-    moment: Moment | None = None  # of the last snapshot
-    judged: list[tuple[Group, tuple[int, int]]] = []  # the lifetime successes and failures by then
+    judged: list[tuple[Group, tuple[int, int]]] = []  # the lifetime successes and failures at the last one
     detectors: list[tuple[Group, SavedDetector]] = []
+
+
+class SavedWatch(Memory):
+    rule: SavedRule
+    moment: Moment | None = None  # of the last snapshot
+    classes: dict[str, Memory] = {}  # with `each_class`
 
 
 class Progress(Struct, kw_only=True, omit_defaults=True):
@@ -87,6 +97,8 @@ class Progress(Struct, kw_only=True, omit_defaults=True):
     ran_on: int = 0  # how far time has run on past the newest event
     advanced: int | None = None  # how far `Monitor.advance` has moved it
     stamping: bool = False  # the events take the clock's time
+    last_read: dict[str, int] = {}  # when a row last came, by feed
+    began: int | None = None  # a feed that has had no row is silent from then on
 
 
 class Checkpoint(Progress, kw_only=True):

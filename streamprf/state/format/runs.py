@@ -29,6 +29,15 @@ class SavedRule(Struct, frozen=True):
     label: str | None = None  # the key `class`
     false_alarm_every: int | None = None  # set in every sequential rule
     drop: float | None = None
+    each_class: bool = False
+
+
+class SavedSilence(Struct, frozen=True):
+    """A rule with `silent_for`."""
+
+    name: str
+    silent_for: int
+    feed: str
 
 
 class SavedPlan(Struct, frozen=True, omit_defaults=True):
@@ -53,6 +62,8 @@ class SavedPlan(Struct, frozen=True, omit_defaults=True):
     corrects: bool = False  # `truth.duplicates` is last
     paired: bool = False  # `challenger` is set, so each prediction is a pair
     anytime: bool = True  # the intervals of its gains hold however often one looks
+    name: str | None = None
+    silences: tuple[SavedSilence, ...] = ()
 
 
 class SavedStep(Struct, array_like=True, omit_defaults=True):

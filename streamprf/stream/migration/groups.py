@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from streamprf.aggregates.plan import WHOLE, Group, Plan
-from streamprf.state.format import Firing, Lead, Progress, SavedWatch
+from streamprf.state.format import Firing, Lead, Memory, Progress
 
+M = TypeVar("M", bound=Memory)
 P = TypeVar("P", bound=Progress)
 T = TypeVar("T")
 
@@ -58,18 +59,26 @@ def migrate_progress(was: P, old: Plan, new: Plan, newest: int | None, groups: I
         time = was.lead.time if is_same else min(was.lead.time, new.cadence.after(newest))
         lead = Lead(time, _firing(was.lead.behind, regroup))
     merged = {group for group, sources in regroup.sources(groups).items() if len(sources) > 1}
-    watches = [_watch(each, regroup, merged) for each in was.watches]
+    watches = [
+        replace(
+            _memory(watch, regroup, merged),
+            classes={label: _memory(each, regroup, merged) for label, each in watch.classes.items()},
+        )
+        for watch in was.watches
+    ]
     changes: dict[str, Any] = {"firing": _firing(was.firing, regroup), "lead": lead, "watches": watches}
     return replace(was, **changes)
 
 
 def _firing(firing: list[Firing], regroup: Regrouping) -> list[Firing]:
     """A merged group fires if a part did, until a snapshot clears it."""
-    heirs = regroup.heirs((group, name) for name, group in firing)
-    return [(name, group) for group, names in heirs.items() for name in dict.fromkeys(names)]
+    heirs = regroup.heirs((each.group, each) for each in firing)
+    return list(
+        dict.fromkeys(each._replace(group=group) for group, alerts in heirs.items() for each in alerts)
+    )
 
 
-def _watch(watch: SavedWatch, regroup: Regrouping, merged: set[Group]) -> SavedWatch:
+def _memory(watch: M, regroup: Regrouping, merged: set[Group]) -> M:
     """Sequential tests cannot be added up, so a merged group's begins again, with the trials to come."""
     judged = dict(watch.judged)
     return replace(
