@@ -9,6 +9,7 @@ groups:
           summary: "{{ $labels.alert }} is firing on {{ $labels.instance }}"
 
       # The last hour's recall over all shards. Add the counts, then divide: ratios do not average.
+      # With truth.duplicates: last, subtract the increase of each withdrawn_ counter first.
       - alert: JointRecallLow
         expr: |
           sum(increase(streamprf_true_positives_total[1h]))
@@ -17,5 +18,14 @@ groups:
         for: 15m
 
       # A score that has stopped moving says nothing about the model.
-      - alert: PredictionLogSilent
-        expr: time() - streamprf_last_event_timestamp_seconds > 600
+      - alert: FeedSilent
+        expr: |
+          time() - streamprf_last_read_timestamp_seconds{feed="predictions"} > 600
+            or time() - streamprf_last_read_timestamp_seconds{feed="truth"} > 6 * 3600
+        annotations:
+          summary: "{{ $labels.instance }} gets no more {{ $labels.feed }}"
+
+      # A monitor that is down cannot say so itself.
+      - alert: MonitorDown
+        expr: up{job="streamprf"} == 0 or absent(up{job="streamprf"})
+        for: 5m

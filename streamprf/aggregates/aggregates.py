@@ -10,7 +10,7 @@ from typing import Any
 from streamprf.aggregates.boundaries import Boundaries, Mark, Step
 from streamprf.aggregates.digest import Digest, Keyed, Resolution, later
 from streamprf.aggregates.grouped_window import GroupedWindow
-from streamprf.aggregates.plan import ALL, SWEEP, WHOLE, Group, Plan, WindowSpec
+from streamprf.aggregates.plan import ALL, SWEEP, WHOLE, WITHDRAWN, Group, Plan, WindowSpec
 from streamprf.counters.tally import Cells, bump, events, removal
 
 CountersByWindow = dict[str, dict[Group, Any]]  # by the window's name, then by group
@@ -69,6 +69,8 @@ class Aggregates:
         for window in self.windows.values():
             if not window.definition.follows_order:
                 self.by_resolution.setdefault(window.resolution, []).append(window)
+        if plan.corrects:
+            self.windows[WITHDRAWN.name] = GroupedWindow(WITHDRAWN, plan)
 
     @property
     def has_events(self) -> bool:
@@ -109,6 +111,13 @@ class Aggregates:
                 else:
                     for key in resolution, *lacking:
                         take_out(boundaries.to_change(tick, key, group), cells, resolution)
+
+    def withdraw(self, digest: Digest, *, counted_by: int) -> None:
+        """Take out events whose labels were corrected, and keep count of them."""
+        self.remove(digest, counted_by=counted_by)
+        withdrawn = self.windows[WITHDRAWN.name]
+        for (tick, group), cells in digest.tables[withdrawn.resolution].items():
+            withdrawn.add(tick, group, cells)
 
     def _takers(
         self, resolution: Resolution, digest: Digest, counted_by: int

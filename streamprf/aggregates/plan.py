@@ -47,6 +47,7 @@ class WindowSpec(SavedWindowSpec, frozen=True):
 
 ALL = WindowSpec("all", "all")
 SWEEP = WindowSpec("sweep", "sweep")  # the threshold counts that go with window `all`
+WITHDRAWN = WindowSpec("withdrawn", "all")  # the events that corrections have taken back
 
 
 class Limits(Struct, frozen=True):

@@ -8,7 +8,7 @@ from streamprf.aggregates.aggregates import Aggregates
 from streamprf.aggregates.boundaries import Mark
 from streamprf.aggregates.digest import Resolution
 from streamprf.aggregates.grouped_window import GroupedWindow
-from streamprf.aggregates.plan import ALL, WHOLE, Group, Plan
+from streamprf.aggregates.plan import ALL, WHOLE, WITHDRAWN, Group, Plan
 from streamprf.counters.base import Counter
 from streamprf.counters.tally import Cells
 from streamprf.state import codec
@@ -112,7 +112,7 @@ def decode(saved: SavedCounts, plan: Plan) -> Aggregates:
     counts.totals = {name: saved.totals[name] for name in counts.totals}
     for name, window in counts.windows.items():
         empty, window.since = window.groups[WHOLE], dict(saved.since.get(name, ()))
-        for group, each in saved.windows[name]:
+        for group, each in saved.windows.get(name, ()) if name == WITHDRAWN.name else saved.windows[name]:
             window.groups[group] = decoded = codec.decode(each)
             if type(decoded) is not type(empty) or decoded.merge_settings() != empty.merge_settings():
                 raise ValueError(f"window {name} does not fit the settings")

@@ -4,6 +4,7 @@
 import encodings.idna  # noqa: F401
 import logging
 import threading
+from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
@@ -26,8 +27,13 @@ for _logger in "urllib3.connection", "urllib3.connectionpool":
     logging.getLogger(_logger).addFilter(lambda record: not getattr(_thread, "is_posting", False))
 
 
-def post(url: str, body: str, timeout: float) -> str | None:
-    """One try. None if the answer is 2xx, and otherwise what went wrong. No redirect is followed."""
+class Failure(NamedTuple):
+    cause: str
+    retry_after: float = 0  # the seconds that the receiver asks for
+
+
+def post(url: str, body: str, timeout: float) -> Failure | None:
+    """One try. None if the answer is 2xx. No redirect is followed."""
     _thread.is_posting = True
     try:
         headers = {"Content-Type": "application/json", "User-Agent": "streamprf"}
@@ -43,11 +49,21 @@ def post(url: str, body: str, timeout: float) -> str | None:
                 preload_content=False,  # the status is enough, and a body may be endless
             )
             answer.close()
-        return None if 200 <= answer.status < 300 else f"it answers with status {answer.status}"
+        if 200 <= answer.status < 300:
+            return None
+        return Failure(f"it answers with status {answer.status}", _retry_after(answer))
     except Exception as error:
-        return next((words for kind, words in _FAILURES if isinstance(error, kind)), type(error).__name__)
+        causes = (words for kind, words in _FAILURES if isinstance(error, kind))
+        return Failure(next(causes, type(error).__name__))
     finally:
         _thread.is_posting = False
+
+
+def _retry_after(answer: urllib3.BaseHTTPResponse) -> float:
+    try:
+        return urllib3.Retry().get_retry_after(answer) or 0
+    except exceptions.InvalidHeader:
+        return 0
 
 
 def _connections(url: str) -> urllib3.PoolManager:

@@ -113,7 +113,7 @@ class LiveView:
             status += f", {unread / 1e6:,.1f} MB unread"
         status += f", newest {moment(first)} UTC" if first["time"] else ""
         head = [
-            Text.assemble(("streamprf  ", "bold"), status),
+            Text.assemble((printable(first.get("monitor", "streamprf")) + "  ", "bold"), status),
             Text(
                 accounting(first, always=("rejected", "unlabelled", "late", "pending")),
                 "yellow" if first["rejected"] else "dim",
@@ -191,9 +191,7 @@ class LiveView:
 
     def _alerts(self, now: list[Line], most: int) -> list[Text]:
         firing = [
-            (f"{name} ({group_name(line)})" if line["group"] else name) + _since(line, name)
-            for line in now
-            for name in line.get("alerts", ())
+            _subject(line, name) + _since(line, name) for line in now for name in line.get("alerts", ())
         ]
         rows = [Text(printable(f"FIRING {name}"), "bold red") for name in firing[:most]]
         if len(firing) > most:
@@ -216,6 +214,12 @@ def _share(room: int, wanted: list[int]) -> list[int]:
 
 def _name(line: Line) -> str:
     return f"  {group_name(line)}" if line["group"] else str(line["window"])
+
+
+def _subject(line: Line, alert: str) -> str:
+    group = f" ({group_name(line)})" if line["group"] else ""
+    classes = line.get("alert_classes", {}).get(alert)
+    return alert + group + (f" for {', '.join(classes)}" if classes else "")
 
 
 def _since(line: Line, alert: str) -> str:

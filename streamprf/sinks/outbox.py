@@ -8,6 +8,7 @@ from streamprf.config.notify import Webhook
 
 TIMEOUT = 10.0  # seconds, to connect and for each read
 _PAUSES = (0.25, 0.5, 1.0, 2.0, 4.0)  # seconds before each retry; the last repeats
+_LONGEST_PAUSE = 300.0  # of those that a receiver asks for
 _FAILURES_TO_WARN = 3
 
 
@@ -57,15 +58,17 @@ class Outbox:
     def _send_all(self) -> None:
         failures = 0
         while (event := self._next()) is not None:
-            self.failure = self._post(self.webhook.url, event, TIMEOUT)
-            if self.failure is None:
+            failure = self._post(self.webhook.url, event, TIMEOUT)
+            self.failure = failure.cause if failure else None
+            if failure is None:
                 self._accepted(event)
                 failures = 0
                 continue
             failures += 1
             if failures == _FAILURES_TO_WARN:
                 self._warn(f"{self.webhook.name}: {self.failure}; its events wait, and are tried again")
-            self._closed.wait(_PAUSES[min(failures, len(_PAUSES)) - 1])
+            pause = _PAUSES[min(failures, len(_PAUSES)) - 1]
+            self._closed.wait(max(pause, min(failure.retry_after, _LONGEST_PAUSE)))
 
     def _next(self) -> str | None:
         with self._lock:

@@ -1,21 +1,27 @@
 """A Prometheus endpoint. It shows what was last published to it, so a scrape never waits for the run."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from heapq import nlargest
+from typing import Any, NamedTuple
 
 from prometheus_client import CollectorRegistry, make_wsgi_app
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
+from streamprf.aggregates.aggregates import CountersByWindow
 from streamprf.aggregates.lines import Line
-from streamprf.aggregates.plan import ALL, WHOLE, Group, Plan
+from streamprf.aggregates.plan import ALL, WHOLE, WITHDRAWN, Group, Plan
+from streamprf.alerts.builtin import DOUBT
 from streamprf.counters.tally import weight
 from streamprf.errors import UserError
 from streamprf.measures.comparison import COMPARED, challenger_key, gain_key
-from streamprf.measures.table import FBETA, MEASURES, Measure
+from streamprf.measures.table import FBETA, MEASURES, PRECISION, RECALL, Measure
 from streamprf.sinks.base import Activity, Setup, Sink
 from streamprf.sinks.http_server import Server
 from streamprf.stream.outputs import Status
+from streamprf.text import encodable
+from streamprf.timing import SECOND
 
 _CELLS = {"tp": "true_positives", "fp": "false_positives", "fn": "false_negatives", "tn": "true_negatives"}
 _ROW_COUNTERS = {
@@ -33,12 +39,20 @@ _ROW_GAUGES = {
     "unmatched": "Labels with no prediction so far.",
 }
 _RESERVED = {"window", "beta", "alert", "scope", "job", "instance", "le", "quantile"}
+_FIRING = "1 while the rule fires."
+_MOST_CLASSES = 100
+
+Gauge = tuple[str, str, dict[str, str], float | None]  # its name, help, labels and value
 
 
 class Published(NamedTuple):
+    """What a scrape needs of a `Status`, whose counters go on changing."""
+
     lines: list[Line]
-    lifetime: dict[Group, dict[str, float]]  # n and the four cells
-    newest: int | None
+    lifetime: dict[str, dict[Group, float]]  # by the counter's name
+    last_event: int | None
+    last_read: dict[str, int]
+    firing: set[str]
 
 
 def open_sinks(address: tuple[str, int], setup: Setup) -> Iterator[Sink]:
@@ -66,21 +80,9 @@ class Endpoint(Sink):
         self._activity = activity
 
     def show_status(self, status: Status) -> None:
-        counters = status.counters
-        # Only the groups are shown, so that a sum over the labels gives the whole stream's value.
-        parts = {
-            group: self._plan.champion(each)
-            for group, each in counters[ALL.name].items()
-            if group or not self._plan.group_by
-        }
-        lifetime = {
-            group: {name: getattr(each, name) for name in ("n", *_CELLS)} for group, each in parts.items()
-        }
-        if self._plan.task != "binary":  # a class that a group has never seen is still a true negative there
-            classes = len(counters[ALL.name][WHOLE].per_class())
-            for group, cells in lifetime.items():
-                cells["tn"] += (classes - len(parts[group].per_class())) * weight(parts[group].total_tally())
-        self._published = Published(status.lines, lifetime, status.last_event)
+        firing = {alert.name for alert in status.firing}
+        lifetime = _lifetime(status.counters, self._plan)
+        self._published = Published(status.lines, lifetime, status.last_event, status.last_read, firing)
 
     def close(self) -> None:
         self._server.close()
@@ -88,73 +90,103 @@ class Endpoint(Sink):
     def collect(self) -> Iterator[Metric]:
         if (published := self._published) is None:
             return
-        yield from self._lifetime(published)
-        yield from self._windows(published.lines)
+        for name, values in published.lifetime.items():
+            text = f"Lifetime {name.replace('_', ' ')}."
+            counter = CounterMetricFamily(f"streamprf_{name}", text, labels=self._labels)
+            for group, value in values.items():
+                counter.add_metric(_values(group), value)
+            yield counter
         whole = published.lines[0]
         for name, text in _ROW_COUNTERS.items():
             if name in whole:
                 yield CounterMetricFamily(f"streamprf_{name.removesuffix('s')}_rows", text, value=whole[name])
+        gauges: dict[str, Metric] = {}
+        for name, text, labels, level in self._gauges(published):
+            if level is not None:  # an undefined score has no sample
+                if name not in gauges:
+                    gauges[name] = GaugeMetricFamily(f"streamprf_{name}", text)
+                gauges[name].add_sample(f"streamprf_{name}", labels, level)
+        yield from gauges.values()
+
+    def _gauges(self, published: Published) -> Iterator[Gauge]:
+        for line in published.lines:
+            yield from self._of_line(line)
+            if "classes" in line and not line["group"]:
+                yield from self._of_classes(line)
+        for alert in *(rule.name for rule in self._plan.silences), DOUBT:
+            if alert != DOUBT or alert in published.firing:
+                yield "alert_firing", _FIRING, {"alert": alert}, float(alert in published.firing)
         for name, text in _ROW_GAUGES.items():
-            if name in whole:
-                yield GaugeMetricFamily(f"streamprf_{name}_rows", text, value=whole[name])
-        unread, lag = self._activity.unread, self._activity.lag
-        yield GaugeMetricFamily("streamprf_unread_bytes", "Bytes of input not yet read.", value=unread)
-        if lag is not None:
-            yield GaugeMetricFamily("streamprf_lag_messages", "Kafka messages not yet read.", value=lag)
-        if published.newest is not None:
-            name = "streamprf_last_event_timestamp_seconds"
-            yield GaugeMetricFamily(name, "The time of the newest event.", value=published.newest / 1e6)
+            yield f"{name}_rows", text, {}, published.lines[0].get(name)
+        yield "unread_bytes", "Bytes of input not yet read.", {}, self._activity.unread
+        yield "lag_messages", "Kafka messages not yet read.", {}, self._activity.lag
+        if (last_event := published.last_event) is not None:
+            yield "last_event_timestamp_seconds", "The newest prediction's time.", {}, last_event / SECOND
+        for feed, time in published.last_read.items():
+            yield "last_read_timestamp_seconds", "When a row last came.", {"feed": feed}, time / SECOND
 
-    def _lifetime(self, published: Published) -> Iterator[Metric]:
-        for key, name in {"n": "events", **_CELLS}.items():
-            family = CounterMetricFamily(
-                f"streamprf_{name}", f"Lifetime {name.replace('_', ' ')}.", labels=self._labels
-            )
-            for group, counts in published.lifetime.items():
-                family.add_metric(_values(group), counts[key])
-            yield family
+    def _of_line(self, line: Line) -> Iterator[Gauge]:
+        labels = {"window": line["window"]}
+        labels |= zip(self._labels, _values(tuple(line["group"].values())), strict=False)
+        if self._labels:  # it tells the whole stream from a group without values
+            labels["scope"] = "group" if line["group"] else "stream"
+        yield "window_events", "Events in the window.", labels, line["n"]
+        yield "window_since_events", "Events from before the window began.", labels, line.get("since_events")
+        for measure in MEASURES:
+            for key, beta in self._keys(measure):
+                yield measure.prometheus, measure.help, labels | beta, line.get(key)
+                if self._plan.paired and measure in COMPARED:
+                    for name, text, value in _challengers_gauges(measure, key, line):
+                        yield name, text, labels | beta, value
+        for rule in self._plan.alerts:
+            if rule.window == line["window"]:
+                is_firing = rule.name in line["alerts"]
+                yield "alert_firing", _FIRING, labels | {"alert": rule.name}, float(is_firing)
 
-    def _windows(self, lines: list[Line]) -> Iterator[Metric]:
-        """An undefined score has no sample. `scope` tells the whole stream from a group without values."""
-        families: dict[str, Metric] = {}
+    def _of_classes(self, line: Line) -> Iterator[Gauge]:
+        classes = line["classes"]
+        for label in nlargest(_MOST_CLASSES, classes, key=lambda each: classes[each]["support"]):
+            labels = {"window": line["window"], "class": encodable(label)}
+            for measure in PRECISION, RECALL, FBETA:
+                for key, beta in self._keys(measure):
+                    text = f"One class's {measure.name} in the window."
+                    yield f"class_{measure.prometheus}", text, labels | beta, classes[label][key]
 
-        def add(name: str, text: str, labels: dict[str, str], value: float | None) -> None:
-            if value is not None:
-                if name not in families:
-                    families[name] = GaugeMetricFamily(f"streamprf_{name}", text)
-                families[name].add_sample(f"streamprf_{name}", labels, value)
+    def _keys(self, measure: Measure) -> list[tuple[str, dict[str, str]]]:
+        """A measure's keys in a line, each with the label that tells it from the others."""
+        if measure is not FBETA:
+            return [(measure.name, {})]
+        return [(key, {"beta": beta}) for key, beta in zip(self._plan.f_keys, self._plan.betas, strict=True)]
 
-        betas = dict(zip(self._plan.f_keys, self._plan.betas, strict=True))
-        for line in lines:
-            labels = {
-                "window": line["window"],
-                **dict(zip(self._labels, _values(tuple(line["group"].values())), strict=False)),
-            }
-            if self._labels:
-                labels["scope"] = "group" if line["group"] else "stream"
-            add("window_events", "Events in the window.", labels, line["n"])
-            add(
-                "window_since_events",
-                "Events counted before the window began.",
-                labels,
-                line.get("since_events"),
-            )
-            for measure in MEASURES:
-                for key in self._plan.keys_of(measure):
-                    own = {**labels, "beta": betas[key]} if measure is FBETA else labels
-                    add(measure.prometheus, measure.help, own, line.get(key))
-                    if self._plan.paired and measure in COMPARED:
-                        for name, text, value in _challengers_gauges(measure, key, line):
-                            add(name, text, own, value)
-            for rule in self._plan.alerts:
-                if rule.window == line["window"]:
-                    add(
-                        "alert_firing",
-                        "1 while the rule fires.",
-                        {**labels, "alert": rule.name},
-                        float(rule.name in line["alerts"]),
-                    )
-        yield from families.values()
+
+def _lifetime(counters: CountersByWindow, plan: Plan) -> dict[str, dict[Group, float]]:
+    """Prometheus takes a counter's fall for a restart, so what was withdrawn stays in, and is shown too."""
+    lifetime, withdrawn = counters[ALL.name], counters.get(WITHDRAWN.name, {})
+    # Only the groups are shown, so that a sum over the labels gives the whole stream's value.
+    groups = [group for group in lifetime if group or not plan.group_by]
+    classes = 0 if plan.task == "binary" else len(_with(lifetime[WHOLE], withdrawn.get(WHOLE)).per_class())
+    found = defaultdict[str, dict[Group, float]](dict)
+    for group in groups:
+        counter, gone = lifetime[group], withdrawn.get(group)
+        found["events"][group] = counter.n
+        shown = {"": _with(counter, gone)}
+        if withdrawn:
+            shown["withdrawn_"] = counter.empty() if gone is None else gone
+        for prefix, each in shown.items():
+            for name, value in _cells(plan.champion(each), classes).items():
+                found[prefix + name][group] = value
+    return {name: found[name] for name in ("events", *_CELLS.values(), *found)}
+
+
+def _with(counter: Any, withdrawn: Any) -> Any:
+    return counter if withdrawn is None else counter + withdrawn
+
+
+def _cells(counter: Any, classes: int) -> dict[str, float]:
+    cells = {name: getattr(counter, cell) for cell, name in _CELLS.items()}
+    if classes:  # a class that a group has never seen is still a true negative there
+        cells["true_negatives"] += (classes - len(counter.per_class())) * weight(counter.total_tally())
+    return cells
 
 
 def _challengers_gauges(measure: Measure, key: str, line: Line) -> list[tuple[str, str, float | None]]:

@@ -23,5 +23,5 @@ class Status(NamedTuple):
     lines: list[Line]
     counters: CountersByWindow
     last_event: int | None  # the newest prediction's time, or else when it was read
-    last_read: dict[str, int]  # when a row last came, by feed
+    last_read: dict[str, int]  # when each feed's last row came, or else when the stream began
     firing: list[Firing]

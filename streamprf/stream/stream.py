@@ -188,12 +188,10 @@ class Stream:
         if (boundaries := counts.boundaries) and time is not None:
             time = later((time // boundaries.step + 1) * boundaries.step, boundaries.emitted)
         counters = counts.preview(time)
-        last_read = self.clock.last_read.copy()
         newest = self.join.ledger.newest if self.join else counts.newest
-        last_event = last_read.get("predictions") if newest is None else newest
-        return Status(
-            self.lines(counters, counts.newest), counters, last_event, last_read, list(self.alerts.firing)
-        )
+        last_event = self.clock.last_read.get("predictions") if newest is None else newest
+        lines = self.lines(counters, counts.newest)
+        return Status(lines, counters, last_event, self._silent_since(), list(self.alerts.firing))
 
     # Alerts between snapshots
 
@@ -214,10 +212,10 @@ class Stream:
 
     def judge_feeds(self, now: int) -> list[AlertEvent]:
         """Every feed has been read up to this time on the wall clock. Removed rules are told of here too."""
-        since = {
-            rule.feed: self.clock.last_read.get(rule.feed, self.clock.began) for rule in self.plan.silences
-        }
-        return self.alerts.take_untold() + self.alerts.take_silences(now, since)
+        return self.alerts.take_untold() + self.alerts.take_silences(now, self._silent_since())
+
+    def _silent_since(self) -> dict[str, int]:
+        return {feed: self.clock.last_read.get(feed, self.clock.began) for feed in ("predictions", "truth")}
 
     # Counting
 
@@ -274,7 +272,7 @@ class Stream:
                         reducer.digest(reducer.keyed(run)), again=True, counted_by=correction.counted_by
                     )
                 for run in correction.old.without_gaps():
-                    counts.remove(reducer.digest(reducer.keyed(run)), counted_by=correction.counted_by)
+                    counts.withdraw(reducer.digest(reducer.keyed(run)), counted_by=correction.counted_by)
                 self._limits.check(self.plan, len(counts.groups), len(counts.classes))
 
     def _add_digest(self, digest: Digest) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from river import drift
 
 from streamprf import Monitor
-from tests.benchmarks.measuring import Figure
+from tests.benchmarks.measuring import Figure, best_times
 
 MILLION, STEP, HEALTHY, RUNS = 1_000_000, 100, 5000, 200
 PEERS = {"ADWIN": drift.ADWIN, "DDM": drift.binary.DDM}
@@ -82,7 +82,54 @@ def healthy():
     yield from false_alarms("0.9, wobbling by 0.01", rng.random(wobble.shape) < wobble, 0.9, bar=False)
 
 
+def routed(rng, size, classes, recalls=0.9):
+    """Truths and predictions. `recalls` may have one for each class."""
+    truth = rng.integers(0, classes, size)
+    is_right = rng.random(size) < np.broadcast_to(recalls, classes)[truth]
+    return truth, np.where(is_right, truth, (truth + rng.integers(1, classes, size)) % classes)
+
+
+def class_alarms(truth, guess):
+    events, each = [], {"metric": "recall", "each_class": True}
+    rules = [
+        each | {"name": "floor", "below": 0.9, "false_alarm_every": MILLION},
+        each | {"name": "drop 0", "drop": 0},
+    ]
+    Monitor(task="multiclass", every=5000, alerts=rules, on_alert=events.append).update_many(truth, guess)
+    return [event for event in events if event["status"] == "firing"]
+
+
+def each_class():
+    rng = np.random.default_rng(2)
+    false = [event["alert"] for _ in range(10) for event in class_alarms(*routed(rng, MILLION, 50))]
+    delays = defaultdict(list)
+    for _ in range(20):
+        healthy, fallen = routed(rng, 250_000, 50), routed(rng, 100_000, 50, [0.7] + [0.9] * 49)
+        events = class_alarms(*map(np.concatenate, zip(healthy, fallen, strict=True)))
+        for name in "floor", "drop 0":
+            told = [each["events"] for each in events if (each["alert"], each["class"]) == (name, "0")]
+            delays[name].append(next(at - 250_000 for at in told if at > 250_000))
+    for name, found in delays.items():
+        yield Figure(f"50 healthy classes: {name}", false.count(name) / 10, "/1M", most=1)
+        yield Figure(f"one of 50 classes, 0.9 to 0.7: {name}", np.mean(found), "events")
+
+
+def cost_of_each_class():
+    truth, guess = routed(np.random.default_rng(3), 200_000, 1000)
+
+    def job(*alerts):
+        settings = {"task": "multiclass", "every": 5000, "on_snapshot": len, "alerts": list(alerts)}
+        return lambda: Monitor(**settings).update_many(truth, guess)
+
+    each = {"metric": "recall", "each_class": True}
+    (plain, *others), _ = best_times(job(), job(each | {"drop": 0.02}), job(each | {"below": 0.5}), repeats=5)
+    for name, time in zip(("drop", "below"), others, strict=True):
+        yield Figure(f"1,000 classes, a snapshot with {name} / without", time / plain, "x", most=4 / 3)
+
+
 def measure(folder):
     logging.getLogger("streamprf").setLevel(logging.ERROR)
     yield from falls()
     yield from healthy()
+    yield from each_class()
+    yield from cost_of_each_class()

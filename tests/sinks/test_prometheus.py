@@ -134,3 +134,49 @@ def test_prometheus_computes_two_shards_joint_precision_with_the_documented_quer
         ]
         stack.enter_context(folder.process(*flags, command=["prometheus"], stderr=subprocess.DEVNULL))
         assert until(lambda: joint_precision() == [pytest.approx(tp / (tp + fp))])
+
+
+@needs_prometheus
+def test_the_example_rules_fire_when_they_should():
+    done = subprocess.run(
+        ["promtool", "test", "rules", ROOT / "examples/prometheus/rules_test.yml"], capture_output=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def totals(port, *names):
+    return [sum(values(port, f"{name}_total")) for name in names]
+
+
+@pytest.mark.parametrize("task", ["binary", "multiclass"])
+def test_no_counter_falls_under_corrections_restarts_and_a_migration(folder, task):
+    rows, port, seen = make_rows(60), free_port(), []
+    truth = {"paths": [folder.write("truth", rows)], "duplicates": "last"}
+    job = {"task": task, "truth": truth, "every": "1m", "state": "state", "prometheus": port}
+    folder.write("log", rows)
+    for turn, group_by in enumerate([["model"], ["model"], ["model"], []]):
+        if not group_by:
+            folder.migrate("log", **job)
+        with folder.stepping("log", group_by=group_by, **job) as follow:
+            folder.append("truth", [row | {"y_true": turn % 2} for row in rows[: 10 * turn]])
+            line = follow.poll()
+            shown = [60, line["corrected"]]
+            until(lambda shown=shown: follow.poll() and totals(port, "events", "corrected_rows") == shown)
+            for cell, name in ("tp", "true_positives"), ("fn", "false_negatives"), ("tn", "true_negatives"):
+                seen.append(total := sum(values(port, f"{name}_total")))
+                assert total - sum(values(port, f"withdrawn_{name}_total")) == line[cell]
+    assert all(old <= new for old, new in zip(seen, seen[3:], strict=False)) and seen[:3] != seen[-3:]
+
+
+def test_the_largest_classes_and_each_feed_have_gauges(folder):
+    rows = [{"id": f"{n}/{at}", "y_true": n, "y_pred": n} for n in range(120) for at in range(1 + (n >= 20))]
+    job = {"task": "multiclass", "truth": {"paths": [folder.write("truth", "")]}, "prometheus": free_port()}
+    port, silence = job["prometheus"], {"name": "labels", "silent_for": "1h", "feed": "truth"}
+    with folder.stepping(folder.write("log", rows), alerts=[silence], **job) as follow:
+        folder.clock.skip(3700)
+        until(lambda: follow.poll() and values(port, "alert_firing", alert="labels") == [1])
+        (began,) = values(port, "last_read_timestamp_seconds", feed="truth")
+        folder.append("truth", rows)
+        until(lambda: follow.poll() and values(port, "class_recall_ratio") == [1] * 100)
+        assert values(port, "class_fbeta_ratio", **{"class": "19"}) == []
+        assert values(port, "last_read_timestamp_seconds", feed="truth")[0] > began + 3600

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 
@@ -36,7 +37,7 @@ class Receiver(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", port), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/{SECRET}"
         self.answers, self.answer, self.released = [], 204, threading.Event()
-        self.posts, self.accepted, self.requests = [], [], []
+        self.posts, self.accepted, self.requests, self.retry_after = [], [], [], "0"
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
     def __exit__(self, *error):
@@ -61,6 +62,7 @@ class Handler(BaseHTTPRequestHandler):
             server.accepted += [post] * (answer < 300)
             self.send_response(answer)
             self.send_header("Location", "/elsewhere")
+            self.send_header("Retry-After", server.retry_after)
             self.end_headers()
 
     def log_message(self, *arguments):
@@ -314,3 +316,12 @@ def test_a_monitor_that_outlives_the_modules_ends_quietly(receiver):
     ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=60)
     assert "Traceback" not in ended.stderr
     assert (ended.returncode, receiver.numbers) == (0, [1])
+
+
+@pytest.mark.parametrize(("header", "pause"), [("7", 7), ("86400", 300), ("soon", 0.25), ("0", 0.25)])
+def test_retry_after_is_honoured_up_to_five_minutes(receiver, monkeypatch, header, pause):
+    receiver.answers, receiver.retry_after, pauses = [429], header, []
+    box = outbox.Outbox(SimpleNamespace(url=receiver.url, name="hook"), 10, print)
+    monkeypatch.setattr(box._closed, "wait", pauses.append)
+    box.add(["{}"])
+    assert until(lambda: receiver.accepted) and pauses == [pause]

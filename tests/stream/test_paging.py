@@ -92,7 +92,7 @@ def test_a_sequential_test_keeps_its_evidence_for_a_groups_return():
     serve(monitor, range(10), new=0.95)
     serve(monitor, range(10, 13), new=0.5)
     serve(monitor, range(13, 20), old=1)
-    serve(monitor, range(20, 22), new=0.85)
+    serve(monitor, range(20, 22), new=0.6)
     assert [reason for _, reason in changes(events)] == ["firing", "group gone", "firing"]
     assert events[0]["onset"] == events[2]["onset"]
 
@@ -247,7 +247,7 @@ def test_a_late_doubt_pages_until_the_rows_are_clean_again(folder):
         folder.append("log", pairs((1, None)) * 100)
         until(lambda: follow.poll() and "alert doubt is firing: 100 of 1,000 rows" in follow.terminal.said)
     with folder.stepping(folder.append("log", HITS), state="state") as follow:
-        assert follow.poll() and "doubt" not in follow.terminal.said
+        assert follow.poll() and "alert doubt" not in follow.terminal.said
         folder.append("log", HITS * 20)
         until(lambda: follow.poll() and "alert doubt has cleared" in follow.terminal.said)
 

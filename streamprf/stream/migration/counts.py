@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from streamprf.aggregates.aggregates import Aggregates
 from streamprf.aggregates.digest import Digest, Reducer
-from streamprf.aggregates.plan import WHOLE, Plan
+from streamprf.aggregates.plan import WHOLE, WITHDRAWN, Plan
 from streamprf.counters.batch import Array
 from streamprf.join.pairing import Join
 from streamprf.stream.migration.groups import Regrouping
@@ -40,7 +40,8 @@ def _refilled(old: Aggregates, plan: Plan, regroup: Regrouping) -> tuple[Aggrega
     new.scored |= old.scored
     timed, ordered = TimedMigration(old, new, regroup), OrderedMigration(old, new, regroup)
     sources: Sources = {}
-    for name, window in new.windows.items():
+    for name in (each.name for each in plan.counted):
+        window = new.windows[name]
         source = (ordered if window.definition.follows_order else timed).fill(window)
         sources[name] = source.definition.name if source else None
         if source:
@@ -49,6 +50,10 @@ def _refilled(old: Aggregates, plan: Plan, regroup: Regrouping) -> tuple[Aggrega
         elif old.size:
             window.since = {WHOLE: old.size}
     ordered.move_marks()
+    if plan.corrects and old.plan.corrects:
+        for group, counter in old.windows[WITHDRAWN.name].groups.items():
+            if group or not old.plan.group_by:
+                new.windows[WITHDRAWN.name].add(0, regroup(group), counter.to_cells())
     return new, sources
 
 
