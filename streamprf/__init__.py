@@ -20,6 +20,7 @@ from streamprf.counters.multilabel import MultilabelCounter
 from streamprf.counters.paired import PairedCounter
 from streamprf.counters.scores import Average
 from streamprf.counters.threshold import Point, ThresholdCounter
+from streamprf.explain.explanation import explain
 from streamprf.windows.count import CountWindow
 from streamprf.windows.decay import DecayWindow
 from streamprf.windows.time import TimeWindow
@@ -41,6 +42,7 @@ __all__ = [
     "ThresholdCounter",
     "TimeWindow",
     "dumps",
+    "explain",
     "load",
     "loads",
     "merge_files",

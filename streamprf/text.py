@@ -1,5 +1,6 @@
 """Users' text, made safe to show."""
 
+import re
 from collections.abc import Iterable
 
 
@@ -26,6 +27,28 @@ def encodable(text: str) -> str:
 
 def shorten(text: str, width: int) -> str:
     return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def signed(change: float) -> str:
+    """
+    >>> signed(0.0123), signed(-0.0004)
+    ('+0.012', '0')
+    """
+    return f"{change:+.3f}" if round(change, 3) else "0"
+
+
+def naturally(value: object) -> list[tuple[int, str]]:
+    """A sort key that reads digits as numbers, since a log's labels are all text.
+
+    >>> sorted(["v10", "v2", "a"], key=naturally)
+    ['a', 'v2', 'v10']
+    """
+    parts = re.split(r"([0-9]+)", str(value))
+    return [(len(part) * (index % 2), part) for index, part in enumerate(parts)]
 
 
 def quote(value: object) -> str:

@@ -107,9 +107,7 @@ class Scorer:
         if counter is None or (self._hides_if_coarse and counter.coarseness_warning()):
             return dict.fromkeys(each.name for each in measures)
         _, positives = steps = counter.sweep_steps()
-        if not positives:  # the best threshold and average precision ignore zero_division
-            return {each.name: _defined(self._undefined) if each.optional else None for each in measures}
-        best = counter.best_of(steps, self._first_beta)
+        best = counter.best_of(steps, self._first_beta) if positives else None
         sweep = Sweep(counter, steps, best)
         return {
             each.name: _defined(each.of_sweep(sweep, self._undefined)) for each in measures if each.of_sweep

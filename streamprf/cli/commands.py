@@ -17,7 +17,7 @@ from streamprf.sinks.terminal import Terminal
 
 if TYPE_CHECKING:
     from streamprf.config.config import Config, Override
-    from streamprf.plot.selection import Selection
+    from streamprf.history.selection import Selection
 
 _SET = click.option(
     "--set",
@@ -39,8 +39,10 @@ def _selecting(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--until", metavar="TIME", help="Only snapshots up to this one. A date is 00:00 UTC.")
     @functools.wraps(command)
     def with_selection(**given: Any) -> None:
+        from streamprf.history.selection import Selection
+
         try:
-            from streamprf.plot.selection import Selection
+            import streamprf.plot  # noqa: F401
         except ImportError as error:
             raise UserError(str(error)) from None
         flags = {name: given.pop(name) for name in ("windows", "groups", "since", "until")}
@@ -187,6 +189,30 @@ def check(terminal: Terminal, files: tuple[str, ...], assignments: tuple[str, ..
 
     for number, paragraph in enumerate(check(config, terminal)):
         terminal.write(("\n" * bool(number) + paragraph + "\n").encode())
+
+
+@cli.command(short_help="Say why a score moved.")
+@click.argument("snapshots")
+@click.option("--since", metavar="TIME", help="When the period begins. By default, the last alert's onset.")
+@click.option("--until", metavar="TIME", help="When it ends. By default, with the file.")
+@click.option("--baseline", metavar="TIME", help="Compare with the events from this time on, not all before.")
+@click.option(
+    "--metric", default="recall", show_default=True, help="precision, recall, accuracy or an F key."
+)
+@click.option("--by", multiple=True, metavar="COLUMN", help="A group column, or class. Repeatable.")
+@click.pass_obj
+def explain(
+    terminal: Terminal, /, snapshots: str, since: str | None, until: str | None, **flags: Any
+) -> None:
+    """Compare a period of SNAPSHOTS, a run's output, with the time before it.
+
+    The change is split into rate, from groups or classes that got better or worse, and mix, from traffic that
+    moved between them. A pipe gets JSON.
+    """
+    from streamprf.cli.explain import explain_period
+    from streamprf.history.selection import Selection
+
+    explain_period(snapshots, Selection.parse(since=since, until=until), terminal=terminal, **flags)
 
 
 @cli.command(short_help="Draw snapshots or a state.")

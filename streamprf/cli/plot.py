@@ -12,10 +12,10 @@ from streamprf.aggregates.plan import ALL, WHOLE
 from streamprf.cli import states
 from streamprf.decode.snapshots import read_snapshots
 from streamprf.errors import ConfigError
+from streamprf.history.selection import Selection
 from streamprf.plot import canvas, history, lettering
 from streamprf.plot.figures import overview
 from streamprf.plot.files import picture_format, write_picture
-from streamprf.plot.selection import Selection
 from streamprf.runner import guards
 from streamprf.sinks.ownership import Kind, check_replaceable
 from streamprf.sinks.terminal import Terminal

@@ -12,7 +12,7 @@ from streamprf.aggregates.aggregates import sweep_is_whole
 from streamprf.cli import states
 from streamprf.decode.snapshots import Line, read_snapshots, time_of
 from streamprf.errors import ConfigError, UserError
-from streamprf.plot.selection import Selection
+from streamprf.history.selection import Selection
 from streamprf.report.page import State, render
 from streamprf.runner import guards
 from streamprf.sinks.ownership import Kind, check_replaceable

@@ -167,6 +167,32 @@ class ThresholdCounter(Counter):
             raise ValueError(_too_coarse(hidden, "the area under the ROC curve"))
         return ranking.area(undefined)
 
+    def brier(self, *, zero_division: float = 0.0) -> float:
+        """The mean squared error of the scores, as probabilities. Lower is better."""
+        return table.brier(self.checked_probability_cells(), scores.check_zero_division(zero_division))
+
+    def probability_cells(self) -> list[tuple[float, int, int]]:
+        """(score, positives, negatives), falling. A score between two thresholds is taken to lie midway.
+
+        There are none unless the grid places every score in [0, 1].
+        """
+        edges, cells = (-math.inf, *self._grid, math.inf), []
+        for slot, positives, negatives in self.slot_masses():
+            low, high = edges[(slot + 1) // 2], edges[slot // 2 + 1]
+            if low < 0 or high > 1:
+                return []
+            cells.append(((low + high) / 2, positives, negatives))
+        return cells
+
+    def checked_probability_cells(self) -> list[tuple[float, int, int]]:
+        cells = self.probability_cells()
+        if not cells and not self.is_empty():
+            raise ValueError(
+                "some scores lie outside [0, 1] or beyond the thresholds; "
+                "calibration needs probabilities, and thresholds that run from 0 to 1"
+            )
+        return cells
+
     def hidden_area(self, unranked: int) -> float:
         """How far the order of so many pairs could move `roc_auc`; 0 unless the default grid hides much."""
         hidden = unranked / self.ranking().most_wins if unranked else 0.0

@@ -17,7 +17,7 @@ from streamprf.decode.encoding import to_utf8
 from streamprf.decode.formats.cells import next_row
 from streamprf.errors import UserError
 from streamprf.measures.comparison import GAIN_RANGE, compared_keys, gain_key
-from streamprf.measures.table import AVERAGE_PRECISION, MEASURES
+from streamprf.measures.table import AVERAGE_PRECISION, MEASURES, beta_in
 from streamprf.text import printable, quote
 
 Line = Mapping[str, Any]
@@ -67,7 +67,7 @@ class _Rest(msgspec.Struct):
 def _schema(*keys: object) -> type[_Schema]:
     """With a field for each F-beta, optional measure and gain among the keys."""
     fields: list[tuple[str, Any, None]] = [
-        (str(key), Score, None) for key in keys if beta_of(key) is not None
+        (str(key), Score, None) for key in keys if beta_in(key) is not None
     ]
     for key, (low, high) in OPTIONAL_RANGES.items():
         if key in keys:
@@ -78,18 +78,9 @@ def _schema(*keys: object) -> type[_Schema]:
     return msgspec.defstruct("Line", fields, bases=(_Schema,))  # type: ignore[return-value]
 
 
-def beta_of(key: object) -> float | None:
-    """
-    >>> beta_of("f0_5"), beta_of("finf"), beta_of("fp")
-    (0.5, inf, None)
-    """
-    found = re.fullmatch(r"f(inf|\d+(?:_\d+)?(?:e[-+]?\d+)?)", str(key))
-    return float(found[1].replace("_", ".")) if found else None
-
-
 def is_compared(key: str) -> bool:
     """Whether a challenger gives this score a gain."""
-    return key in ("precision", "recall", "accuracy") or beta_of(key) is not None
+    return key in ("precision", "recall", "accuracy") or beta_in(key) is not None
 
 
 def time_of(line: Line) -> datetime | None:

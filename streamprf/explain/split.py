@@ -114,7 +114,7 @@ def _log_likelihood(hits: float, size: float) -> float:
 
 
 def name_of(group: Mapping[str, str | None]) -> str:
-    pairs = (f"{column}={'(none)' if value is None else value}" for column, value in group.items())
+    pairs = (f"{column}={'(missing)' if value is None else value}" for column, value in group.items())
     return printable(", ".join(pairs))
 
 

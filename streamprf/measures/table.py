@@ -6,6 +6,7 @@ are integers, a formula divides once, so that its score is correctly rounded.
 
 import math
 import numbers
+import re
 from collections.abc import Callable, Collection
 from functools import lru_cache
 from itertools import compress
@@ -109,12 +110,23 @@ def geometric_mean(right: Margin, true: Margin, predicted: Margin, undefined: fl
     return math.exp(math.fsum(map(math.log, recalls)) / len(recalls)) if all(recalls) else 0.0
 
 
+def brier(cells: Collection[tuple[float, int, int]], undefined: float) -> float:
+    """The mean squared error of probabilities. A cell is a score, with its positives and its negatives."""
+    total = sum(positives + negatives for _, positives, negatives in cells)
+    if not total:
+        return undefined
+    return math.fsum(
+        positives / total * (1 - score) ** 2 + negatives / total * score**2
+        for score, positives, negatives in cells
+    )
+
+
 class Sweep(NamedTuple):
-    """A threshold counter that has positives, with what several measures need of it."""
+    """A threshold counter, with what several measures need of it."""
 
     counter: Any
     steps: Any  # its `sweep_steps()`
-    best: Any  # its best `Point`
+    best: Any  # its best `Point`; None without positives
 
 
 class Measure(NamedTuple):
@@ -221,7 +233,7 @@ BEST_THRESHOLD = Measure(
     "best_threshold",
     "best_threshold",
     "The threshold with the highest F-beta.",
-    of_sweep=lambda sweep, _: sweep.best.threshold,
+    of_sweep=lambda sweep, _: sweep.best.threshold if sweep.best else math.nan,
     tasks=("binary",),
     range=(-math.inf, math.inf),
     higher_is_better=None,
@@ -230,14 +242,14 @@ BEST_FBETA = Measure(
     "best_fbeta",
     "best_fbeta_ratio",
     "F-beta at the best threshold.",
-    of_sweep=lambda sweep, _: sweep.best.fbeta,
+    of_sweep=lambda sweep, _: sweep.best.fbeta if sweep.best else math.nan,
     tasks=("binary",),
 )
 AVERAGE_PRECISION = Measure(
     "average_precision",
     "average_precision_ratio",
     "Average precision of the scores.",
-    of_sweep=lambda sweep, _: sweep.counter.average_precision_of(sweep.steps),
+    of_sweep=lambda sweep, _: sweep.counter.average_precision_of(sweep.steps) if sweep.best else math.nan,
     tasks=("binary",),
 )
 ROC_AUC = Measure(
@@ -246,6 +258,15 @@ ROC_AUC = Measure(
     "The area under the ROC curve of the scores.",
     of_sweep=lambda sweep, undefined: sweep.counter.roc_auc_of(sweep.steps, undefined),
     tasks=("binary",),
+    optional=True,
+)
+BRIER = Measure(
+    "brier",
+    "brier",
+    "The mean squared error of the scores, as probabilities.",
+    of_sweep=lambda sweep, _: brier(sweep.counter.probability_cells(), math.nan),
+    tasks=("binary",),
+    higher_is_better=False,
     optional=True,
 )
 MEASURES = (
@@ -263,6 +284,7 @@ MEASURES = (
     BEST_FBETA,
     AVERAGE_PRECISION,
     ROC_AUC,
+    BRIER,
 )
 
 SWEEP_KEYS = tuple(each.name for each in MEASURES if each.scope == "sweep")
@@ -273,6 +295,16 @@ def as_beta(beta: Any) -> float:
     if not isinstance(beta, float | int | numbers.Real) or not float(beta) >= 0:
         raise ValueError(f"beta={quote(beta)} is not valid; give a number from 0 to infinity")
     return float(beta)
+
+
+def beta_in(key: object) -> float | None:
+    """The beta of a line's F key.
+
+    >>> beta_in("f0_5"), beta_in("finf"), beta_in("fp")
+    (0.5, inf, None)
+    """
+    found = re.fullmatch(r"f(inf|\d+(?:_\d+)?(?:e[-+]?\d+)?)", str(key))
+    return float(found[1].replace("_", ".")) if found else None
 
 
 def f_measure(beta: Any) -> Measure:

@@ -12,9 +12,9 @@ from matplotlib.dates import date2num
 from numpy.typing import NDArray
 
 from streamprf.aggregates.cadence import PERIODS
-from streamprf.decode.snapshots import OPTIONAL_RANGES, Line, beta_of, checked, time_of
+from streamprf.decode.snapshots import OPTIONAL_RANGES, Line, checked, time_of
 from streamprf.measures.comparison import GAIN_RANGE, gain_key, is_gain, verdict
-from streamprf.measures.table import AVERAGE_PRECISION
+from streamprf.measures.table import AVERAGE_PRECISION, beta_in
 from streamprf.plot import lettering
 from streamprf.plot.canvas import SERIES, Floats
 from streamprf.text import quote
@@ -57,7 +57,7 @@ class Timeline:
                 if group:
                     fired, n = ranks.get(group, (False, 0))
                     ranks[group] = fired or bool(line.get("alerts")), max(n, line.get("n", 0))
-        betas = {key: lettering.f_name(beta) for key in keys if (beta := beta_of(key)) is not None}
+        betas = {key: lettering.f_name(beta) for key in keys if (beta := beta_in(key)) is not None}
         if not self._rolls(AVERAGE_PRECISION.name):  # `all` has it with any scores, asked for or not
             keys.pop(AVERAGE_PRECISION.name, None)
         optional = {key: lettering.measure_name(key) for key in OPTIONAL_RANGES if key in keys}

@@ -11,11 +11,12 @@ from markupsafe import Markup
 
 from streamprf.aggregates.aggregates import CountersByWindow, whole_sweep
 from streamprf.aggregates.plan import ALL, Plan
-from streamprf.decode.snapshots import Line, beta_of, time_of
+from streamprf.decode.snapshots import Line, time_of
+from streamprf.history.selection import Selection
 from streamprf.measures.comparison import BETTER, WORSE
+from streamprf.measures.table import beta_in
 from streamprf.plot import lettering
 from streamprf.plot.canvas import SERIES
-from streamprf.plot.selection import Selection
 from streamprf.plot.sweep import Sweep
 from streamprf.plot.timeline import MOST_WINDOWS, STREAM, Group, Snapshot, Timeline
 from streamprf.report import pictures, scores
@@ -174,7 +175,7 @@ def _listed(keys: Sequence[str]) -> str:
     >>> _listed(["recall", "f1", "accuracy"])
     'recall, F1 and accuracy'
     """
-    names = [key if beta_of(key) is None else scores.name_of(key) for key in keys]
+    names = [key if beta_in(key) is None else scores.name_of(key) for key in keys]
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 

@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from streamprf.counters.binary import BinaryCounter
-from streamprf.decode.snapshots import OPTIONAL_RANGES, Line, beta_of
+from streamprf.decode.snapshots import OPTIONAL_RANGES, Line
 from streamprf.measures.comparison import challenger_key, compared_keys, gain_key, verdict
+from streamprf.measures.table import beta_in
 from streamprf.plot import lettering
 
 FEW_EVENTS = 30  # a score of fewer events is ranked last, since chance alone would make it the weakest
@@ -47,14 +48,14 @@ def name_of(key: str) -> str:
     ('F0.5', 'ROC AUC', 'Recall gain')
     """
     score, mark, _ = key.partition("_gain")
-    beta = beta_of(score)
+    beta = beta_in(score)
     name = lettering.measure_name(score) if beta is None else lettering.f_name(beta)
     return lettering.capital(name) + " gain" * bool(mark)
 
 
 def usual_keys(line: Line) -> list[str]:
     """Precision, recall and each F score."""
-    return ["precision", "recall", *(key for key in line if beta_of(key) is not None)]
+    return ["precision", "recall", *(key for key in line if beta_in(key) is not None)]
 
 
 def all_keys(line: Line) -> list[str]:

@@ -120,6 +120,8 @@ class Readings(ABC, Generic[C_co]):
         def average_precision(self: Swept) -> float: ...
         def roc_auc(self: Swept, *, zero_division: float = ...) -> float: ...
 
+        brier = roc_auc
+
 
 def _method(name: str) -> Callable[..., Any]:
     def read(window: Readings[Any], *arguments: Any, **options: Any) -> Any:

@@ -13,6 +13,7 @@ import tempfile
 from tests.benchmarks import (
     alerts,
     batches,
+    causes,
     files,
     follow,
     gains,
@@ -41,6 +42,7 @@ PARTS = {
     "follow": follow,
     "files": files,
     "alerts": alerts,
+    "causes": causes,
     "gains": gains,
     "refusals": refusals,
 }

@@ -3,7 +3,7 @@ import pytest
 from streamprf import BinaryCounter, save
 from streamprf.cli import plot
 from streamprf.errors import ConfigError, UserError
-from streamprf.plot.selection import Selection
+from streamprf.history.selection import Selection
 from streamprf.sinks.terminal import Terminal
 from tests.plot.drawn import render, says, texts
 from tests.support import make_rows

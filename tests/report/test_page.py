@@ -10,7 +10,7 @@ from sklearn.metrics import f1_score, precision_score, recall_score
 from streamprf import BinaryCounter, MulticlassCounter, save
 from streamprf.cli.report import report
 from streamprf.errors import ConfigError, UserError
-from streamprf.plot.selection import Selection
+from streamprf.history.selection import Selection
 from streamprf.report.scores import plain_counter
 from tests.support import MARCH, Folder, Recorder, make_rows, pairs
 

@@ -6,8 +6,7 @@ from datetime import datetime
 
 from streamprf.decode.snapshots import Line, time_of
 from streamprf.errors import ConfigError, UserError
-from streamprf.plot.lettering import naturally
-from streamprf.text import printable, quote
+from streamprf.text import naturally, printable, quote
 from streamprf.timing import format_instant, parse_instant
 
 Group = Mapping[str, str | None]  # as a line has it
@@ -38,7 +37,7 @@ class Selection:
         until: str | None = None,
     ) -> "Selection":
         """From the flags' text."""
-        first, last = _moment("--since", since), _moment("--until", until)
+        first, last = parse_time("--since", since), parse_time("--until", until)
         if first and last and first > last:
             raise ConfigError(f"--since {since} is after --until {until}; swap them")
         return cls(tuple(dict.fromkeys(windows)), tuple(dict.fromkeys(map(_pair, groups))), first, last)
@@ -136,7 +135,7 @@ def _pair(text: str) -> tuple[str, str]:
     return column, value
 
 
-def _moment(flag: str, text: str | None) -> datetime | None:
+def parse_time(flag: str, text: str | None) -> datetime | None:
     try:
         return time_of({"time": text})
     except ValueError:

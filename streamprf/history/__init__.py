@@ -1,0 +1,1 @@
+"""A run's snapshots read back, for pictures, reports and explanations."""
