@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
+from streamprf.cli.trial import Trial
 from streamprf.config.config import Config
 from streamprf.config.reading import Side
 from streamprf.counters.report import Report
-from streamprf.decode.doubts import doubts
 from streamprf.decode.parser import Ending
-from streamprf.decode.profile import Profile
 from streamprf.decode.roles import CHALLENGER_PREDICTION, CHALLENGER_SCORE, GROUP, WHERE, Wanted
 from streamprf.decode.rows import Reading
 from streamprf.decode.rules import Rules
@@ -16,8 +15,6 @@ from streamprf.decode.steps.constants import partition_columns
 from streamprf.decode.values.labels import ID_SEPARATOR
 from streamprf.errors import UserError
 from streamprf.events import Events
-from streamprf.join.ledger import LABEL, PREDICTION
-from streamprf.join.pairing import Join
 from streamprf.runner import guards, resume
 from streamprf.runner.diagnostics import Diagnostics, absence, no_time_column, shown, unit
 from streamprf.sinks import base, outputs
@@ -43,20 +40,17 @@ def check(config: Config, terminal: Terminal) -> Iterator[str]:
     unit = " events" if plan.every_events else ""
     cadence = f"a snapshot every {every}{unit}" if every else "only a closing snapshot"
     yield f"The config is valid: task {plan.task}, windows {windows}; {cadence}."
-    profile = Profile()
-    join = Join(config.join, config.limits.ids) if config.truth else None
+    trial = Trial(config)
     for side in reversed(config.sides):
-        yield from _check_side(config, side, terminal, profile, join)
-    if found := doubts(profile, config.predictions.rules):
+        yield from _check_side(trial, side, terminal)
+    if found := trial.doubts():
         yield "\n".join(["The first rows raise doubts:", *(printable(f"  {each.text}") for each in found)])
     if keys := [each.key for each in found if each.firm]:
         raise UserError(f"a run would refuse these rows; see {' and '.join(dict.fromkeys(keys))}")
 
 
-def _check_side(
-    config: Config, side: Side, terminal: Terminal, profile: Profile, join: Join | None
-) -> Iterator[str]:
-    diagnostics = Diagnostics(side.rules, (), terminal, quiet=True)
+def _check_side(trial: Trial, side: Side, terminal: Terminal) -> Iterator[str]:
+    config, diagnostics = trial.config, Diagnostics(side.rules, (), terminal, quiet=True)
     may_wait = config.follow or (side is config.truth and config.state)
     samples = []
     setup = Setup(side.rules, Ending.FINAL, terminal.warn, {}, kafka=config.kafka_settings())
@@ -74,10 +68,7 @@ def _check_side(
         chunks = list(sample)
         for chunk in chunks:
             diagnostics.take(chunk.name, chunk.layout, chunk.reading)
-            profile.merge(chunk.reading.profile)
-            if join and (rows := chunk.reading.events).size:
-                joined = join.add(rows, LABEL if side is config.truth else PREDICTION, 0)
-                profile.note_joined(joined, config.plan.task)
+            trial.take(side, chunk.reading)
         readings = [chunk.reading for chunk in chunks]
         counted += sum(reading.events.size for reading in readings)
         rejected += sum(reading.rejected for reading in readings)
@@ -94,7 +85,7 @@ def _check_side(
         diagnostics.rows and not counted and (rejected or side is not config.truth)
     )  # labels may yet come
     if problem := diagnostics.missing() or (useless and "none of them can be counted"):
-        advice = [each.text for each in doubts(profile, side.rules) if not diagnostics.missing()]
+        advice = [each.text for each in trial.doubts() if not diagnostics.missing()]
         raise UserError(". Also, ".join([f"going by the first rows, {problem}", *advice]))
 
 

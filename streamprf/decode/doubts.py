@@ -11,8 +11,8 @@ __all__ = ["Doubt", "doubts", "explain"]
 
 # Each check, and the keys that settle it once they are named. A cause stands before what may follow from it.
 CHECKS: dict[Callable[[Case], Doubt | None], tuple[str, ...]] = {
-    rows.escaped_quotes: ("input.escape", "truth.escape"),
-    rows.swallowed_rows: ("input.escape", "truth.escape"),
+    rows.escaped_quotes: (),  # each log has a key of its own
+    rows.swallowed_rows: (),
     rows.bare_words: ("input.format",),
     rows.spreadsheet_days: ("input.time_format",),
     marks.mark_as_class: ("input.missing",),

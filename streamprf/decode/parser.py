@@ -1,10 +1,9 @@
 """Parse a log one block at a time: unwrap its lines, frame whole records, and decode them into events."""
 
-import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 from msgspec.structs import replace
@@ -13,7 +12,7 @@ from streamprf.decode import tables
 from streamprf.decode.encoding import padding, source_offset, to_utf8
 from streamprf.decode.formats import containers
 from streamprf.decode.formats.base import Ending, Format
-from streamprf.decode.formats.blocks import Block, after_lines, cut_lines, with_line_feeds
+from streamprf.decode.formats.blocks import Block, after_lines, with_line_feeds
 from streamprf.decode.formats.cells import split_record
 from streamprf.decode.formats.detect import Detected, Unknown, detect, format_of, kind_of
 from streamprf.decode.formats.jsonl import JsonLines
@@ -84,11 +83,12 @@ class Parser:
         """A step through records that come framed, as messages do. Their lines are numbered from `first`."""
         return self._read(block, format_of(layout, self.rules), first)
 
-    def records(self, records: list[dict[str, Any]], layout: Layout | None) -> Reading:
-        """Read records that were kept whole. `layout` is their log's; its columns are chosen anew."""
-        block = cut_lines("".join(json.dumps(each, default=str) + "\n" for each in records).encode())
-        layout = replace(layout or Layout("jsonl"), columns={}, runtime=None)
-        return self._read(block, JsonLines(layout, self.rules), 1).reading
+    def again(self, block: Block, layout: Layout | None) -> Reading:
+        """Read a block that `Rules.keeps_records` has kept. Parquet's rows are kept as JSON Lines."""
+        layout = layout and replace(layout, columns=self.rules.wanted.named)
+        if layout and layout.format == "parquet":
+            return self._read(block, JsonLines(layout, self.rules), 1).reading
+        return self.block(block, layout, 1).reading
 
     def rows(self, layout: Layout, table: Table, first: int, text: Callable[[int], bytes]) -> Step:
         """A step through rows that come decoded, as Parquet's do. They are numbered from `first`."""
@@ -222,7 +222,7 @@ class Parser:
             return step
         if self.rules.keeps_records:
             records, prose = tables.whole(block, format)
-            step.reading = Reading(rows=len(block), records=records, prose=prose)
+            step.reading = Reading(rows=len(block), block=block, records=records, prose=prose)
             return step
         chosen = select(block, format, partial(tables.decode, format=format, constants=self.constants))
         block = chosen.block

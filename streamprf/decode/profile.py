@@ -45,6 +45,8 @@ class Profile:
     rejected: Counter[str] = field(default_factory=Counter)
     joined: Counter[str] = field(default_factory=Counter)  # the rows that a join has taken
     differing: Counter[str] = field(default_factory=Counter)  # from an earlier row with their id
+    escaped: Counter[str] = field(default_factory=Counter)  # see `Sign`
+    swallowed: Counter[str] = field(default_factory=Counter)
     # By a rejection's reason without its values:
     causes: Counter[str] = field(default_factory=Counter)
     examples: dict[str, str] = field(default_factory=dict)  # the first whole reason
@@ -65,8 +67,9 @@ class Profile:
     signs: Counter[Sign] = field(default_factory=Counter)
 
     def merge(self, other: "Profile") -> None:
-        for name in "rows", "rejected", "joined", "differing", "causes", "labelled", "outcomes", "signs":
-            getattr(self, name).update(getattr(other, name))
+        for name, ours in vars(self).items():
+            if isinstance(ours, Counter):
+                ours.update(getattr(other, name))
         for role, labels in other.labels.items():
             if len(self.labels[role]) < _MOST_LABELS:
                 self.labels[role].update(labels)

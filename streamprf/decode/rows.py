@@ -11,6 +11,7 @@ import numpy as np
 
 from streamprf.counters.batch import Array, Coded
 from streamprf.decode.columns import ColumnReader
+from streamprf.decode.formats.blocks import Block
 from streamprf.decode.formats.table import Table
 from streamprf.decode.profile import Profile, flags
 from streamprf.decode.rules import Rules
@@ -47,6 +48,7 @@ class Reading:
     profile_of_first: Callable[[int], Profile] | None = None  # of only so many rows
     lines: Callable[[], list[int]] | None = None  # the line of each event
     # With `Rules.keeps_records`:
+    block: Block | None = None
     records: list[dict[str, Any]] = field(default_factory=list)
     prose: list[str] = field(default_factory=list)  # the lines that are no record
 
@@ -109,6 +111,8 @@ def _complete_profile(reading: Reading, table: Table, layout: Layout, rules: Rul
     profile.rows[rules.side] = reading.rows
     profile.note_rejects(rules.side, (reject.reason for reject in reading.rejects))
     profile.signs.update(table.signs)
+    profile.escaped[rules.side] = table.signs[Sign.ESCAPED]
+    profile.swallowed[rules.side] = table.signs[Sign.SWALLOWED]
     if events.time is not None and rules.side == "input":
         profile.note_times(events.time)
     if rules.labels.task == "binary" and events.prediction is not None:

@@ -14,11 +14,12 @@ from streamprf.cli.init.draft import Draft
 from streamprf.cli.init.logs import ROWS, Logs
 from streamprf.cli.init.probabilities import check_order
 from streamprf.cli.init.survey import Survey
-from streamprf.cli.init.trial import Trial, try_config
+from streamprf.cli.trial import Trial
 from streamprf.config import config, nodes
 from streamprf.config.config import Override
 from streamprf.decode.choose import Unsettled
 from streamprf.decode.doubts import Doubt
+from streamprf.decode.signs import Sign
 from streamprf.errors import ConfigError, UserError
 from streamprf.sources.files.patterns import scheme_of
 
@@ -42,7 +43,7 @@ def guess_config(
             draft.guess("columns.time", optional.pop("columns.time"))
         trial = _settle(draft, logs)
         if "classes" in draft.guesses and trial.config.plan.task == "multiclass":
-            check_order(trial.events)
+            check_order(trial.events())
     except Unsettled as error:
         draft.leave_open(error)
         return draft
@@ -54,7 +55,7 @@ def guess_config(
     elif trial.config.plan.task == "multiclass":
         draft.guess("average", "macro", "or micro, weighted")
     trial = _if_harmless(draft, logs, trial, _cadence(trial))
-    draft.warnings += [doubt.text for doubt in trial.doubts]
+    draft.warnings += [doubt.text for doubt in trial.doubts()]
     _offer(draft, trial, survey)
     return draft
 
@@ -68,8 +69,8 @@ def _paths(flag: str, key: str, name: str) -> Override:
 def _settle(draft: Draft, logs: Logs) -> Trial:
     """Apply the first doubt until none is left but advice that has no value. Each key is guessed once."""
     while True:
-        trial = try_config(draft.config(), logs)
-        doubt = next((each for each in trial.doubts if each.firm or _can_apply(each, draft)), None)
+        trial = logs.trial(draft.config())
+        doubt = next((each for each in trial.doubts() if each.firm or _can_apply(each, draft)), None)
         if doubt is None:
             break
         if not _can_apply(doubt, draft):
@@ -80,7 +81,7 @@ def _settle(draft: Draft, logs: Logs) -> Trial:
         except ConfigError:  # it does not go with another key
             del draft.guesses[doubt.key]
             raise Unsettled(doubt.text, doubt.key) from None
-    if not trial.events.size:
+    if not trial.size:
         reason = next(iter(trial.profile.examples.values()), "none has a truth")
         raise Unsettled(f"none of the first rows can be counted: {reason}", "columns.y_true")
     return trial
@@ -97,7 +98,7 @@ def _if_harmless(draft: Draft, logs: Logs, trial: Trial, extras: dict[str, tuple
         draft.guess(key, value, comment)
     with suppress(UserError):
         other = _settle(draft, logs)
-        if other.events.size >= (1 - _OPTIONAL_LOSS) * trial.events.size:
+        if other.size >= (1 - _OPTIONAL_LOSS) * trial.size:
             return other
     draft.guesses = before
     return trial
@@ -105,7 +106,7 @@ def _if_harmless(draft: Draft, logs: Logs, trial: Trial, extras: dict[str, tuple
 
 def _cadence(trial: Trial) -> dict[str, tuple[Any, str]]:
     """About twenty snapshots of the rows at hand."""
-    size, times = trial.events.size, trial.events.time
+    size, times = trial.size, trial.events().time
     if times is not None and size >= 50 and (span := int(np.ptp(times))):
         wanted = span / min(20, size / 20)
         every = next((each for each in _CADENCES if timing.parse_duration(each) >= wanted / 2), "7d")
@@ -113,7 +114,7 @@ def _cadence(trial: Trial) -> dict[str, tuple[Any, str]]:
             "windows": (["all", _CADENCES[every]], ""),
             "every": (every, "a snapshot at each such boundary"),
         }
-    if trial.is_newest_first:
+    if trial.profile.signs[Sign.EARLIER] > trial.profile.signs[Sign.LATER]:  # it is newest first
         return {}
     count = 100 if size < 2000 else 1000 if size < ROWS else 10_000
     return {
@@ -124,10 +125,9 @@ def _cadence(trial: Trial) -> dict[str, tuple[Any, str]]:
 
 def _offer(draft: Draft, trial: Trial, survey: Survey) -> None:
     """Settings that only the user can decide on, as comments."""
-    assert trial.events.truth is not None
-    plan, truths = trial.config.plan, set(trial.events.truth.tolist())
-    some_lack_labels = len(trial.ids) > trial.events.size
-    if some_lack_labels and plan.task == "binary" and len(truths) == 1 and "truth.default" not in draft:
+    plan, truths = trial.config.plan, {truth for truth, _ in +trial.profile.outcomes}
+    some_lack_labels = len(trial.ids) > trial.size
+    if some_lack_labels and len(truths) == 1 and "truth.default" not in draft:
         draft.warnings.append(
             "its labels are all of one class; if no other is ever reported, set truth.default"
         )

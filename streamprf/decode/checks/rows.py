@@ -42,22 +42,26 @@ def exceeds_limit(rejected: int, rows: int, limit: float | None, *, ended: bool 
 
 
 def escaped_quotes(case: Case) -> Doubt | None:
-    if not (rows := case.profile.signs[Sign.ESCAPED]):
-        return None
-    text = r"""quotes in cells seem to be written \", as by Spark; set input.escape to '\', or else to '"'"""
-    return Doubt("input.escape", "\\", text, firm=rows >= ENOUGH and case.is_common(rows))
+    for side, rows in case.profile.escaped.most_common():
+        if rows and (key := f"{side}.escape") not in case.rules.named:
+            text = (
+                rf"""quotes in cells seem to be written \", as by Spark; set {key} to '\', or else to '"'"""
+            )
+            return Doubt(key, "\\", text, firm=rows >= ENOUGH and case.is_common(rows))
+    return None
 
 
 def swallowed_rows(case: Case) -> Doubt | None:
-    if not (rows := case.profile.signs[Sign.SWALLOWED]):
-        return None
-    return Doubt(
-        "input.escape",
-        None,
-        f"{rows:,} lines that look like rows lie inside quoted cells; if the quotes are stray ones, "
-        """write the file with quoting, and if they are meant, set input.escape to '"'""",
-        firm=case.is_common(rows),
-    )
+    for side, rows in case.profile.swallowed.most_common():
+        if rows and (key := f"{side}.escape") not in case.rules.named:
+            return Doubt(
+                key,
+                None,
+                f"{rows:,} lines that look like rows lie inside quoted cells; if the quotes are stray ones, "
+                f"""write the file with quoting, and if they are meant, set {key} to '"'""",
+                firm=case.is_common(rows),
+            )
+    return None
 
 
 def bare_words(case: Case) -> Doubt | None:

@@ -87,7 +87,7 @@ def _test(table: Table, rules: Rules) -> tuple[Array, Faults, Met]:
             chosen[:] = possible[:] = False
             continue
         values = distinct(table.columns[WHERE + name])
-        fits, bad = _among(values, allowed), values.where(lambda value: isinstance(value, Bad))
+        fits, bad = among(values, allowed), values.where(lambda value: isinstance(value, Bad))
         chosen &= fits
         possible &= fits | bad
         faults |= {row: f"{name}: {values.values[values.codes[row]]}" for row in np.flatnonzero(bad).tolist()}
@@ -100,7 +100,7 @@ def _test(table: Table, rules: Rules) -> tuple[Array, Faults, Met]:
     return chosen, {row: reason for row, reason in faults.items() if possible[row]}, met
 
 
-def _among(values: Coded, allowed: Iterable[str]) -> Array:
+def among(values: Coded, allowed: Iterable[str]) -> Array:
     """Values compare as text, but the number 200.0 is also 200."""
     texts = set(map(plain_text, allowed))
 
