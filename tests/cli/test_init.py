@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 
 import pytest
 import yaml
@@ -11,7 +12,7 @@ from sklearn.preprocessing import MultiLabelBinarizer
 from streamprf.cli.init.guess import guess_config
 from streamprf.errors import UserError
 from tests.decode.test_guesses import EVENTS, log_of, make_events
-from tests.support import as_csv, cells, jsonl, recount
+from tests.support import MARCH, as_csv, cells, jsonl, make_rows, recount
 
 WORDS = ("no", "yes")
 CLASSES = ("ham", "spam")
@@ -255,3 +256,60 @@ def test_one_score_beside_many_classes_leaves_its_class_open(folder):
     rows = log_of("label=tag score=p")
     assert "pos_label" in draft_of(folder, rows).problem
     assert draft_of(folder, rows, settings=["pos_label=web"]).problem is None
+
+
+def offered_rules(folder, *log, **more):
+    """The config with its rules uncommented, and what a follow needs."""
+    text = draft_of(folder, *log, **more).text()
+    return yaml.safe_load(re.sub("(?m)^# (?=alerts:|lateness:|  - )", "", text))
+
+
+@pytest.mark.parametrize("joined", [False, True])
+@pytest.mark.parametrize("classes", [(0, 1), ("cat", "dog", "owl"), ("a|b", "b|c", "a")])
+def test_the_offered_rules_page_for_a_dead_feed(folder, classes, joined):
+    rows = make_rows(300, classes=classes)
+    rows = [row | {"ts": MARCH + number} for number, row in enumerate(rows)]
+    config = offered_rules(folder, rows, jsonl(rows) if joined else None)
+    feeds = ["silent", "labels"] if joined else ["silent"]
+    scores = ["decay"] if classes == (0, 1) else ["decay", "class"]
+    assert [rule["name"] for rule in config["alerts"]] == scores + feeds
+    assert folder.run(**config).status == 0
+    with folder.stepping(**config) as follow:
+        assert follow.poll()["alerts"] == []
+        folder.clock.skip(25 * 3600)
+        assert follow.poll()["alerts"] == feeds
+
+
+def test_the_offered_rules_find_one_class_that_falls(folder):
+    classes = [f"c{number}" for number in range(10)]
+    rows = [{"y_true": label, "y_pred": label} for label in classes * 2000]
+    config = offered_rules(folder, rows)
+    folder.append("log", [{"y_true": label, "y_pred": label.replace("3", "4")} for label in classes * 100])
+    result = folder.run(**config)
+    assert (result.status, "class" in result.last["alerts"], "c3" in result.said) == (3, True, True)
+
+
+@pytest.mark.parametrize("classes", [(0, 1), ("cat", "dog", "owl")])
+@pytest.mark.parametrize(
+    "settings", [["columns.weight=ts"], ["every=null", "windows=[all]"], ["betas=[0.5]", "columns.weight=ts"]]
+)
+def test_a_floor_is_offered_where_no_fall_can_be_tested(folder, settings, classes):
+    rows = [row | {"ts": MARCH + number} for number, row in enumerate(make_rows(400, classes=classes))]
+    config = offered_rules(folder, rows, settings=settings)
+    config["alerts"][0]["below"] = 0.99
+    assert "alert floor is firing" in folder.run(**config).said
+
+
+def test_a_feed_with_long_pauses_gets_a_longer_silence(folder):
+    rows = [row | {"ts": MARCH + number // 50 * 86_400} for number, row in enumerate(make_rows(300))]
+    assert offered_rules(folder, rows)["alerts"][-1] == {"name": "silent", "silent_for": "7d"}
+
+
+def test_dates_whose_order_a_later_row_settles(folder):
+    rows = [row | {"ts": f"{1 + number // 10:02}/03/2025"} for number, row in enumerate(make_rows(200))]
+    assert run_guess(folder, as_csv(rows))[1]["columns"]["time"] == "ts"
+
+
+def test_what_only_the_text_shows_is_left_open_as_a_run_would_refuse_it(folder):
+    log = 'y_true,y_pred,text\n1,1,ok\n1,0,"big\n' + "1,0,fine\n" * 30 + '1,0,screen 27"\n1,1,ok\n'
+    assert "input.escape" in draft_of(folder, log).problem

@@ -5,6 +5,7 @@ from collections import Counter
 
 import pytest
 
+from streamprf.errors import UserError
 from tests.support import cells, recount
 
 ESCAPE = {"escape": "\\"}
@@ -62,3 +63,11 @@ def test_a_rejected_row_is_kept_as_it_was_written(folder):
     row = r'"a \"b\"",1'
     folder.read(f"text,y_true,y_pred\n{row}\nc,1,1\n", input={**ESCAPE, "rejects": "rejects.jsonl"})
     assert row in folder.lines("rejects.jsonl")[0].values()
+
+
+def test_each_log_has_its_own_key_for_escapes(folder):
+    folder.write("truth", "id,text,label\n" + "".join(f'{n},"a \\"b\\" c",1\n' for n in range(30)))
+    log, truth = [{"id": n, "pred": 1} for n in range(30)], {"paths": ["truth"]}
+    with pytest.raises(UserError, match=r"set truth\.escape"):
+        folder.read(log, truth=truth, input={"escape": '"'})
+    assert folder.read(log, truth=truth | {"escape": "\\"}).last["tp"] == 30

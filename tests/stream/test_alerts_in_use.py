@@ -30,7 +30,7 @@ def test_the_rule_that_init_suggests_tells_a_fall(folder, classes, later, status
     log = folder.write("log", stream((3000, 0.9), (2000, later), classes=classes))
     text = folder.call("init", log).out
     assert "alerts" not in yaml.safe_load(text)
-    result = folder.run(**yaml.safe_load(text.replace("# alerts:", "alerts:")))
+    result = folder.run(**yaml.safe_load(text.replace("# alerts:\n#", "alerts:\n")))
     assert (result.status, result.said.count("decay is firing")) == (status, bool(status))
 
 

@@ -4,7 +4,7 @@ import json
 import re
 import textwrap
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import yaml
@@ -13,6 +13,7 @@ from streamprf.config import config, nodes
 from streamprf.config.config import Config, Override
 from streamprf.config.schema import SECRET, SECTIONS
 from streamprf.decode.choose import Unsettled
+from streamprf.errors import ConfigError
 from streamprf.text import printable
 
 _WIDTH = 110
@@ -55,6 +56,14 @@ class Draft:
             if not entry.is_offer
         ]
         return config.load(None, self.overrides + guessed)
+
+    def accepts(self, key: str, value: Any) -> bool:
+        """Whether it would still be a valid config."""
+        try:
+            replace(self, guesses=self.guesses | {key: Entry(value)}).config()
+        except ConfigError:
+            return False
+        return True
 
     def text(self) -> str:
         sections: dict[str, list[str]] = {"input": [], "truth": [], "columns": []}
@@ -101,8 +110,12 @@ def _plain(node: Any) -> Any:
 
 
 def _lines(name: str, entry: Entry) -> Iterator[str]:
-    line = f"{'# ' if entry.is_offer else ''}{name}: {_yaml(entry.value)}"
-    comment = printable(entry.comment)
+    start = f"# {name}:" if entry.is_offer else f"{name}:"
+    if entry.is_offer and name == "alerts":  # a line for each rule
+        yield start
+        yield from (f"#   - {_yaml(rule.value)}  # {rule.comment}" for rule in entry.value)
+        return
+    line, comment = f"{start} {_yaml(entry.value)}", printable(entry.comment)
     if comment and len(line) + len(comment) < _WIDTH:
         yield f"{line}  # {comment}"
     else:

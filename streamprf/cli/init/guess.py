@@ -12,15 +12,14 @@ from streamprf import timing
 from streamprf.cli.init.columns import find_columns
 from streamprf.cli.init.draft import Draft
 from streamprf.cli.init.logs import ROWS, Logs
+from streamprf.cli.init.offers import offer_settings
 from streamprf.cli.init.probabilities import check_order
-from streamprf.cli.init.survey import Survey
 from streamprf.cli.trial import Trial
 from streamprf.config import config, nodes
 from streamprf.config.config import Override
 from streamprf.decode.choose import Unsettled
-from streamprf.decode.doubts import Doubt
 from streamprf.decode.signs import Sign
-from streamprf.errors import ConfigError, UserError
+from streamprf.errors import UserError
 from streamprf.sources.files.patterns import scheme_of
 
 # For each choice of `every`, the window that goes with it.
@@ -56,7 +55,7 @@ def guess_config(
         draft.guess("average", "macro", "or micro, weighted")
     trial = _if_harmless(draft, logs, trial, _cadence(trial))
     draft.warnings += [doubt.text for doubt in trial.doubts()]
-    _offer(draft, trial, survey)
+    offer_settings(draft, trial, survey)
     return draft
 
 
@@ -68,27 +67,19 @@ def _paths(flag: str, key: str, name: str) -> Override:
 
 def _settle(draft: Draft, logs: Logs) -> Trial:
     """Apply the first doubt until none is left but advice that has no value. Each key is guessed once."""
-    while True:
-        trial = logs.trial(draft.config())
-        doubt = next((each for each in trial.doubts() if each.firm or _can_apply(each, draft)), None)
-        if doubt is None:
-            break
-        if not _can_apply(doubt, draft):
+    trial = logs.trial(draft.config())
+    for doubt in trial.doubts():
+        if doubt.value is not None and doubt.key not in draft:
+            if not draft.accepts(doubt.key, doubt.value):
+                raise Unsettled(doubt.text, doubt.key)
+            draft.guess(doubt.key, doubt.value, doubt.text)
+            return _settle(draft, logs)
+        if doubt.firm:
             raise Unsettled(doubt.text, doubt.key)
-        draft.guess(doubt.key, doubt.value, doubt.text)
-        try:
-            draft.config()
-        except ConfigError:  # it does not go with another key
-            del draft.guesses[doubt.key]
-            raise Unsettled(doubt.text, doubt.key) from None
     if not trial.size:
         reason = next(iter(trial.profile.examples.values()), "none has a truth")
         raise Unsettled(f"none of the first rows can be counted: {reason}", "columns.y_true")
     return trial
-
-
-def _can_apply(doubt: Doubt, draft: Draft) -> bool:
-    return doubt.value is not None and doubt.key not in draft
 
 
 def _if_harmless(draft: Draft, logs: Logs, trial: Trial, extras: dict[str, tuple[Any, str]]) -> Trial:
@@ -121,26 +112,3 @@ def _cadence(trial: Trial) -> dict[str, tuple[Any, str]]:
         "windows": (["all", count], f"everything, and the last {count} events"),
         "every": (count, "a snapshot after so many events"),
     }
-
-
-def _offer(draft: Draft, trial: Trial, survey: Survey) -> None:
-    """Settings that only the user can decide on, as comments."""
-    plan, truths = trial.config.plan, {truth for truth, _ in +trial.profile.outcomes}
-    some_lack_labels = len(trial.ids) > trial.size
-    if some_lack_labels and len(truths) == 1 and "truth.default" not in draft:
-        draft.warnings.append(
-            "its labels are all of one class; if no other is ever reported, set truth.default"
-        )
-        positive = trial.config.rules.labels.pos_label
-        other = next((each for each in trial.profile.labels["y_pred"] if each != positive), f"not {positive}")
-        default = ("0" if True in truths else "1") if positive is None else other
-        draft.offer("truth.default", default, "the label of a prediction that gets none")
-        draft.offer("truth.wait", "30d", "how long a label may take")
-    if survey.group and len(set(trial.ids)) < len(trial.ids) and "truth.for_each" not in draft:
-        draft.warnings.append("ids repeat; to count the prediction of each model, set truth.for_each")
-        draft.offer("truth.for_each", [survey.group], "one label serves each value's prediction")
-    if groups := [survey.group] if survey.group else list(survey.log.folders):
-        draft.offer("group_by", groups, "scores for each value")
-    # Real scores wobble, hence the tolerance. An average over classes is no share of events.
-    rule = {"name": "decay", "metric": "f1" if plan.task == "binary" else "accuracy", "drop": 0.01}
-    draft.offer("alerts", [rule], "fires on a fall from its own level")
