@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamprf.counters.batch import Array, Coded, Selection
+from streamprf.counters.partial import FLAGGED, UNFLAGGED, is_flagged
 from streamprf.timing import END, QUIET
 
 _COLUMNS = ("truth", "prediction", "group", "each", "score", "time", "weight")
@@ -63,6 +64,12 @@ class Changes(NamedTuple):
         return Changes(self.at[low:high] - start, self.by[low:high])
 
 
+def bare_totals(predictions: Coded, at: Array) -> dict[str, Changes]:
+    """For predictions that came without a label, in a plan that makes no events of those."""
+    flags = predictions.where(is_flagged)
+    return {FLAGGED: Changes.each(at[flags]), UNFLAGGED: Changes.each(at[~flags])}
+
+
 class Correction(NamedTuple):
     """Events that were counted earlier: as they were, and as they are now."""
 
@@ -94,6 +101,7 @@ class Events:
     """Checked rows. Labels are booleans in a binary task, else text or tuples of text.
 
     With a challenger, a prediction is a pair of booleans: the champion's, then the challenger's.
+    Where the plan counts predictions, one that comes without its label has the truth None.
     """
 
     size: int = 0

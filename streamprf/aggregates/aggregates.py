@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from copy import copy
 from typing import Any
 
+from streamprf.aggregates import labelling
 from streamprf.aggregates.boundaries import Boundaries, Mark, Step
 from streamprf.aggregates.digest import Digest, Keyed, Resolution, later
 from streamprf.aggregates.grouped_window import GroupedWindow
@@ -20,7 +21,7 @@ JOIN_TOTALS = ("pending", "expired", "unmatched", "duplicates")
 _FADED_AWAY = 1e-9  # a share of a decay window's events that cannot be told from rounding
 
 
-def _totals_of(plan: Plan) -> tuple[str, ...]:
+def shown_totals(plan: Plan) -> tuple[str, ...]:
     of_join = JOIN_TOTALS * plan.joined + ("defaulted",) * plan.defaults + ("corrected",) * plan.corrects
     return ROW_TOTALS + ("ignored",) * plan.ignores + of_join
 
@@ -58,8 +59,10 @@ class Aggregates:
         self.plan = plan
         self.windows = {definition.name: GroupedWindow(definition, plan) for definition in plan.counted}
         self.boundaries = Boundaries(plan) if plan.by_time else None
-        self.totals = dict.fromkeys(_totals_of(plan), 0)
-        self.size = 0  # events, those that wait for their boundary included
+        self.totals = dict.fromkeys(
+            shown_totals(plan) + (labelling.TOTALS if plan.task == "binary" else ()), 0
+        )
+        self.size = 0  # labelled events, those that wait for their boundary included
         self.newest: int | None = None
         self.scored = plan.rolls_scores  # scores have come, or are expected
         self.groups: set[Group] = set()
@@ -75,11 +78,32 @@ class Aggregates:
     @property
     def has_events(self) -> bool:
         """Whether any row was counted, or waits for its truth."""
-        return bool(self.size or self.totals.get("pending"))
+        has_predictions = self.plan.counts_predictions and self.sides().predictions
+        return bool(self.size or self.totals.get("pending") or has_predictions)
+
+    @property
+    def place(self) -> int:
+        """How far the stream has come, as `every` counts it."""
+        return int(self.sides().predictions) if self.plan.goes_by_predictions else self.size
+
+    def place_of(self, counter: Any) -> int:
+        """The same, by a counter of window `all`."""
+        plan = self.plan
+        return int(
+            labelling.Sides.in_window(counter, plan).predictions if plan.goes_by_predictions else counter.n
+        )
+
+    def sides(self) -> labelling.Sides:
+        """Of all that a binary task has read."""
+        return labelling.Sides.of(self.totals, self.plan)
+
+    def bias(self) -> labelling.Bias | None:
+        return labelling.bias_of(self.totals, self.plan)
 
     def add(self, digest: Digest, *, again: bool = False, counted_by: int = 0) -> None:
         """Events that come `again`, corrected, are neither more events nor late, and go where they were."""
         self.size += 0 if again else digest.size
+        self._count_outcomes(digest, +1)
         self.newest = later(self.newest, digest.newest)
         boundaries = None if digest.newest is None else self.boundaries
         for resolution, table in digest.tables.items():
@@ -101,6 +125,7 @@ class Aggregates:
 
     def remove(self, digest: Digest, *, counted_by: int = 0) -> None:
         """Take events out of the windows that hold them."""
+        self._count_outcomes(digest, -1)
         boundaries = None if digest.newest is None else self.boundaries
         for resolution, table in digest.tables.items():
             windows, lacking = self._takers(resolution, digest, counted_by)
@@ -118,6 +143,11 @@ class Aggregates:
         withdrawn = self.windows[WITHDRAWN.name]
         for (tick, group), cells in digest.tables[withdrawn.resolution].items():
             withdrawn.add(tick, group, cells)
+
+    def _count_outcomes(self, digest: Digest, sign: int) -> None:
+        if self.plan.task == "binary":
+            table = digest.tables.get(self.windows[ALL.name].resolution, {})
+            labelling.count_into(self.totals, table.values(), sign)
 
     def _takers(
         self, resolution: Resolution, digest: Digest, counted_by: int
@@ -212,14 +242,14 @@ class Aggregates:
         return twin.groups
 
     def whole(self) -> Any:
-        """The counter over everything read, without the work for each group."""
+        """The library's counter over everything read, without the work for each group."""
         window = self.windows[ALL.name]
         counter = window.groups[WHOLE].copy()
         for step in self.boundaries.ahead.values() if self.boundaries else ():
             for (resolution, _), cells in step.items():
                 if resolution == window.resolution:
                     counter.add_cells(cells)
-        return counter
+        return self.plan.labelled(counter)
 
     @property
     def notes_changes(self) -> bool:

@@ -58,6 +58,7 @@ class Keyed:
     sweep: Batch | None
     group: Coded | None
     time: Array | None
+    is_bare: Array | None  # which have no truth, where the plan counts such predictions
 
     def __len__(self) -> int:
         return self.size
@@ -71,12 +72,13 @@ class Keyed:
             None if self.sweep is None else self.sweep[rows],
             None if self.group is None else self.group[rows],
             None if self.time is None else self.time[rows],
+            None if self.is_bare is None else self.is_bare[rows],
         )
 
 
 @dataclass(slots=True)
 class Digest:
-    size: int = 0
+    size: int = 0  # labelled events
     newest: int | None = None
     tables: dict[Resolution, dict[tuple[int, Group], Cells]] = field(
         default_factory=dict
@@ -121,10 +123,12 @@ class Reducer:
                 columns.slots(events.score, self._sweep.threshold_grid()).pair(events.truth), events.weight
             )
         batch = None if keys is None else Batch(keys, events.weight)
-        return Keyed(events.size, batch, touches, sweep, events.group, events.time)
+        is_bare = truth.where(lambda label: label is None) if self._plan.counts_predictions else None
+        return Keyed(events.size, batch, touches, sweep, events.group, events.time, is_bare)
 
     def digest(self, keyed: Keyed) -> Digest:
-        digest = Digest(len(keyed), None if keyed.time is None else int(keyed.time.max()))
+        bare = 0 if keyed.is_bare is None else int(np.count_nonzero(keyed.is_bare))
+        digest = Digest(len(keyed) - bare, None if keyed.time is None else int(keyed.time.max()))
         for resolution in self._resolutions:
             if resolution.sweep and keyed.sweep is None:
                 continue
@@ -133,7 +137,7 @@ class Reducer:
                 places = None if places is None else places[keyed.touches.events]
                 digest.tables[resolution] = _totals(keyed.touches.batch, places, None)
             elif (batch := keyed.sweep if resolution.sweep else keyed.batch) is not None:
-                cells_of = (self._sweep if resolution.sweep else self._counter).cells_of
+                cells_of = _with_truth if resolution.sweep else self._counter.cells_of
                 totals = _totals(batch, places, ages)
                 digest.tables[resolution] = {place: cells_of(each) for place, each in totals.items()}
         return digest
@@ -152,6 +156,10 @@ class Reducer:
         elif time is not None and resolution.half_life:
             ticks, ages = Coded([int(time.max())], ticks.codes), (time.max() - time) / resolution.half_life
         return ticks.map(lambda tick: (tick, WHOLE)) if keyed.group is None else ticks.pair(keyed.group), ages
+
+
+def _with_truth(by_score: Cells) -> Cells:
+    return {cell: tally for cell, tally in by_score.items() if cell[1] is not None}
 
 
 def _totals(batch: Batch, places: Coded | None, ages: Array | None) -> dict[tuple[int, Group], Cells]:

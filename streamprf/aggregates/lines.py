@@ -1,10 +1,13 @@
 """Counters to the lines of a snapshot. docs/snapshots.md describes the keys."""
 
 import math
+from collections.abc import Collection
 from typing import Any
 
-from streamprf.aggregates.aggregates import Aggregates, CountersByWindow, whole_sweep
+from streamprf.aggregates.aggregates import Aggregates, CountersByWindow, shown_totals, whole_sweep
+from streamprf.aggregates.audit import Audit
 from streamprf.aggregates.comparison import Comparison
+from streamprf.aggregates.labelling import Bias, Sides
 from streamprf.aggregates.plan import ALL, WHOLE, Group, Plan
 from streamprf.counters import scores
 from streamprf.counters.binary import BinaryCounter
@@ -27,6 +30,10 @@ class Scorer:
         }
         self._of_class = {key: each for key, each in measures.items() if each.scope == "class"}
         self._of_counter = {key: each for key, each in measures.items() if each.scope == "counter"}
+        self._of_predictions = {
+            key: each.of_predictions for key, each in measures.items() if each.of_predictions
+        }
+        self._totals = shown_totals(plan)
         self._comparison = Comparison(plan) if plan.paired else None
         # Where they were asked for, measures that the default grid would get wrong are a doubt instead.
         self._hides_if_coarse = plan.thresholds is None and not plan.asks_for_sweep
@@ -44,13 +51,13 @@ class Scorer:
         *,
         final: bool,
     ) -> list[Line]:
-        plan = self._plan
+        plan, bias = self._plan, counts.bias()
         start = {
-            "events": counters[ALL.name][WHOLE].n,
+            "events": counts.place_of(counters[ALL.name][WHOLE]),
             "time": time if time is None else format_instant(time),
             "final": final,
         }
-        end: Line = {**totals, "monitor": plan.name} if plan.name else totals
+        end = {name: totals[name] for name in self._totals} | ({"monitor": plan.name} if plan.name else {})
         lines = []
         for window in plan.windows:
             groups = counters[window.name]
@@ -61,13 +68,10 @@ class Scorer:
                     "window": window.name,
                     "group": dict(zip(plan.group_by, group, strict=False)),
                 }
-                line |= (
-                    self._binary(plan.champion(counter)) if plan.task == "binary" else self._several(counter)
-                )
-                if self._comparison:
-                    line |= self._comparison.keys(counter, line, self._scores(counter.challenger))
+                line |= self._two_classes(counter, bias) if plan.task == "binary" else self._several(counter)
                 if counts.scored and (measures := self._of_sweep[window.name]):
-                    line |= self._sweep(whole_sweep(counters, window, group), measures)
+                    is_fair = not (bias or plan.audit)  # a sweep needs labels on a sample of all scores
+                    line |= self._sweep(whole_sweep(counters, window, group) if is_fair else None, measures)
                 line |= end
                 if since := counts.windows[window.name].since_of(group):
                     line["since_events"] = since
@@ -79,6 +83,41 @@ class Scorer:
 
     def _scores(self, counter: BinaryCounter) -> Line:
         return {"n": counter.n, **_cells(counter), **self._read(counter, self._of_class | self._of_counter)}
+
+    def _two_classes(self, counter: Any, bias: Bias | None) -> Line:
+        plan = self._plan
+        sides = Sides.in_window(counter, plan) if plan.counts_predictions else None
+        if sides and plan.audit:
+            line = {"n": counter.n, **self._estimates(Audit(sides))}
+        else:
+            line = self._binary(plan.champion(counter))
+        if bias:
+            line = self._supported(line, bias.supported)
+        if self._comparison:
+            pair = plan.labelled(counter)
+            challenger = self._scores(pair.challenger)
+            if bias:  # labels that favour the champion's flags are no sample of the challenger's
+                challenger = self._supported(challenger, set(bias.supported) - {"precision"})
+            line |= self._comparison.keys(pair, line, challenger)
+        if sides:
+            line["predictions"] = sides.predictions
+            for key, formula in self._of_predictions.items():
+                line[key] = _defined(formula(sides.flagged.predictions, sides.unflagged.predictions))
+        return line
+
+    def _supported(self, line: Line, supported: Collection[str]) -> Line:
+        """With None for every other score, and for its interval."""
+        others = (self._of_class | self._of_counter).keys() - supported
+        return {key: None if key.removesuffix("_ci") in others else value for key, value in line.items()}
+
+    def _estimates(self, audit: Audit) -> Line:
+        line: Line = audit.cells()
+        for key, measure in (self._of_class | self._of_counter).items():
+            line[key] = _defined(audit.score(measure, self._undefined))
+        for name, misses in _MISSES.items():
+            is_defined = line[name] is not None and (line["tp"] or line[misses])
+            line[f"{name}_ci"] = list(audit.interval(self._of_class[name], 0.95)) if is_defined else None
+        return line
 
     def _binary(self, counter: BinaryCounter) -> Line:
         line = self._scores(counter)

@@ -11,9 +11,10 @@ from streamprf.counters.binary import BinaryCounter
 from streamprf.counters.multiclass import MulticlassCounter
 from streamprf.counters.multilabel import MultilabelCounter
 from streamprf.counters.paired import PairedCounter
+from streamprf.counters.partial import PartialCounter
 from streamprf.counters.threshold import ThresholdCounter
 from streamprf.errors import UserError
-from streamprf.measures.table import FBETA, MEASURES, SWEEP_KEYS, Measure
+from streamprf.measures.table import FBETA, FLAGGED_SHARE, MEASURES, SWEEP_KEYS, Measure
 from streamprf.state.format import Group as Group
 from streamprf.state.format import SavedPlan, SavedWindowSpec
 from streamprf.text import quote
@@ -102,6 +103,16 @@ class Plan(SavedPlan, frozen=True):
         return self.by_time or any(window.follows_time for window in self.windows)
 
     @property
+    def goes_by_predictions(self) -> bool:
+        """Whether the stream's place, as `every` and a line's `events` give it, counts all predictions."""
+        return FLAGGED_SHARE.name in self.metrics
+
+    @property
+    def counts_predictions(self) -> bool:
+        """Whether a prediction that comes without its label is an event, whose truth is None."""
+        return bool(self.audit) or self.goes_by_predictions
+
+    @property
     def follows_order(self) -> bool:
         return self.every_events is not None or any(window.follows_order for window in self.windows)
 
@@ -173,13 +184,19 @@ class Plan(SavedPlan, frozen=True):
     def by_key(self, measures: Iterable[Measure]) -> dict[str, Measure]:
         return {key: each for each in measures for key in self.keys_of(each)}
 
+    def labelled(self, counter: Any) -> Any:
+        """A window's counts as a counter of the library."""
+        return counter.labelled() if self.counts_predictions else counter
+
     def champion(self, counter: Any) -> Any:
-        """The counts of the model that a line's plain keys are about."""
-        return counter.champion if self.paired else counter
+        """Of those, the counts of the model that a line's plain keys are about."""
+        return self.labelled(counter).champion if self.paired else self.labelled(counter)
 
     def counter(self, window: WindowSpec = ALL) -> Any:
         if window.is_sweep:
             return ThresholdCounter(thresholds=self.thresholds)
+        if self.counts_predictions:
+            return PartialCounter(paired=self.paired)
         if self.task == "binary":
             return PairedCounter() if self.paired else BinaryCounter()
         return (MulticlassCounter if self.task == "multiclass" else MultilabelCounter)(labels=self.labels)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from streamprf.aggregates import labelling
 from streamprf.aggregates.aggregates import Aggregates
 from streamprf.aggregates.boundaries import Mark
 from streamprf.aggregates.digest import Resolution
@@ -109,7 +110,8 @@ def _mark(mark: Mark) -> dict[str, list[tuple[Group, SavedCells]]]:
 def decode(saved: SavedCounts, plan: Plan) -> Aggregates:
     counts = Aggregates(plan)
     counts.size, counts.newest, counts.scored = saved.size, saved.newest, counts.scored or saved.scored
-    counts.totals = {name: saved.totals[name] for name in counts.totals}
+    totals = dict.fromkeys(labelling.TOTALS, 0) | saved.totals  # earlier releases did not keep those
+    counts.totals = {name: totals[name] for name in counts.totals}
     for name, window in counts.windows.items():
         empty, window.since = window.groups[WHOLE], dict(saved.since.get(name, ()))
         for group, each in saved.windows.get(name, ()) if name == WITHDRAWN.name else saved.windows[name]:

@@ -2,14 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from typing import Any
 
 from msgspec import UNSET
 
+from streamprf.aggregates.audit import Audit
 from streamprf.aggregates.comparison import Comparison
+from streamprf.aggregates.labelling import Sides
 from streamprf.aggregates.plan import Plan
 from streamprf.alerts.events import Finding
 from streamprf.alerts.sequential import TRIALS
 from streamprf.alerts.watch import Idle, Subject, View, Watch, memories
+from streamprf.measures.table import MEASURES
 from streamprf.state.format import Memory, SavedRule, SavedWatch
 
 
@@ -99,13 +103,17 @@ class BoundWatch(Watch):
         if rule.confidence is None:
             return True
         counter, label = view.counters[rule.window][subject[0]], self._class_of(subject)
+        return self._is_past(*self._interval(counter, label, rule.confidence), self._bound)
+
+    def _interval(self, counter: Any, label: str | None, level: float) -> tuple[float, float]:
+        plan, metric = self._plan, self.rule.metric
+        if plan.audit:
+            return Audit(Sides.in_window(counter, plan)).interval(plan.by_key(MEASURES)[metric], level)
         if self._comparison:
-            return self._is_past(
-                *self._comparison.interval(counter, rule.metric, rule.confidence), self._bound
-            )
-        own = counter if label is None else counter.of_class(label)
-        low, high = own.interval(rule.metric, rule.confidence)
-        return self._is_past(low, high, self._bound)
+            return self._comparison.interval(plan.labelled(counter), metric, level)
+        own = plan.labelled(counter) if label is None else counter.of_class(label)
+        found: tuple[float, float] = own.interval(metric, level)
+        return found
 
     def _is_past(self, low: float, high: float, bound: float) -> bool:
         return high < bound if self.rule.above is UNSET else low > bound
@@ -119,7 +127,7 @@ class BoundWatch(Watch):
     def _size(self, subject: Subject, view: View) -> float:
         """The line's events; with `each_class`, those that the class's own score is made of."""
         if not self.rule.each_class:
-            size: float = view.lines[subject[0]]["n"]
+            size: float = view.lines[subject[0]]["predictions" if self._is_of_predictions else "n"]
             return size
         hits, misses = TRIALS.get(self.rule.metric, TRIALS["f1"])
         own = self._scores(subject, view) or {}

@@ -57,7 +57,7 @@ class SequentialWatch(Watch):
         news = lifetime - self._judged[rows]
         self._judged[rows] = lifetime + np.clip(-news, 0, _MOST_OWED)
         budget = self._budget(lifetime, view)
-        has_news = (news > 0).any(1)
+        has_news = (news > 0).any(1) & self._is_supported(view.bias)
         rows, news = rows[has_news], np.maximum(news[has_news], 0)
         self._active[:], self._active[rows] = False, True
         self._tests.step(rows, news, start, self._floors(rows), budget)
@@ -65,7 +65,7 @@ class SequentialWatch(Watch):
     def pass_over(self, other: Aggregates) -> None:
         """Counts that are merged in are another's past, which is no news."""
         counters = other.windows[ALL.name].groups
-        self._moment = Moment(self._moment.time, self._moment.events + counters[WHOLE].n)
+        self._moment = Moment(self._moment.time, self._moment.events + other.place_of(counters[WHOLE]))
         rows, lifetime = self._lifetime(counters)
         self._judged[rows] += lifetime
 

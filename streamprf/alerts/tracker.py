@@ -27,7 +27,7 @@ class Alerts:
         self.firing = dict.fromkeys(was.firing)  # as it was last told
         self.lead = was.lead
         self.changed = True  # since the last commit, which resets it
-        self._events: int = counts.windows[ALL.name].groups[WHOLE].n  # at the last snapshot
+        self._events = counts.place_of(counts.windows[ALL.name].groups[WHOLE])  # at the last snapshot
         self._doubts = builtin.Doubts()
         self._untold = self._end_removed_rules(was)
         saved = {_identity(each.rule): each for each in was.watches}
@@ -46,7 +46,7 @@ class Alerts:
     def pass_over(self, other: Aggregates) -> None:
         """These counts are being merged in."""
         self.changed = True
-        self._events += other.windows[ALL.name].groups[WHOLE].n
+        self._events += other.place_of(other.windows[ALL.name].groups[WHOLE])
         for watch in self._watches:
             if isinstance(watch, SequentialWatch):
                 watch.pass_over(other)
@@ -133,7 +133,7 @@ class Alerts:
         events = []
         for alert, (verdict, finding) in found.items():
             if self._turns(alert, verdict):
-                events.append(self._event(alert, verdict, Moment(time, self._counts.size), finding))
+                events.append(self._event(alert, verdict, Moment(time, self._counts.place), finding))
         return events
 
     def _tell_verdicts(
@@ -172,12 +172,12 @@ class Alerts:
     def _views(
         self, lines: list[Line], counters: CountersByWindow, time: int | None, *, periodic: bool
     ) -> Iterator[tuple[Watch, View]]:
-        moment = Moment(time, lines[0]["events"])
+        moment, bias = Moment(time, lines[0]["events"]), self._counts.bias()
         for watch in self._watches:
             own = {
                 tuple(line["group"].values()): line for line in lines if line["window"] == watch.rule.window
             }
-            yield watch, View(own, counters, moment, periodic, moment.events > self._events)
+            yield watch, View(own, counters, moment, periodic, moment.events > self._events, bias)
 
     def _begin_marks(self, lines: list[Line]) -> None:
         """Give every line the keys that the rules need. The first one lists the alerts on feeds."""

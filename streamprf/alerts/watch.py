@@ -5,9 +5,11 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from streamprf.aggregates.aggregates import Aggregates, CountersByWindow
+from streamprf.aggregates.labelling import Bias
 from streamprf.aggregates.lines import Line
 from streamprf.aggregates.plan import WHOLE, Group, Plan
 from streamprf.alerts.events import Finding, Verdict, moment_record, moment_text
+from streamprf.measures.table import FLAGGED_SHARE
 from streamprf.state.format import Memory, Moment, SavedRule, SavedWatch
 from streamprf.text import quote
 
@@ -22,6 +24,7 @@ class View(NamedTuple):
     moment: Moment
     is_periodic: bool
     goes_on: bool  # events have come since the last snapshot
+    bias: Bias | None
 
 
 class Idle(NamedTuple):
@@ -37,6 +40,7 @@ class Watch(ABC):
 
     def __init__(self, rule: SavedRule, plan: Plan) -> None:
         self.rule, self._plan = rule, plan
+        self._is_of_predictions = rule.metric == FLAGGED_SHARE.name
         self._wanted = [(plan.group_by.index(column), value) for column, value in rule.group]
 
     def covers(self, group: Group) -> bool:
@@ -66,8 +70,10 @@ class Watch(ABC):
 
     def idle(self, counts: Aggregates) -> Idle | None:
         rule = self.rule
-        if not counts.size:
+        if not (counts.place if self._is_of_predictions else counts.size):
             return Idle("no event has been counted")
+        if not self._is_supported(counts.bias()):
+            return Idle(f"the labels do not support {rule.metric}")
         if rule.group and not any(map(self.covers, counts.groups)):
             return Idle(f"no event is in {quote(dict(rule.group))}")
         if rule.label is not None and rule.label not in counts.classes:
@@ -110,10 +116,15 @@ class Watch(ABC):
     def _memories(self) -> dict[str | None, Memory]:
         """By the subjects' class."""
 
+    def _is_supported(self, bias: Bias | None) -> bool:
+        return bias is None or self._is_of_predictions or self.rule.metric in bias.supported
+
     def _end_of(self, subject: Subject, view: View) -> Verdict | None:
         """When the whole stream falls silent, its groups leave the window too, and that ends nothing."""
         if not self.sees(subject, view):
-            may_end = view.goes_on and view.lines[WHOLE]["n"] and (view.is_periodic or not self.is_steady)
+            whole = view.lines[WHOLE]
+            has_events = whole["n"] or whole.get("predictions")
+            may_end = view.goes_on and has_events and (view.is_periodic or not self.is_steady)
             return "group gone" if may_end else None
         return "recovered" if self._has_recovered(subject, view) else None
 

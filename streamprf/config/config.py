@@ -172,6 +172,11 @@ def _config(file: str | None, root: Setting, *, reads_logs: bool) -> Config:
             corrects=plan.corrects,
             for_each=tuple(truth.for_each or ()),
             is_live=is_live,
+            predictions="counted"
+            if plan.counts_predictions
+            else "totalled"
+            if plan.task == "binary"
+            else None,
         ),
         follow=source.follow,
         kafka=source.kafka,
@@ -208,9 +213,9 @@ def _check_for_late_labels(settings: Settings, plan: Plan, place: Setting) -> No
             "use time windows, or set truth.default and wait"
         )
     elif any(window.has_ticks for window in plan.windows) and not (truth.time or settings.lateness):
+        other_way = "" if plan.audit else "truth.time to count each pair when it was labelled, or "
         place.fail(
-            "slow labels would miss the time windows unseen; set truth.time to count each pair when "
-            "it was labelled, or lateness to hold snapshots back"
+            f"slow labels would miss the time windows unseen; set {other_way}lateness to hold snapshots back"
         )
 
 

@@ -27,6 +27,8 @@ def counting_settings(settings: Settings, plan: Plan, rules: Rules, truth: Truth
         "input.missing": sorted(rules.labels.missing),
         "input.label_separator": rules.labels.separator != "|" and rules.labels.separator,
         "metrics": counted_metrics(plan, plan.windows),
+        "audit": plan.audit,
+        "flagged_share": plan.goes_by_predictions,
         "classes": settings.classes,
         **{f"relabel.{role}": names for role, names in rules.relabel.items()},
         "calendar_timezone": plan.calendar and str(parse_zone(plan.calendar[1])),

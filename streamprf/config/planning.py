@@ -18,7 +18,7 @@ from streamprf.timing import parse_duration
 def make_plan(settings: Settings, top: dict[str, Setting], *, has_probabilities: bool) -> Plan:
     """`top` says where each key was set, for errors."""
     task, every, threshold = settings.task, settings.every, settings.threshold
-    for key in "pos_label", "score_of", "threshold", "thresholds":
+    for key in "pos_label", "score_of", "threshold", "thresholds", "audit":
         for_labels = key == "threshold" and task == "multilabel" and has_probabilities
         if task != "binary" and top[key].is_set and not for_labels:
             top[key].fail(f"it has no meaning with task: {task}; leave it out, or set task: binary")
@@ -51,6 +51,7 @@ def make_plan(settings: Settings, top: dict[str, Setting], *, has_probabilities:
         ignores=bool(settings.input.where or truth.where),
         defaults=truth.default is not None,
         corrects=truth.duplicates == "last",
+        audit=settings.audit,
         paired=settings.challenger is not None,
         anytime=settings.challenger is None or settings.challenger.anytime,
     )
@@ -60,11 +61,42 @@ def make_plan(settings: Settings, top: dict[str, Setting], *, has_probabilities:
         plan.rolls_scores or settings.columns.score or has_probabilities or not settings.columns.y_pred
     )
     rules = make_rules(settings, top["alerts"], plan, may_have_scores)
-    return structs.replace(
+    plan = structs.replace(
         plan,
         alerts=tuple(rule for rule in rules if isinstance(rule, SavedRule)),
         silences=tuple(rule for rule in rules if isinstance(rule, SavedSilence)),
     )
+    if plan.counts_predictions:
+        _check_windows_for_predictions(plan, truth, top["windows"])
+    if plan.audit:
+        _check_audit(plan, settings, truth, top["audit"])
+    return plan
+
+
+def _check_windows_for_predictions(plan: Plan, truth: Truth, place: Setting) -> None:
+    setting = "audit: true" if plan.audit else "flagged_share"
+    for window in plan.windows:
+        if window.follows_order:
+            place.fail(
+                f"{setting} needs windows that go by time, and {window.name} counts events; give a duration"
+            )
+        if window.follows_time and plan.defaults and truth.wait and not plan.by_time:
+            place.fail(
+                f"with {setting}, {window.name} would move on before its predictions mature; "
+                "give every a duration"
+            )
+
+
+def _check_audit(plan: Plan, settings: Settings, truth: Truth, place: Setting) -> None:
+    conflicts = {
+        "columns.weight": settings.columns.weight,
+        "truth.default": plan.defaults,
+        "truth.time": truth.time,
+        "challenger": plan.paired,
+        "a sequential rule": any(rule.false_alarm_every for rule in plan.alerts),
+    }
+    for name in filter(conflicts.get, conflicts):
+        place.fail(f"its estimates do not hold beside {name}; leave out one of them")
 
 
 def _calendar(settings: Settings, top: dict[str, Setting]) -> tuple[str, str] | None:

@@ -61,6 +61,7 @@ def make_rules(settings: Settings, plan: Plan, top: dict[str, Setting], *, reads
         max_rejected=source.max_rejected,
         follows_order=plan.follows_order,
         asks_for_sweep=plan.asks_for_sweep,
+        counts_predictions=plan.counts_predictions,
         reads_logs=reads_logs,
         relabel=to_builtins(settings.relabel),
     )
@@ -147,7 +148,9 @@ def truth_side(settings: Settings, truth: Truth, rules: Rules) -> Side:
     named = {role: name for role, name in names.items() if name}
     sought = tuple(role for role in ("y_true", "id") if role not in named)
     wanted = Wanted(named, sought, keys={"time": "truth.time"} | dict.fromkeys(["id", *ids], "truth.id"))
-    return _side("truth", truth, replace(rules, format="auto", side="truth"), wanted)
+    return _side(
+        "truth", truth, replace(rules, format="auto", side="truth", counts_predictions=False), wanted
+    )
 
 
 def _side(name: str, section: Input | Truth, rules: Rules, wanted: Wanted) -> Side:
@@ -175,7 +178,8 @@ def _for_predictions(
 ) -> Wanted:
     roles = ["id" if plan.joined else "y_true", "y_pred"]
     roles += ["score"] if plan.task == "binary" else []
-    roles += ["time"] if truth.wait or (plan.needs_time and (plan.defaults or not truth.time)) else []
+    is_timed = plan.defaults or plan.counts_predictions or not truth.time
+    roles += ["time"] if truth.wait or (plan.needs_time and is_timed) else []
     ours = {role: name for role, name in named.items() if role != "y_true" or not plan.joined}
     groups = {GROUP + name: name for name in plan.group_by} | {
         EACH + name: name for name in truth.for_each or ()
@@ -194,4 +198,5 @@ def _for_predictions(
         keys,
         plan.needs_time and not has_clock,
         rules.bounded_scores,
+        needs_truth=not plan.goes_by_predictions or bool(plan.audit),
     )

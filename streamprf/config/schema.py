@@ -117,6 +117,7 @@ class Settings(SinkKeys, frozen=True):
     average: Literal["macro", "micro", "weighted", "samples"] = "macro"
     betas: v.Distinct[v.Beta] | None = None
     metrics: v.Distinct[v.Metric] | None = None
+    audit: bool | None = None
     zero_division: v.ZeroDivision | None = None
     windows: v.Distinct[v.Window] | None = None
     group_by: v.Distinct[str] | None = None

@@ -146,11 +146,8 @@ class BinaryCounter(SingleLabelCounter):
     def score(self, measure: table.Measure, zero_division: float = 0.0) -> float:
         """Any measure of the table that counts can give."""
         undefined = scores.check_zero_division(zero_division)
-        tp, fp, fn, tn = self._tp.mass, self._fp.mass, self._fn.mass, self._tn.mass
-        if measure.of_cells is not None:
-            return measure.of_cells(tp, fp, fn, tn, undefined)
-        assert measure.of_margins is not None
-        return measure.of_margins((tp, tn), (tp + fn, tn + fp), (tp + fp, tn + fn), undefined)
+        formula = measure.of_cells or measure.of_binary  # the first spares a call
+        return formula(self._tp.mass, self._fp.mass, self._fn.mass, self._tn.mass, undefined)
 
     # Loops read the next three after each event, so they spare the call to their formula.
 

@@ -32,7 +32,7 @@ def _reading(counter: Any, key: str, undefined: float, average: dict[str, str]) 
     offered = [
         each
         for each in MEASURES
-        if counter.TASK in each.tasks and each.scope != "sweep" and each is not FBETA
+        if counter.TASK in each.tasks and each.scope in ("class", "counter") and each is not FBETA
     ]
     for measure in offered:
         if measure.name == key:

@@ -58,23 +58,30 @@ def _typical(mass: int, squares: int) -> int:
 
 
 def _wilson(hits: Side, misses: Side, z: float) -> tuple[float, float]:
-    """With no events, nothing is ruled out: the interval is (0, 1)."""
     successes, failures = (hits.mass << _PLACES) / hits.unit, (misses.mass << _PLACES) / misses.unit
-    if not (size := successes + failures):
+    if not successes + failures:
         return 0.0, 1.0
-
-    def bound(ours: float, theirs: float) -> float:
-        """The lower end for one side's share, in a form that is exactly 0 for a side without events."""
-        reach = z * math.sqrt(ours * theirs / size + z * z / 4)
-        return ours * ours / size / (ours + z * z / 2 + reach) if ours else 0.0
 
     def weighed(share: float) -> float:
         top, bottom = share.as_integer_ratio()
         return top * hits.unit / (top * hits.unit + (bottom - top) * misses.unit)
 
-    low, high = weighed(bound(successes, failures)), weighed(1 - bound(failures, successes))
+    low, high = map(weighed, wilson(successes, failures, z))
     score = hits.mass / (hits.mass + misses.mass)
     return min(low, score), max(high, score)  # rounding must not put the score outside
+
+
+def wilson(successes: float, failures: float, z: float) -> tuple[float, float]:
+    """For the share of successes. With no events, nothing is ruled out: the interval is (0, 1)."""
+    size = successes + failures
+
+    def bound(ours: float, theirs: float) -> float:
+        """The lower end for one side's share, in a form that is exactly 0 for a side without events."""
+        if not ours:
+            return 0.0
+        return ours * ours / size / (ours + z * z / 2 + z * math.sqrt(ours * theirs / size + z * z / 4))
+
+    return bound(successes, failures), 1 - bound(failures, successes)
 
 
 def as_level(level: Any) -> float:

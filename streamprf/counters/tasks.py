@@ -6,12 +6,20 @@ from streamprf.counters.binary import BinaryCounter
 from streamprf.counters.multiclass import MulticlassCounter
 from streamprf.counters.multilabel import MultilabelCounter
 from streamprf.counters.paired import PairedCounter
+from streamprf.counters.partial import PartialCounter
 from streamprf.counters.threshold import ThresholdCounter
 from streamprf.text import quote
 
 COUNTERS: dict[str, type[Counter]] = {
     cls.TASK: cls
-    for cls in (BinaryCounter, MulticlassCounter, MultilabelCounter, PairedCounter, ThresholdCounter)
+    for cls in (
+        BinaryCounter,
+        MulticlassCounter,
+        MultilabelCounter,
+        PairedCounter,
+        PartialCounter,
+        ThresholdCounter,
+    )
 }
 
 

@@ -13,6 +13,7 @@ from functools import partial
 import numpy as np
 
 from streamprf.counters.batch import Array, Coded
+from streamprf.counters.partial import is_flagged
 from streamprf.decode.signs import Sign
 from streamprf.decode.values.scores import BINS, histogram
 from streamprf.events import Events
@@ -99,7 +100,11 @@ class Profile:
                     labels[label] += rows
 
     def note_outcomes(self, events: Events) -> None:
-        """For whole events of a binary task."""
+        """For events of a binary task. Those that lack the truth or the prediction are passed over."""
+        assert events.truth is not None and events.prediction is not None
+        if None in events.truth.values or None in events.prediction.values:
+            is_half = events.truth.where(_is_missing) | events.prediction.where(_is_missing)
+            events = events[np.flatnonzero(~is_half)]
         assert events.truth is not None and events.prediction is not None
         truth, prediction = flags(events.truth), flags(events.prediction)
         hits, positives, flagged = map(np.count_nonzero, (truth & prediction, truth, prediction))
@@ -141,7 +146,11 @@ def flags(column: Coded) -> Array:
     """Which rows of a binary column are positive. Of a pair of predictions, the champion's counts."""
     if column.values == (False, True) and column.codes.dtype == np.uint8:
         return column.codes.view(bool)
-    return column.where(lambda value: value[0] if isinstance(value, tuple) else value)
+    return column.where(is_flagged)
+
+
+def _is_missing(label: object) -> bool:
+    return label is None
 
 
 def _rows_of_each(column: Coded) -> list[int]:

@@ -83,9 +83,13 @@ class Wanted:
     keys: dict[str, str] = field(default_factory=dict)  # the config key of a role, unless it is columns.ROLE
     needs_time: bool = False  # no clock can stand in for a time column
     bounded_scores: bool = False  # a score outside [0, 1] would be rejected
+    needs_truth: bool = True  # else it is read if it comes
 
     def __contains__(self, role: str) -> bool:
         return role in self.named or role in self.sought
+
+    def needs(self, role: str) -> bool:
+        return role != "y_true" or self.needs_truth
 
     def key(self, role: str) -> str:
         """The config key that names this role's column."""
@@ -122,7 +126,7 @@ class Wanted:
         roles = self._roles(names, last)
         if "y_pred" in self.sought and "score" in roles:
             roles.add("y_pred")
-        needed = {role for role in ("y_true", "y_pred", "id") if role in self}
+        needed = {role for role in ("y_true", "y_pred", "id") if role in self and self.needs(role)}
         return bool(needed) and needed <= roles
 
     def _roles(self, names: list[str], last: Rank) -> set[str]:

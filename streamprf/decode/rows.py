@@ -19,7 +19,7 @@ from streamprf.decode.signs import Sign
 from streamprf.decode.steps.batches import expand
 from streamprf.decode.values import scores
 from streamprf.decode.values.column import Faults
-from streamprf.events import Changes, Events
+from streamprf.events import Changes, Events, bare_totals
 from streamprf.state.format import Layout
 
 _EXCERPT = 200  # characters
@@ -73,10 +73,11 @@ def _read(
     records = np.arange(table.size) if table.records is None else table.records
     if table.faults or table.row_faults or columns.faults or unlabelled.any():
         accepted = ~np.isin(records, np.array(list(table.faults), np.int64), kind="table")
-        faults = {row: why for row, why in columns.faults.items() if not unlabelled[row]} | table.row_faults
+        skipped = np.zeros_like(unlabelled) if rules.counts_predictions else unlabelled
+        faults = {row: why for row, why in columns.faults.items() if not skipped[row]} | table.row_faults
         faults = {row: why for row, why in faults.items() if accepted[row]}
         accepted[list(faults)] = False
-        kept, without_truth = np.flatnonzero(accepted & ~unlabelled), np.flatnonzero(accepted & unlabelled)
+        kept, without_truth = np.flatnonzero(accepted & ~skipped), np.flatnonzero(accepted & unlabelled)
         rejected = _rejected(table, records, faults)
         reading.events, records = events[kept], records[kept]
         challenger = None if challenger is None else challenger[kept]
@@ -85,13 +86,17 @@ def _read(
             "rejected": Changes.each(kept.searchsorted([each.row for each in rejected])),
             "unlabelled": Changes.each(kept.searchsorted(without_truth)),
         }
+        if rules.labels.task == "binary" and events.prediction is not None:
+            bare = np.setdiff1d(np.flatnonzero(accepted & skipped), list(columns.faults), assume_unique=True)
+            reading.events.totals |= bare_totals(events.prediction[bare], kept.searchsorted(bare))
         reading.rejected = len(rejected)
-        reading.rows = len(kept) + len(without_truth) + len(rejected)
+        reading.rows = int(np.count_nonzero(accepted)) + len(rejected)
         reading.rejects = list(_with_text(rejected, line, text))
     events = reading.events
     for name in "truth", "prediction", "group":
         if (column := getattr(events, name)) is not None:
-            binary = rules.labels.task == "binary" and name != "group"
+            has_gaps = name == "truth" and rules.counts_predictions
+            binary = rules.labels.task == "binary" and name != "group" and not has_gaps
             setattr(events, name, Coded.of_flags(column.where(bool)) if binary else column.compact())
     if events.size and events.score is not None and events.prediction is not None:
         events.score = scores.of_positive(events.score, rules.score_of, flags(events.prediction))

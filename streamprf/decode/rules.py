@@ -35,6 +35,7 @@ class Rules:
     max_rejected: float | None = None  # None unless it is named
     follows_order: bool = False  # some window, or `every`, counts events
     asks_for_sweep: bool = False  # in a metric or a rule
+    counts_predictions: bool = False  # a row without a label is an event, whose truth is None
     reads_logs: bool = True  # else a `Monitor` is handed the values
     relabel: dict[str, dict[str, str | None]] = field(default_factory=dict)  # for y_true and y_pred
 

@@ -1,7 +1,9 @@
 """What a batch of rows brings about in the join, put in the order of those rows."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import reduce
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -50,10 +52,16 @@ class Outcome:
         """The events, and their rows."""
         if not (parts := self._counted):
             return Events(), np.zeros(0, np.int64)
-        keys = [np.concatenate(each) for each in zip(*(part.order for part in parts), strict=True)]
+        keys = [_chained(parts, each) for each in zip_longest(*(part.order for part in parts))]
         order = np.lexsort(keys[::-1])
         events = Events.chained([part.events for part in parts])[order]
-        for name in parts[0].totals:
-            by = np.concatenate([part.totals[name] for part in parts])[order]
+        for name in {name for part in parts for name in part.totals}:
+            by = _chained(parts, [part.totals.get(name) for part in parts])[order]
             events.totals[name] = Changes(np.flatnonzero(by), by[by != 0].astype(np.int64))
         return events, keys[0][order]
+
+
+def _chained(parts: list[_Counted], columns: Iterable[Array | None]) -> Array:
+    """A part that lacks the column has zeros."""
+    both = zip(parts, columns, strict=True)
+    return np.concatenate([np.zeros(part.events.size, int) if each is None else each for part, each in both])

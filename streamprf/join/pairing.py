@@ -1,11 +1,13 @@
 """Pair predictions with labels by id, whichever comes first. docs/truth.md gives the rules."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from streamprf.aggregates.digest import later
-from streamprf.counters.batch import Array
+from streamprf.counters.batch import Array, Coded
 from streamprf.errors import UserError
-from streamprf.events import NO_TIME, Correction, Events, Repeats
+from streamprf.events import NO_TIME, Correction, Events, Repeats, bare_totals
 from streamprf.join.expiry import Expiry
 from streamprf.join.ledger import FREE, LABEL, PAIR, PREDICTION, Ledger
 from streamprf.join.outcome import Outcome
@@ -35,8 +37,19 @@ class Join:
         for name, changes in rows.totals.items():
             outcome.change(name, *changes)
         slots, first = self.slots_for(rows, side)
-        self.take(rows, side, slots, first, np.arange(rows.size), now, outcome)
+        self.arrive(rows, side, slots, first, np.arange(rows.size), now, outcome)
         self.ledger.arrived += rows.size
+        return outcome.events()
+
+    def pass_on(self, events: Events) -> Events:
+        """Events that need no pairing. Their predictions are counted apart, like those that do."""
+        assert events.truth is not None
+        outcome, places = Outcome(), np.arange(events.size)
+        for name, changes in events.totals.items():
+            outcome.change(name, *changes)
+        outcome.count(events, places)
+        labelled = np.flatnonzero(events.truth.where(lambda label: label is not None))
+        self._count_predictions(events, labelled, places, outcome)
         return outcome.events()
 
     def expire(self, time: int, now: int, *, keep_labels: bool = False, ended: bool = False) -> Events:
@@ -63,10 +76,21 @@ class Join:
             )
         return slots, first
 
-    def take(
+    def arrive(
         self, rows: Events, side: int, slots: Array, first: Array, places: Array, now: int, outcome: Outcome
     ) -> None:
-        """Put rows of one side in their slots. `places` are their numbers among the rows of the outcome."""
+        """`take` rows that no shard has had before."""
+        new = self.take(rows, side, slots, first, places, now, outcome)
+        if side == PREDICTION:
+            self._count_predictions(rows, new, places, outcome)
+
+    def take(
+        self, rows: Events, side: int, slots: Array, first: Array, places: Array, now: int, outcome: Outcome
+    ) -> Array:
+        """Put rows of one side in their slots, and give those that are no repeats.
+
+        `places` are the rows' numbers among those of the outcome.
+        """
         ledger, rules = self.ledger, self.rules
         is_new = first & (ledger.column("status")[slots] & side == 0)
         new, repeated = np.flatnonzero(is_new), np.flatnonzero(~is_new)
@@ -99,6 +123,7 @@ class Join:
         outcome.change("unmatched", places, (is_new & (side == LABEL)) - by_row(first_use & ~tardy))
         outcome.change("expired", places, by_row(tardy))
         outcome.change("duplicates", places, is_duplicate)
+        return new
 
     def correctable(self) -> dict[int, Array]:
         """The slots of the counted pairs that a label may yet change, by their `counted_by`."""
@@ -107,6 +132,15 @@ class Join:
         pairs = np.flatnonzero(self.ledger.column("status") == PAIR)
         pairs = pairs[~self.expiry.is_tardy(pairs)]
         return {counted_by: pairs[part] for counted_by, part in self._by_migration(pairs).items()}
+
+    def _count_predictions(self, rows: Events, some: Array, places: Array, outcome: Outcome) -> None:
+        assert rows.prediction is not None
+        if self.rules.predictions == "counted":
+            truth = Coded([None], np.zeros(len(some), np.uint8))
+            outcome.count(replace(rows[some], truth=truth, each=None), places[some])
+        elif self.rules.predictions == "totalled":
+            for name, changes in bare_totals(rows.prediction[some], places[some]).items():
+                outcome.change(name, *changes)
 
     def _correct(
         self, rows: Events, slots: Array, new: Array, uncounted: Array, places: Array, outcome: Outcome

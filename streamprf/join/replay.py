@@ -34,7 +34,7 @@ def replay(join: Join, rows: Events, sides: Array, reached: Array, now: int) -> 
                 at, slots = ledger.slots_of_ids(ledger.slots_of(some, LABEL)[0])
                 expiry.let_go(slots, limits, 0, places[at], outcome)
             slots, first = join.slots_for(some, side)
-            join.take(some, side, slots, first, places, now, outcome)
+            join.arrive(some, side, slots, first, places, now, outcome)
             if waits:
                 at, slots = ledger.slots_of_ids(ledger.label_slots(slots))
                 expiry.start_waits(slots, times[places[at]], now)

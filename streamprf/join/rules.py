@@ -1,6 +1,6 @@
 """The keys under `truth` that say how to pair. docs/truth.md gives the rules."""
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 
 class JoinRules(NamedTuple):
@@ -10,6 +10,8 @@ class JoinRules(NamedTuple):
     corrects: bool
     for_each: tuple[str, ...]
     is_live: bool  # more labels may come: in a follow, a `Monitor` or a run with a state
+    # What becomes of each prediction as it comes: in a binary task it is totalled, or is an event itself.
+    predictions: Literal["totalled", "counted"] | None = None
 
     @property
     def defaults(self) -> bool:

@@ -121,6 +121,10 @@ def brier(cells: Collection[tuple[float, int, int]], undefined: float) -> float:
     )
 
 
+def flagged_share(flagged: float, unflagged: float) -> float:
+    return flagged / (flagged + unflagged) if flagged or unflagged else math.nan
+
+
 class Sweep(NamedTuple):
     """A threshold counter, with what several measures need of it."""
 
@@ -138,6 +142,7 @@ class Measure(NamedTuple):
     of_cells: OfCells | None = None
     of_margins: OfMargins | None = None
     of_sweep: Callable[[Sweep, float], float] | None = None
+    of_predictions: Callable[[float, float], float] | None = None  # of the flagged and the unflagged
     tasks: tuple[str, ...] = ("binary", "multiclass", "multilabel")
     range: tuple[float, float] = (0.0, 1.0)
     higher_is_better: bool | None = True  # None if neither way is better
@@ -145,11 +150,20 @@ class Measure(NamedTuple):
     optional: bool = False  # a line has it only if `metrics` asks for it
 
     @property
-    def scope(self) -> Literal["class", "counter", "sweep"]:
-        """What it is a score of: one class, all events, or the model's scores."""
+    def scope(self) -> Literal["class", "counter", "sweep", "predictions"]:
+        """What it is of: one class, all events, the model's scores, or all predictions, labelled or not."""
+        if self.of_predictions is not None:
+            return "predictions"
         if self.of_sweep is not None:
             return "sweep"
         return "class" if self.of_margins is None else "counter"
+
+    def of_binary(self, tp: float, fp: float, fn: float, tn: float, undefined: float) -> float:
+        """A score of one class or of all events, for two classes."""
+        if self.of_cells is not None:
+            return self.of_cells(tp, fp, fn, tn, undefined)
+        assert self.of_margins is not None
+        return self.of_margins((tp, tn), (tp + fn, tn + fp), (tp + fp, tn + fn), undefined)
 
 
 PRECISION = Measure(
@@ -229,6 +243,15 @@ SPECIFICITY = Measure(
     of_cells=specificity,
     optional=True,
 )
+FLAGGED_SHARE = Measure(
+    "flagged_share",
+    "flagged_share_ratio",
+    "The share of the window's predictions that are positive, labelled or not.",
+    of_predictions=flagged_share,
+    tasks=("binary",),
+    higher_is_better=None,
+    optional=True,
+)
 BEST_THRESHOLD = Measure(
     "best_threshold",
     "best_threshold",
@@ -280,6 +303,7 @@ MEASURES = (
     GEOMETRIC_MEAN,
     JACCARD,
     SPECIFICITY,
+    FLAGGED_SHARE,
     BEST_THRESHOLD,
     BEST_FBETA,
     AVERAGE_PRECISION,

@@ -48,7 +48,8 @@ class Arguments:
             self.challenger = Arguments(replace(config, plan=alone, rules=config.rules.for_challenger), warn)
         self.rules, self._task, self._group_by = config.rules, config.plan.task, config.plan.group_by
         self._warn, self._for_each = warn, config.join.for_each
-        self._is_sequential = any(rule.false_alarm_every for rule in config.plan.alerts)
+        is_sequential = any(rule.false_alarm_every for rule in config.plan.alerts)
+        self._refuses_weights = "audit: true" if config.plan.audit else is_sequential and "a sequential rule"
         self.has_decisions = False  # whether some score came with a predicted label
         # By type too, since True and 1 are one key to a dict and two labels here.
         self._truths: dict[tuple[type, Any], Any] = {}
@@ -187,8 +188,10 @@ class Arguments:
         return of_positive(score, self.rules.score_of, label)
 
     def weight(self, value: Any, name: str) -> float:
-        if (weight := float(as_weight(value, name))) != 1 and self._is_sequential:
-            raise ValueError(f"{name}={quote(value)}: a sequential rule counts events; leave out the weight")
+        if (weight := float(as_weight(value, name))) != 1 and self._refuses_weights:
+            raise ValueError(
+                f"{name}={quote(value)}: {self._refuses_weights} counts events; leave out the weight"
+            )
         return weight
 
     def time(self, value: Any, name: str, now: int) -> int | None:

@@ -11,7 +11,7 @@ from streamprf.aggregates.plan import Plan
 from streamprf.counters import columns
 from streamprf.counters.batch import Array, Coded
 from streamprf.counters.layout import Layout
-from streamprf.events import NO_TIME, Changes, Events
+from streamprf.events import NO_TIME, Changes, Events, bare_totals
 from streamprf.monitor import model_outputs
 from streamprf.monitor.arguments import Arguments
 
@@ -52,7 +52,7 @@ def _as_flag(label: Any) -> Any:
 
 def feeds_of(events: Events) -> list[str]:
     """Those from which the rows of `update_many` came."""
-    if events.size:
+    if events.truth is not None and not events.truth.where(_is_missing).all():
         return ["predictions", "truth"]
     return ["predictions"] if any(len(each.at) for each in events.totals.values()) else []
 
@@ -89,8 +89,7 @@ def _from_layout(read: Arguments, plan: Plan, layout: Layout, given: Mapping[str
         events.group = (
             part if events.group is None else events.group.pair(part).map(lambda two: two[0] + two[1])
         )
-    assert events.truth is not None and events.prediction is not None
-    return _without_missing(events, events.truth.where(_is_missing), events.prediction.where(_is_missing))
+    return _without_missing(events, plan)
 
 
 def _one_model(read: Arguments, plan: Plan, layout: Layout, given: Mapping[str, Any]) -> Events:
@@ -144,8 +143,10 @@ def _checked(values: Any, name: str, check: Callable[[Any, str], Any], size: int
     return columns.convert(_spread(values, name, size), name, check)
 
 
-def _without_missing(events: Events, unlabelled: Array, unpredicted: Array) -> Events:
-    kept = np.flatnonzero(~unlabelled & ~unpredicted)
+def _without_missing(events: Events, plan: Plan) -> Events:
+    assert events.truth is not None and events.prediction is not None
+    unlabelled, unpredicted = events.truth.where(_is_missing), events.prediction.where(_is_missing)
+    kept = np.flatnonzero(~unpredicted if plan.counts_predictions else ~unlabelled & ~unpredicted)
     counted = events[kept]
     for name in "truth", "prediction", "group":
         if (coded := getattr(counted, name)) is not None:
@@ -154,6 +155,9 @@ def _without_missing(events: Events, unlabelled: Array, unpredicted: Array) -> E
     counted.totals = {
         name: Changes.each(kept.searchsorted(np.flatnonzero(rows))) for name, rows in skipped.items()
     }
+    if plan.task == "binary" and not plan.counts_predictions and unlabelled.any():
+        bare = np.flatnonzero(unlabelled & ~unpredicted)
+        counted.totals |= bare_totals(events.prediction[bare], kept.searchsorted(bare))
     return counted
 
 

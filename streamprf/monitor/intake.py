@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from streamprf.aggregates.plan import Limits
+from streamprf.counters.partial import FLAGGED, UNFLAGGED, is_flagged
 from streamprf.decode.checks.base import FIRST_ROWS
 from streamprf.events import NO_TIME, Changes, Events
 from streamprf.join.ledger import PREDICTION
@@ -21,7 +22,7 @@ from streamprf.monitor.witness import Witness
 from streamprf.stream.outputs import Snapshot
 from streamprf.stream.stream import Stream
 from streamprf.stream.watermark import Watermark
-from streamprf.timing import END, SECOND
+from streamprf.timing import SECOND
 
 _MOST_WAITING = 16_384
 
@@ -48,7 +49,11 @@ class Intake:
         truth, prediction, group, score, time, weight = row
         if truth is None or prediction is None:
             self.skip("unlabelled" if truth is None else "rejected")
-            return True
+            if prediction is None or self._plan.task != "binary":
+                return True
+            if not self._plan.counts_predictions:
+                self.skip(FLAGGED if is_flagged(prediction) else UNFLAGGED)
+                return True
         if group not in self._groups or truth not in self._labels or prediction not in self._labels:
             self._check_limits([group], [truth, prediction])
         waits = not self._halves
@@ -79,7 +84,7 @@ class Intake:
         if self._events:
             self.flush()
         now, waits = stream.clock.wall.now(), side == PREDICTION and join.rules.wait
-        if waits or (side == stream.timed_side and self._needs_time):
+        if waits or stream.needs_times_of(side):
             time = self._dated(time)
         elif side != PREDICTION and not join.rules.timed_labels:
             time = None
@@ -100,7 +105,7 @@ class Intake:
             clock = self._stream.clock
             clock.stamping = bool(events.time[-1] == NO_TIME)
             events.time = np.where(events.time == NO_TIME, clock.wall.now(), events.time)
-        self.count(self._stream.add(batches.as_counted(events, self._plan), END))
+        self.count(self._stream.add_whole(batches.as_counted(events, self._plan)))
 
     def skip(self, total: str) -> None:
         """No snapshot falls among whole events that wait, so a total need not wait with those."""
@@ -114,7 +119,7 @@ class Intake:
     def flush(self) -> None:
         if rows := self._events:
             self._events = []
-            self.count(self._stream.add(self._as_columns(rows), END))
+            self.count(self._stream.add_whole(self._as_columns(rows)))
         elif rows := self._halves:
             skipped, self._halves, self._skipped = self._skipped, [], {}
             self.count(self._join(rows, skipped))
@@ -143,7 +148,7 @@ class Intake:
 
     def _look_ahead(self) -> None:
         stream, every = self._stream, self._plan.every_events
-        self._room = min(every - stream.counts.size % every - 1, _MOST_WAITING) if every else _MOST_WAITING
+        self._room = min(every - stream.counts.place % every - 1, _MOST_WAITING) if every else _MOST_WAITING
         self._earliest = self._deadline = math.inf
         if stream.join:
             # The first rows are judged on their own, and the row that passes `limits.ids` fails on its own.

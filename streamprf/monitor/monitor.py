@@ -79,6 +79,7 @@ class Monitor:
         average: str | None = None,
         betas: float | Collection[float] | None = None,
         metrics: Names | None = None,
+        audit: bool | None = None,
         zero_division: float | str | None = None,
         truth: Values | None = None,
         challenger: Values | None = None,

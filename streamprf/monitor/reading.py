@@ -36,7 +36,7 @@ def counter(plan: Plan, counters: CountersByWindow, window: WindowSpec, wanted: 
     total = plan.counter()
     for group in _matching(plan, counters, window, wanted):
         total.merge(counters[window.name][group])
-    return total
+    return plan.labelled(total)
 
 
 def sweep(plan: Plan, counters: CountersByWindow, window: WindowSpec, wanted: Wanted) -> ThresholdCounter:

@@ -127,8 +127,7 @@ class Witness:
             profile.note_scores(events.score)
             if self._read.has_decisions:
                 profile.note_decisions(events)
-        is_half = events.truth.where(_is_missing) | events.prediction.where(_is_missing)
-        profile.note_outcomes(events[np.flatnonzero(~is_half)] if is_half.any() else events)
+        profile.note_outcomes(events)
 
 
 def _is_missing(label: object) -> bool:

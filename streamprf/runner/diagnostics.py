@@ -101,10 +101,13 @@ class Diagnostics:
             if role not in self.seen:
                 mend = suggest(name, self._names) if self._names else "check its spelling"
                 return f"no row{place} has the column {quote(name)} ({wanted.key(role)}); {mend}"
-        for role in wanted.unfilled(self.seen):
+        for role in self._lacking(self.seen):
             names = ", ".join(map(printable, list(self._names)[:30]))
             return f"no column{place} has a usual name for {role}; set {wanted.key(role)} to one of: {names}"
         return None
+
+    def _lacking(self, roles: Iterable[str]) -> list[str]:
+        return list(filter(self._wanted.needs, self._wanted.unfilled(roles)))
 
     def _must_select(self) -> bool:
         """Labels may yet come, so in their log only a header without a column of `where` is a mistake."""
@@ -150,7 +153,7 @@ class Diagnostics:
                 self._next_reminder = 10 * self.ignored
                 self._terminal.warn(f"so far, {problem}")
         elif problem := self.missing():
-            roles = {*self._wanted.named, *self._wanted.unfilled(self.seen)} - self.seen
+            roles = {*self._wanted.named, *self._lacking(self.seen)} - self.seen
             if self._has_header or (self.rows >= _ENOUGH_ROWS and roles != {"y_true"}):
                 raise UserError(problem)
             self._terminal.warn_once(f"so far, {problem}")
@@ -188,7 +191,7 @@ class Diagnostics:
         absent = [role for role, name in self._wanted.named.items() if not locate(name, layout.header)]
         given = constant_roles(partition_columns(file), self._wanted)
         absent = [role for role in absent if role not in given]
-        for role in absent + self._wanted.unfilled(layout.columns):
+        for role in absent + self._lacking(layout.columns):
             name = role.removeprefix(GROUP).removeprefix(WHERE)
             self._terminal.warn(f"{shown(file)} has no column for {name}; see {self._wanted.key(role)}")
 

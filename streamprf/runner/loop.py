@@ -307,7 +307,7 @@ class Loop:
         """Finished logs may be in any order, so only live ones pass boundaries as they are read."""
         events, before, stream = chunk.reading.events, self._committer.staged, self.stream
         keeps_time = side.side == stream.timed_side
-        if keeps_time and events.size and stream.plan.needs_time:
+        if events.size and stream.needs_times_of(side.side):
             if events.time is None and not is_live:
                 raise no_time_column(chunk.name)
             stream.clock.stamp(events, capped=not stream.plan.by_time)

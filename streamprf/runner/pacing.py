@@ -50,7 +50,7 @@ class Pacer:
     def show_activity(self, sources: Sequence[Source]) -> None:
         if not (self._activity_sinks and self._activities.ready):
             return
-        now, size = time.monotonic(), self._stream.counts.size
+        now, size = time.monotonic(), self._stream.counts.place
         is_idle = len(self._sizes) == self._sizes.maxlen and self._sizes[0][1] == size
         self._activities.share = _IDLE_SHARE if is_idle else _BUSY_SHARE
         self._sizes.append((now, size))

@@ -10,6 +10,7 @@ from prometheus_client import CollectorRegistry, make_wsgi_app
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from streamprf.aggregates.aggregates import CountersByWindow
+from streamprf.aggregates.labelling import Sides
 from streamprf.aggregates.lines import Line
 from streamprf.aggregates.plan import ALL, WHOLE, WITHDRAWN, Group, Plan
 from streamprf.alerts.builtin import DOUBT
@@ -53,6 +54,7 @@ class Published(NamedTuple):
     last_event: int | None
     last_read: dict[str, int]
     firing: set[str]
+    sides: Sides | None
 
 
 def open_sinks(address: tuple[str, int], setup: Setup) -> Iterator[Sink]:
@@ -82,7 +84,9 @@ class Endpoint(Sink):
     def show_status(self, status: Status) -> None:
         firing = {alert.name for alert in status.firing}
         lifetime = _lifetime(status.counters, self._plan)
-        self._published = Published(status.lines, lifetime, status.last_event, status.last_read, firing)
+        self._published = Published(
+            status.lines, lifetime, status.last_event, status.last_read, firing, status.sides
+        )
 
     def close(self) -> None:
         self._server.close()
@@ -96,6 +100,11 @@ class Endpoint(Sink):
             for group, value in values.items():
                 counter.add_metric(_values(group), value)
             yield counter
+        if sides := published.sides:
+            text = "predictions that were read, labelled or not."
+            yield CounterMetricFamily("streamprf_predictions", f"All {text}", value=sides.predictions)
+            flagged = sides.flagged.predictions
+            yield CounterMetricFamily("streamprf_flagged_predictions", f"Positive {text}", value=flagged)
         whole = published.lines[0]
         for name, text in _ROW_COUNTERS.items():
             if name in whole:
@@ -131,6 +140,7 @@ class Endpoint(Sink):
         if self._labels:  # it tells the whole stream from a group without values
             labels["scope"] = "group" if line["group"] else "stream"
         yield "window_events", "Events in the window.", labels, line["n"]
+        yield "window_predictions", "Predictions in the window.", labels, line.get("predictions")
         yield "window_since_events", "Events from before the window began.", labels, line.get("since_events")
         for measure in MEASURES:
             for key, beta in self._keys(measure):

@@ -24,8 +24,10 @@ def score(value: float | None) -> str:
     return "-" if value is None else f"{value:.3f}"
 
 
-def number(value: float) -> str:
+def number(value: float | None) -> str:
     """At most nine characters."""
+    if value is None:
+        return "-"
     if value < 10**7:
         return f"{value:,.0f}" if isinstance(value, int) or value >= 1000 else f"{value:.4g}"
     for power, suffix in (6, "M"), (9, "G"), (12, "T"):

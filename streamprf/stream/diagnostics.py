@@ -41,17 +41,11 @@ def _about_missing_scores(plan: Plan) -> str:
 
 
 def _about_one_class(counts: Aggregates, counters: CountersByWindow, *, final: bool) -> Iterator[str]:
-    """Before the end, rare positives may just not have come yet, so only labels without a negative tell."""
-    plan, totals, whole = counts.plan, counts.totals, counts.plan.champion(counters[ALL.name][WHOLE])
-    if not plan.joined or plan.defaults or not totals["pending"] + totals["expired"]:
+    plan, totals, whole = counts.plan, counts.totals, counters[ALL.name][WHOLE]
+    if plan.task != "multiclass" or not plan.joined or plan.defaults:
         return
-    if plan.task == "multilabel" or whole.n < (3 if final else 30):
-        return
-    if plan.task == "binary":
-        one_class = not whole.fp + whole.tn or (final and not whole.tp + whole.fn)
-    else:
-        one_class = len(whole.rows_and_columns()[0]) == 1
-    if one_class:
+    has_enough = whole.n >= (3 if final else 30)
+    if has_enough and totals["pending"] + totals["expired"] and len(whole.rows_and_columns()[0]) == 1:
         yield (
             "all labels are of one class, and the predictions without one are left out, which bends the "
             "scores; if only that class is ever reported, name the other in truth.default"

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from streamprf.aggregates.aggregates import CountersByWindow
+from streamprf.aggregates.labelling import Sides
 from streamprf.aggregates.lines import Line
 from streamprf.alerts.events import AlertEvent
 from streamprf.state.format import Firing
@@ -25,3 +26,4 @@ class Status(NamedTuple):
     last_event: int | None  # the newest prediction's time, or else when it was read
     last_read: dict[str, int]  # when each feed's last row came, or else when the stream began
     firing: list[Firing]
+    sides: Sides | None  # of all that a binary task has read

@@ -34,7 +34,7 @@ class Stream:
     def __init__(self, plan: Plan, limits: Limits, clock: StreamClock, join: Join | None) -> None:
         self.clock, self.join, self._limits = clock, join, limits
         self.has_label_times = bool(join and join.rules.label_time)
-        self.timed_side = LABEL if self.has_label_times else PREDICTION  # whose times the events take
+        self.timed_side = LABEL if self.has_label_times else PREDICTION  # whose times the pairs take
         self.lag = join.rules.lag if join else 0
         self.on_joined: Callable[[Events], None] = lambda _: None  # is shown what the join makes
         self._warnings: dict[str, None] = {}
@@ -73,6 +73,10 @@ class Stream:
     def now(self) -> int | None:
         return self.join.horizon if self.join and self.lag else self.clock.now(self.counts.newest)
 
+    def needs_times_of(self, side: int) -> bool:
+        is_counted = side == self.timed_side or (side == PREDICTION and self.plan.counts_predictions)
+        return is_counted and self.plan.needs_time
+
     @property
     def pending(self) -> int:
         return self.counts.totals.get("pending", 0)
@@ -95,6 +99,10 @@ class Stream:
             self.clock.note_events()
         for run in events.without_gaps():
             yield from self._add_run(run, watermark)
+
+    def add_whole(self, events: Events) -> Iterator[Snapshot]:
+        """Count events that need no pairing, and that come in order of time."""
+        return self.add(self.join.pass_on(events) if self.join and events.size else events, END)
 
     def add_side(self, rows: Events, side: int, watermark: int) -> Iterator[Snapshot]:
         """Hand predictions or labels to the join, and count the pairs that they complete."""
@@ -191,7 +199,8 @@ class Stream:
         newest = self.join.ledger.newest if self.join else counts.newest
         last_event = self.clock.last_read.get("predictions") if newest is None else newest
         lines = self.lines(counters, counts.newest)
-        return Status(lines, counters, last_event, self._silent_since(), list(self.alerts.firing))
+        sides = counts.sides() if self.plan.task == "binary" else None
+        return Status(lines, counters, last_event, self._silent_since(), list(self.alerts.firing), sides)
 
     # Alerts between snapshots
 
@@ -221,7 +230,8 @@ class Stream:
 
     def _add_joined(self, events: Events, watermark: int) -> Iterator[Snapshot]:
         self.on_joined(events)
-        return self.add(events, watermark)
+        # A prediction is counted long before it matures, so it must not pass the boundary that it needs then.
+        return self.add(events, START if self.lag and self.plan.counts_predictions else watermark)
 
     def _add_run(self, events: Events, watermark: int) -> Iterator[Snapshot]:
         counts, counted, accounted = self.counts, 0, 0
@@ -248,12 +258,22 @@ class Stream:
     def _stops(self, keyed: Keyed, watermark: int) -> Iterator[int]:
         """The events before which a snapshot is due. Each is found after the last one's has been taken."""
         if every := self.plan.every_events:
-            yield from range(every - self.counts.size % every, len(keyed) + 1, every)
+            first = every - self.counts.place % every
+            if (places := self._places(keyed)) is None:
+                yield from range(first, len(keyed) + 1, every)
+            else:
+                yield from (places[first - 1 :: every] + 1).tolist()
         elif (boundaries := self.counts.boundaries) and keyed.time is not None and watermark > START:
             stop = boundaries.first_trigger(keyed.time, watermark)
             while stop < len(keyed):
                 yield stop
                 stop += boundaries.first_trigger(keyed.time[stop:], watermark)
+
+    def _places(self, keyed: Keyed) -> Array | None:
+        """The events that `every` counts, unless all do. In a join, a pair's prediction has come before."""
+        if keyed.is_bare is None or (self.plan.goes_by_predictions and not self.join):
+            return None
+        return np.flatnonzero(keyed.is_bare if self.plan.goes_by_predictions else ~keyed.is_bare)
 
     def _count(self, keyed: Keyed) -> None:
         if len(keyed):
@@ -283,6 +303,8 @@ class Stream:
         self._limits.check(self.plan, len(counts.groups), len(counts.classes))
 
     def _score(self, counters: CountersByWindow, time: int | None, *, final: bool) -> list[Line]:
+        if bias := self.counts.bias():
+            self._warn(bias.message)
         totals = self.counts.totals if final else self.counts.totals | self._foreseen
         return self._scorer.snapshot(counters, time, self.counts, totals, final=final)
 

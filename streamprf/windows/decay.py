@@ -276,7 +276,7 @@ def _score(name: str) -> Callable[..., Any]:
 
 
 for _measure in MEASURES:
-    if _measure.scope != "sweep":
+    if _measure.scope in ("class", "counter"):
         setattr(DecayWindow, _measure.name, _score(_measure.name))
     if _measure.scope == "class" and _measure.of_cells is not None:
         _name = "f1" if _measure is FBETA else _measure.name

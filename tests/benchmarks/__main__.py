@@ -12,6 +12,7 @@ import tempfile
 
 from tests.benchmarks import (
     alerts,
+    audits,
     batches,
     causes,
     files,
@@ -43,6 +44,7 @@ PARTS = {
     "files": files,
     "alerts": alerts,
     "causes": causes,
+    "audits": audits,
     "gains": gains,
     "refusals": refusals,
 }

@@ -62,6 +62,7 @@ class SavedPlan(Struct, frozen=True, omit_defaults=True):
     corrects: bool = False  # `truth.duplicates` is last
     paired: bool = False  # `challenger` is set, so each prediction is a pair
     anytime: bool = True  # the intervals of its gains hold however often one looks
+    audit: bool | None = None  # None unless it is named
     name: str | None = None
     silences: tuple[SavedSilence, ...] = ()
 
