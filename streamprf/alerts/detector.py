@@ -48,6 +48,12 @@ class Detectors:
     def onset(self, row: int) -> Onset | None:
         return _as_onset(self._onset[row].tolist())
 
+    def points(self, row: int) -> set[int]:
+        """How many trials came before its onset while it fires, and before each place that may become one."""
+        starts = self._starts[row, self._cusums[row] > 0].tolist()
+        starts += [self._onset[row].tolist()] if self.firing[row] else []
+        return {successes + failures for _, _, successes, failures in starts}
+
     def _weigh(self, rows: Array, trials: Array, floors: Array, start: Moment) -> None:
         size, failures = trials.sum(1, keepdims=True), trials[:, 1:]
         log_ratios = failures * np.log(ODDS_RATIOS) - size * np.log(floors + ODDS_RATIOS * (1 - floors))

@@ -8,11 +8,13 @@ import numpy as np
 
 from streamprf.aggregates.aggregates import Aggregates
 from streamprf.aggregates.plan import ALL, WHOLE, Group
+from streamprf.alerts.causes import Trials, TrialsSince
 from streamprf.alerts.detector import Detectors, grown
 from streamprf.alerts.events import Finding, moment_record, moment_text
 from streamprf.alerts.watch import Idle, Subject, View, Watch, memories
 from streamprf.counters.batch import Array
 from streamprf.counters.tally import weight
+from streamprf.explain.split import Cause, in_words
 from streamprf.state.format import Memory, Moment, SavedRule, SavedWatch
 
 _CELLS = ("tp", "fp", "fn", "tn")
@@ -39,8 +41,11 @@ class SequentialWatch(Watch):
         self._by_jaccard = self._by_cells and rule.metric == "f1"
         self._to_trials = np.array([[cell in side for side in TRIALS[rule.metric]] for cell in _CELLS], int)
         self._rows: dict[Subject, int] = {}  # each one's place among the tests
+        self._subjects: list[Subject] = []  # by row
         self._tests, self._judged = Detectors(), np.zeros((0, 2), np.int64)  # the lifetime trials by then
         self._active = np.zeros(0, bool)  # whether the last periodic snapshot brought it trials
+        self._sees_groups_and_whole = bool(plan.group_by) and not rule.group
+        self._since = defaultdict[str | None, TrialsSince](TrialsSince)  # by the subject's class
         self._moment = saved.moment if saved and saved.moment else Moment(counts.newest, 0)
         if saved and saved.moment:
             self._restore(saved)
@@ -61,6 +66,8 @@ class SequentialWatch(Watch):
         rows, news = rows[has_news], np.maximum(news[has_news], 0)
         self._active[:], self._active[rows] = False, True
         self._tests.step(rows, news, start, self._floors(rows), budget)
+        if self._sees_groups_and_whole:
+            self._note_groups(rows, news)
 
     def pass_over(self, other: Aggregates) -> None:
         """Counts that are merged in are another's past, which is no news."""
@@ -70,9 +77,7 @@ class SequentialWatch(Watch):
         self._judged[rows] += lifetime
 
     def firing(self, view: View) -> Collection[Subject]:
-        rows = np.flatnonzero(self._tests.firing).tolist()
-        subjects = list(self._rows) if rows else []
-        return [subjects[row] for row in rows]
+        return [self._subjects[row] for row in np.flatnonzero(self._tests.firing).tolist()]
 
     def sees(self, subject: Subject, view: View) -> bool:
         """A window that is shorter than `every` may have lost the events that were just judged."""
@@ -104,7 +109,36 @@ class SequentialWatch(Watch):
             words += f", below {rule.below:g}"
         elif firing:
             words += f", {f'more than {rule.drop:g} ' if rule.drop else ''}below its earlier level"
-        return Finding(f"{words} (at {when})", value=value, onset=onset.moment)
+        more: dict[str, Any] = {}
+        if firing and self._sees_groups_and_whole and subject[0] == WHOLE:
+            cause = self._cause(subject[1], onset.successes + onset.failures)
+            more["cause"] = cause and {"kind": cause.kind, "group": cause.part.group, "effect": cause.effect}
+            words += f"; the main cause is that {in_words(cause)}" if cause else ""
+        return Finding(f"{words} (at {when})", value=value, onset=onset.moment, more=more)
+
+    def _note_groups(self, rows: Array, news: Array) -> None:
+        by_class = defaultdict[str | None, dict[Group, Trials]](dict)
+        for row, (successes, failures) in zip(rows.tolist(), news.tolist(), strict=True):
+            group, label = self._subjects[row]
+            by_class[label][group] = successes, failures
+        for label, groups in by_class.items():
+            if whole := groups.pop(WHOLE, None):
+                row = self._rows[WHOLE, label]
+                point = int(self._tests.trials[row].sum()) - sum(whole)
+                self._since[label].add(groups, point, self._tests.points(row))
+
+    def _cause(self, label: str | None, point: int) -> Cause | None:
+        lifetime = {
+            group: (successes, failures)
+            for (group, own), (successes, failures) in zip(
+                self._subjects, self._tests.trials.tolist(), strict=True
+            )
+            if group != WHOLE and own == label
+        }
+        cost = 0.5 if self._by_jaccard else 1  # of a failure; F1 is TP / (TP + (FP + FN) / 2)
+        return self._since[label].cause(
+            point, self._plan.group_by, lifetime, lambda hits, misses: (hits, hits + cost * misses)
+        )
 
     def _idle(self) -> Idle | None:
         rows = np.flatnonzero(self._tests.trials.any(1))
@@ -128,6 +162,8 @@ class SequentialWatch(Watch):
             found[label].judged.append((group, (successes, failures)))
             if self._tests.trials[row].any():
                 found[label].detectors.append((group, self._tests.to_saved(row)))
+        for label, since in self._since.items():
+            found[label].since = since.to_saved()
         return found
 
     def _restore(self, saved: SavedWatch) -> None:
@@ -137,12 +173,14 @@ class SequentialWatch(Watch):
             self._judged[row] = trials
         for row, test in zip(self._rows_of(tests), tests.values(), strict=True):
             self._tests.restore(row, test)
+        self._since.update((label, TrialsSince(each.since)) for label, each in memories(saved))
 
     def _rows_of(self, subjects: Collection[Subject]) -> Array:
         rows = np.array([self._rows.setdefault(each, len(self._rows)) for each in subjects], np.intp)
         if (size := len(self._rows)) > len(self._judged):
             self._judged, self._active = grown(self._judged, size, 0), grown(self._active, size, False)
             self._tests.grow_to(size)
+            self._subjects = list(self._rows)
         return rows
 
     def _lifetime(self, counters: dict[Group, Any]) -> tuple[Array, Array]:
@@ -170,9 +208,7 @@ class SequentialWatch(Watch):
     def _budget(self, lifetime: Array, view: View) -> float:
         """Each test's, in its own trials. The rule's is in events, and an event may be a trial in many."""
         assert self.rule.false_alarm_every is not None
-        tests_of_an_event = (
-            2.0 if self._plan.group_by and not self.rule.group else 1.0
-        )  # with the whole stream's
+        tests_of_an_event = 2.0 if self._sees_groups_and_whole else 1.0  # its group's, and the whole stream's
         if self.rule.each_class:
             events = sum(each.n for group, each in view.counters[ALL.name].items() if self.covers(group))
             tests_of_an_event *= max(int(lifetime.sum()) / max(events, 1), 1)

@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
+from msgspec.structs import asdict
+
 from streamprf.aggregates.aggregates import Aggregates, CountersByWindow
 from streamprf.aggregates.labelling import Bias
 from streamprf.aggregates.lines import Line
@@ -84,9 +86,7 @@ class Watch(ABC):
         by_class = self._memories()
         own = by_class.pop(None, Memory())
         classes = {label: each for label, each in by_class.items() if label is not None}
-        return SavedWatch(
-            self.rule, streaks=own.streaks, judged=own.judged, detectors=own.detectors, classes=classes
-        )
+        return SavedWatch(self.rule, classes=classes, **asdict(own))
 
     def sees(self, subject: Subject, view: View) -> bool:
         """Whether the subject is in the rule's window."""

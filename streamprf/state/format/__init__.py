@@ -30,6 +30,7 @@ from streamprf.state.format.progress import (
     SavedMonitor,
     SavedOutbox,
     SavedOutput,
+    SavedSince,
     SavedWatch,
 )
 from streamprf.state.format.runs import (
@@ -103,6 +104,7 @@ __all__ = [
     "SavedRule",
     "SavedRun",
     "SavedSilence",
+    "SavedSince",
     "SavedStep",
     "SavedTimeWindow",
     "SavedTopic",

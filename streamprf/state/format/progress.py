@@ -74,12 +74,17 @@ class SavedDetector(Struct, array_like=True):
     starts: list[Onset | None]
 
 
+# For each number of the whole stream's trials at which a fall may have begun, each group's trials since.
+SavedSince = tuple[tuple[int, list[tuple[Group, tuple[int, int]]]], ...]
+
+
 class Memory(Struct, kw_only=True, omit_defaults=True):
     """What a rule remembers of the periodic snapshots."""
 
     streaks: list[tuple[Group, int]] = []
     judged: list[tuple[Group, tuple[int, int]]] = []  # the lifetime successes and failures at the last one
     detectors: list[tuple[Group, SavedDetector]] = []
+    since: SavedSince = ()
 
 
 class SavedWatch(Memory):

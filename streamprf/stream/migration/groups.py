@@ -83,6 +83,7 @@ def _memory(watch: M, regroup: Regrouping, merged: set[Group]) -> M:
     judged = dict(watch.judged)
     return replace(
         watch,
+        since=watch.since if regroup.old == regroup.new else (),
         streaks=[(group, max(streaks)) for group, streaks in regroup.heirs(watch.streaks).items()],
         judged=[
             (group, (sum(judged[each][0] for each in parts), sum(judged[each][1] for each in parts)))
