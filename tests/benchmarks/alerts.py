@@ -2,6 +2,7 @@
 
 import logging
 from collections import defaultdict
+from time import process_time
 
 import numpy as np
 from river import drift
@@ -115,15 +116,17 @@ def each_class():
 
 
 def cost_of_each_class():
-    truth, guess = routed(np.random.default_rng(3), 200_000, 1000)
+    """A floor is the dearest sequential rule here: `drop` would still be learning each class's level."""
+    truth, guess = routed(np.random.default_rng(3), 20_000, 1000)
 
     def job(*alerts):
-        settings = {"task": "multiclass", "every": 5000, "on_snapshot": len, "alerts": list(alerts)}
+        settings = {"task": "multiclass", "every": 2000, "on_snapshot": len, "alerts": list(alerts)}
         return lambda: Monitor(**settings).update_many(truth, guess)
 
-    each = {"metric": "recall", "each_class": True}
-    (plain, *others), _ = best_times(job(), job(each | {"drop": 0.02}), job(each | {"below": 0.5}), repeats=5)
-    for name, time in zip(("drop", "below"), others, strict=True):
+    bound = {"metric": "recall", "each_class": True, "below": 0.5}
+    jobs = job(), job(bound | {"false_alarm_every": MILLION}), job(bound)
+    (plain, *others), _ = best_times(*jobs, repeats=20, clock=process_time)
+    for name, time in zip(("a floor", "a bound"), others, strict=True):
         yield Figure(f"1,000 classes, a snapshot with {name} / without", time / plain, "x", most=4 / 3)
 
 

@@ -37,14 +37,14 @@ class Figure(NamedTuple):
         return f"{self.name:52}{self.value:>12,.2f} {self.unit:8}{bar:17}{verdict}{self.note}"
 
 
-def best_times(*jobs, repeats=3):
+def best_times(*jobs, repeats=3, clock=time.perf_counter):
     """The least time and the answer of each job. They take turns, so that a busy machine slows all alike."""
     times, answers = [math.inf] * len(jobs), [None] * len(jobs)
     for _ in range(repeats):
         for index, job in enumerate(jobs):
-            start = time.perf_counter()
+            start = clock()
             answers[index] = job()
-            times[index] = min(times[index], time.perf_counter() - start)
+            times[index] = min(times[index], clock() - start)
     return times, answers
 
 
