@@ -23,6 +23,7 @@ from streamprf.runner.signals import Stop
 from streamprf.sinks.terminal import Terminal
 from streamprf.sources.base import BLOCK
 from streamprf.timing import SECOND, Clock
+from tests import forked
 
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-m", "streamprf"]
@@ -192,9 +193,13 @@ class Folder:
 
     def call(self, *arguments, status=0, stdin=""):
         """Run the command in a process of its own."""
-        data = stdin.encode() if isinstance(stdin, str) else stdin
-        command = [*COMMAND, *map(str, arguments)]
-        done = subprocess.run(command, input=data, capture_output=True, cwd=self.path, timeout=120)
+        data, words = stdin.encode() if isinstance(stdin, str) else stdin, list(map(str, arguments))
+        if data:
+            done = subprocess.run(
+                COMMAND + words, input=data, capture_output=True, cwd=self.path, timeout=120
+            )
+        else:
+            done = forked.run(words, self.path, timeout=120)
         result = Result(done.stdout.decode(), done.stderr.decode(), done.returncode)
         assert "Traceback" not in result.said, result.said
         assert result.status == status, result.said
