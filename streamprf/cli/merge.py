@@ -10,7 +10,7 @@ from streamprf.alerts import gate
 from streamprf.cli import states
 from streamprf.counters.labels import Label
 from streamprf.errors import ConfigError, UserError
-from streamprf.runner import guards, resume, verdict
+from streamprf.runner import guards, saved, verdict
 from streamprf.sinks import ownership
 from streamprf.sinks.printing import PrintedSnapshots
 from streamprf.sinks.terminal import Terminal
@@ -62,7 +62,7 @@ def _as_keys(labels: Collection[Label]) -> list[str]:
 
 
 def _ordered_windows(found: Found) -> list[str]:
-    windows = Plan.of(resume.saved_run(found).plan).windows if found.shard.run is not None else ()
+    windows = Plan.of(saved.saved_run(found).plan).windows if found.shard.run is not None else ()
     return [window.name for window in windows if window.follows_order]
 
 

@@ -10,7 +10,7 @@ from streamprf.config.config import Config, Override
 from streamprf.errors import ConfigError
 from streamprf.measures.table import SWEEP_KEYS
 from streamprf.runner import migrate as migration
-from streamprf.runner import resume
+from streamprf.runner import saved, settings
 from streamprf.runner.migrate import Migrated
 from streamprf.sinks.terminal import Terminal
 from streamprf.state import document
@@ -41,7 +41,7 @@ def _load(file: str | None, overrides: Sequence[Override]) -> Config:
             config = configs.from_keywords({}, file, overrides)
             if (path := config.state) and os.path.exists(path):
                 shard = document.read(path).shards[0]
-                if not resume.reads_logs(resume.saved_run(Found(shard, path)).counting):
+                if not settings.reads_logs(saved.saved_run(Found(shard, path)).counting):
                     return config
         raise
 

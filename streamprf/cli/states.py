@@ -9,7 +9,7 @@ from streamprf.aggregates.plan import ALL, SWEEP, WHOLE, Plan, WindowSpec
 from streamprf.counters.paired import PairedCounter
 from streamprf.counters.threshold import ThresholdCounter
 from streamprf.errors import UserError
-from streamprf.runner import merging, resume
+from streamprf.runner import merging, saved
 from streamprf.sinks.terminal import Terminal
 from streamprf.state import document, saving, shards
 from streamprf.state.shards import Found
@@ -63,7 +63,7 @@ def counts_of(saves: Sequence[Found], terminal: Terminal) -> Aggregates:
     """A lone shard keeps the windows that count events, which a merge leaves out."""
     if len(saves) > 1:
         return add_up(saves, terminal)
-    run = resume.saved_run(saves[0])
+    run = saved.saved_run(saves[0])
     with document.blaming(saves[0].place):
         return saved_counts.decode(run.counts, Plan.of(run.plan))
 

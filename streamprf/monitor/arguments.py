@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
+from functools import lru_cache, partial
 from operator import itemgetter
 from typing import Any
 
@@ -25,6 +26,7 @@ from streamprf.timing import DAY, now, parse_instant
 
 _ONE = 1  # the default weight; `w is _ONE` is quick, and does not match True or 1.0
 _SCALARS = frozenset({bool, int, str, type(None)})
+_PLAIN = (str, int, float, np.integer, np.bool_)  # these cannot change, as a tensor can
 _MOST_REMEMBERED = 100_000
 _YEAR_1900 = -2_208_988_800_000_000
 
@@ -51,12 +53,12 @@ class Arguments:
         is_sequential = any(rule.false_alarm_every for rule in config.plan.alerts)
         self._refuses_weights = "audit: true" if config.plan.audit else is_sequential and "a sequential rule"
         self.has_decisions = False  # whether some score came with a predicted label
-        # By type too, since True and 1 are one key to a dict and two labels here.
-        self._truths: dict[tuple[type, Any], Any] = {}
-        self._predictions: dict[tuple[type, Any], Any] = {}
+        # These two give text, or a tuple of text. In a binary task it is true for the positive class.
+        self.truth = _remembering(partial(self._label, self.rules.truths))
+        self.label = _remembering(partial(self._label, self.rules.predictions))  # a predicted one
+        self.group_value = _remembering(_group_value)
         self._events: dict[tuple[Any, ...], tuple[Any, ...]] = {}
         self._group_values: Any = itemgetter(*self._group_by) if self._group_by else _itself
-        self._texts: dict[tuple[type, Any], str | None] = {}
 
     def event(self, y_true: Any, y_pred: Any, w: Any, score: Any, t: Any, group: Any) -> tuple[Any, ...]:
         """The truth, then as `predicted`. Loops repeat a few labels and groups, so those are read once."""
@@ -87,9 +89,7 @@ class Arguments:
         with suppress(Exception):
             values = self._group_values(group)
             is_text = type(values) is tuple and all(type(each) is str for each in values)
-            is_plain = all(
-                each is None or _is_plain(each) for each in (y_true, y_pred, None if is_text else values)
-            )
+            is_plain = all(map(_is_plain, (y_true, y_pred, None if is_text else values)))
             if is_plain and len(self._events) < _MOST_REMEMBERED:
                 key = y_true, y_pred, values, type(y_true), type(y_pred), type(values)
                 self._events[key] = (
@@ -97,27 +97,13 @@ class Arguments:
                     *self.predicted(y_pred, 1, None, None, group),
                 )
 
-    def truth(self, value: Any, name: str) -> Any:
-        """Text, or a tuple of text. In a binary task it is true for the positive class."""
-        return self._label(value, name, self.rules.truths, self._truths)
-
-    def label(self, value: Any, name: str) -> Any:
-        """A predicted one, as `truth` gives it."""
-        return self._label(value, name, self.rules.predictions, self._predictions)
-
-    def _label(self, value: Any, name: str, rules: LabelRules, memory: dict[tuple[type, Any], Any]) -> Any:
-        try:
-            return memory[type(value), value]
-        except (KeyError, TypeError):
-            pass
+    def _label(self, rules: LabelRules, value: Any, name: str) -> Any:
         if self._task == "multilabel":
-            label = _sound(rules.read(self._label_set(value, name)), name)
-        else:
-            label = rules.one(_scalar(value, name))
-            if label == str(PADDING) and rules is self.rules.truths and not rules.is_named(label):
-                check_padding([PADDING], None)
-            label = Negative(label) if _sound(rules.as_class(label), name) is False else label
-        return _remembered(memory, value, label)
+            return _sound(rules.read(_label_set(value, name)), name)
+        label = rules.one(_scalar(value, name))
+        if label == str(PADDING) and rules is self.rules.truths and not rules.is_named(label):
+            check_padding([PADDING], None)
+        return Negative(label) if _sound(rules.as_class(label), name) is False else label
 
     def output(self, y_pred: Any, score: Any) -> tuple[Any, float | None]:
         """One event's prediction and score. With a challenger: the pair, and the champion's score."""
@@ -248,22 +234,19 @@ class Arguments:
             self._warn(f"some events have no group value for {quote(name)}, and count under None")
         return [(name, values.get(name)) for name in self._group_by]
 
-    def group_value(self, value: Any, name: str) -> str | None:
-        try:
-            return self._texts[type(value), value]
-        except (KeyError, TypeError):
-            plain = value if hasattr(value, "isoformat") else _scalar(value, f"group {name}")
-            text: str | None = _remembered(self._texts, value, plain_text(plain))
-            return text
 
-    def _label_set(self, value: Any, name: str) -> Any:
-        if isinstance(value, Mapping):
-            return {_scalar(key, name): _scalar(flag, name) for key, flag in value.items()}
-        if isinstance(value, set | frozenset):  # it has no order, so it is never a vector of 0 and 1
-            return {_scalar(each, name): True for each in value}
-        if isinstance(row := row_of(value), Iterable) and not isinstance(row, str | bytes):
-            return [_scalar(each, name) for each in row]
-        return _scalar(row, name)
+def _group_value(value: Any, name: str) -> str | None:
+    return plain_text(value if hasattr(value, "isoformat") else _scalar(value, f"group {name}"))
+
+
+def _label_set(value: Any, name: str) -> Any:
+    if isinstance(value, Mapping):
+        return {_scalar(key, name): _scalar(flag, name) for key, flag in value.items()}
+    if isinstance(value, set | frozenset):  # it has no order, so it is never a vector of 0 and 1
+        return {_scalar(each, name): True for each in value}
+    if isinstance(row := row_of(value), Iterable) and not isinstance(row, str | bytes):
+        return [_scalar(each, name) for each in row]
+    return _scalar(row, name)
 
 
 def check_has_challenger(y_pred: Any, score: Any) -> None:
@@ -309,14 +292,14 @@ def _itself(value: Any) -> Any:
 
 
 def _is_plain(value: Any) -> bool:
-    """Whether it can be remembered: it cannot change, as a tensor can, and equals itself."""
-    return isinstance(value, str | int | float | np.integer | np.bool_) and bool(value == value)
+    """Whether it can be found again as a key, which NaN cannot."""
+    return value is None or (isinstance(value, _PLAIN) and bool(value == value))
 
 
-def _remembered(memory: dict[tuple[type, Any], Any], value: Any, result: Any) -> Any:
-    if len(memory) < _MOST_REMEMBERED and _is_plain(value):
-        memory[type(value), value] = result
-    return result
+def _remembering(read: Callable[[Any, str], Any]) -> Callable[[Any, str], Any]:
+    """By type too, since True and 1 are one key to a dict and two labels here."""
+    cached = lru_cache(_MOST_REMEMBERED, typed=True)(read)
+    return lambda value, name: cached(value, name) if isinstance(value, _PLAIN) else read(value, name)
 
 
 def _share(value: Any, name: str) -> float:

@@ -2,26 +2,52 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from streamprf.aggregates.plan import Plan
+from streamprf.aggregates.plan import Group, Plan
 from streamprf.counters import columns
 from streamprf.counters.batch import Array, Coded
 from streamprf.counters.layout import Layout
 from streamprf.events import NO_TIME, Changes, Events, bare_totals
+from streamprf.join.ledger import LABEL
 from streamprf.monitor import model_outputs
 from streamprf.monitor.arguments import Arguments
 
-# Truth, prediction, group, score, time and weight; for the join, then the id, the values for
-# `for_each`, the side, and the time to which the row moves the predictions' clock.
-Row = tuple[Any, ...]
+Row = tuple[Any, ...]  # truth, prediction, group, score, time and weight
+
+
+class Half(NamedTuple):
+    """A prediction or a label, for the join."""
+
+    row: Row
+    id: str
+    each: Group  # a prediction's values for `truth.for_each`
+    side: int
+    reached: int | None  # the time to which it moves the predictions' clock
 
 
 def from_rows(rows: Sequence[Row], plan: Plan) -> Events:
-    truth, prediction, group, score, time, weight, *rest = zip(*rows, strict=True)
+    """The events that count, with the others in its totals."""
+    return _without_missing(_as_columns(rows, plan), plan)
+
+
+def from_halves(halves: Sequence[Half], plan: Plan) -> tuple[Events, Array, Array]:
+    """Those that have their label or prediction, with their sides and the times that they reach."""
+    rows, ids, each, sides, reached = zip(*halves, strict=True)
+    events, side = _as_columns(rows, plan), np.array(sides)
+    assert events.truth is not None and events.prediction is not None
+    is_empty = events.truth.where(is_missing) & events.prediction.where(is_missing)
+    kept = np.flatnonzero(~is_empty)
+    events = _only(events, kept, unlabelled=is_empty & (side == LABEL), rejected=is_empty & (side != LABEL))
+    events.ids, events.each = pa.array(ids, pa.string()).take(kept), Coded.of(each)[kept]
+    return events, side[kept], _times(reached)[kept]
+
+
+def _as_columns(rows: Sequence[Row], plan: Plan) -> Events:
+    truth, prediction, group, score, time, weight = zip(*rows, strict=True)
     events = Events(
         len(rows), Coded.of(truth), Coded.of(prediction), Coded.of(group) if plan.group_by else None
     )
@@ -31,8 +57,6 @@ def from_rows(rows: Sequence[Row], plan: Plan) -> Events:
         events.time = _times(time)
     if weight.count(1) < len(rows):
         events.weight = np.array(weight, float)
-    if rest:
-        events.ids, events.each = pa.array(rest[0], pa.string()), Coded.of(rest[1])
     return events
 
 
@@ -52,14 +76,9 @@ def _as_flag(label: Any) -> Any:
 
 def feeds_of(events: Events) -> list[str]:
     """Those from which the rows of `update_many` came."""
-    if events.truth is not None and not events.truth.where(_is_missing).all():
+    if events.truth is not None and not events.truth.where(is_missing).all():
         return ["predictions", "truth"]
     return ["predictions"] if any(len(each.at) for each in events.totals.values()) else []
-
-
-def sides_and_clock(rows: Sequence[Row]) -> tuple[Array, Array]:
-    *_, sides, reached = zip(*rows, strict=True)
-    return np.array(sides), _times(reached)
 
 
 def from_columns(read: Arguments, plan: Plan, given: Mapping[str, Any], ignore: Any, now: int) -> Events:
@@ -98,10 +117,8 @@ def _one_model(read: Arguments, plan: Plan, layout: Layout, given: Mapping[str, 
     y_pred, given_score, implied = model_outputs.predictions(read, plan, layout, given)
     if plan.task == "multilabel":
         y_true, y_pred = model_outputs.label_sets(read, y_true, y_pred, plan.labels)
-    y_true = _distinct(y_true, "y_true")
-    truth = columns.convert(y_true, "y_true", read.truth)
+    truth = columns.convert(_distinct(y_true, "y_true"), "y_true", read.truth)
     size = len(truth)
-    y_pred = y_pred if _is_single(y_pred) else _spread(y_pred, "y_pred", size)
     both = _checked(y_pred, "y_pred", read.prediction, size)
     labels = both.map(lambda pair: pair and pair[0])
     score = _floats(_checked(given_score, "score", read.score, size))
@@ -111,7 +128,7 @@ def _one_model(read: Arguments, plan: Plan, layout: Layout, given: Mapping[str, 
     else:
         by_class = both.where(lambda pair: pair[0] is None) & ~np.isnan(implied)
     scored = ~np.isnan(score)
-    by_score = labels.where(_is_missing) & scored
+    by_score = labels.where(is_missing) & scored
     if scored.any():
         labelled, alone = bool((scored & ~by_score).any()), bool(by_score.any())
         score = read.of_positive(score, labels.where(bool), labelled=labelled, alone=alone)
@@ -132,32 +149,34 @@ def _two_models(
     return events
 
 
-def _spread(values: Any, name: str, size: int) -> Coded:
-    columns.check_length(len(coded := _distinct(values, name)), size, name)
-    return coded
-
-
 def _checked(values: Any, name: str, check: Callable[[Any, str], Any], size: int) -> Coded:
     if _is_single(values):
         return Coded([check(values, name)], np.zeros(size, np.intp))  # one value for all rows
-    return columns.convert(_spread(values, name, size), name, check)
+    coded = _distinct(values, name)
+    columns.check_length(len(coded), size, name)
+    return columns.convert(coded, name, check)
 
 
 def _without_missing(events: Events, plan: Plan) -> Events:
     assert events.truth is not None and events.prediction is not None
-    unlabelled, unpredicted = events.truth.where(_is_missing), events.prediction.where(_is_missing)
+    unlabelled, unpredicted = events.truth.where(is_missing), events.prediction.where(is_missing)
     kept = np.flatnonzero(~unpredicted if plan.counts_predictions else ~unlabelled & ~unpredicted)
+    counted = _only(events, kept, unlabelled=unlabelled, rejected=unpredicted & ~unlabelled)
+    if plan.task == "binary" and not plan.counts_predictions and unlabelled.any():
+        bare = np.flatnonzero(unlabelled & ~unpredicted)
+        counted.totals |= bare_totals(events.prediction[bare], kept.searchsorted(bare))
+    return counted
+
+
+def _only(events: Events, kept: Array, **totals: Array) -> Events:
+    """Some of the rows. Each of `totals` says which rows add to it."""
     counted = events[kept]
     for name in "truth", "prediction", "group":
         if (coded := getattr(counted, name)) is not None:
             setattr(counted, name, coded.compact())
-    skipped = {"unlabelled": unlabelled, "rejected": unpredicted & ~unlabelled}
     counted.totals = {
-        name: Changes.each(kept.searchsorted(np.flatnonzero(rows))) for name, rows in skipped.items()
+        name: Changes.each(kept.searchsorted(np.flatnonzero(rows))) for name, rows in totals.items()
     }
-    if plan.task == "binary" and not plan.counts_predictions and unlabelled.any():
-        bare = np.flatnonzero(unlabelled & ~unpredicted)
-        counted.totals |= bare_totals(events.prediction[bare], kept.searchsorted(bare))
     return counted
 
 
@@ -183,5 +202,5 @@ def _times(times: Sequence[int | None]) -> Array:
     return np.array([NO_TIME if time is None else time for time in times], np.int64)
 
 
-def _is_missing(label: Any) -> bool:
+def is_missing(label: Any) -> bool:
     return label is None

@@ -3,10 +3,9 @@
 import atexit
 import logging
 import threading
-import time
 import weakref
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Any
@@ -55,48 +54,40 @@ class _Messages(Terminal):
 class Delivery:
     def __init__(self, config: Config, on_snapshot: OnSnapshot | None, on_alert: OnAlert | None) -> None:
         self.messages, self._on_snapshot, self._on_alert = _Messages(), on_snapshot, on_alert
+        self.lock: Any = threading.RLock()  # every call of the monitor holds it
         with ExitStack() as stack:
-            self._committer = Committer(config, self.messages, Clock(), stack)
-            self.core = self._committer.stream
-            self.shard = self._committer.shard
-            self._committer.pacer.show_status()
+            self.committer = committer = Committer(config, self.messages, Clock(), stack)
+            committer.pacer.show_status()
             self._stack = stack.pop_all()
         self._release = weakref.finalize(self, _discard, self._stack, self.messages)
         self._release.atexit = False  # the last commit comes first; see `keep_ticking`
         self._has_state, self._calls = bool(config.state), deque[Callable[[], object]]()
-        self._owns_something = bool(config.state or config.sinks)
-        self._at_exit: Callable[[], None] | None = None
+        self._at_exit: Callable[[], None] = lambda: None
         self._is_calling_back = False
-        self.changed = False  # since the last commit
+        if owns_something := bool(config.state or config.sinks):
+            forks.OWNERS.add(self)
         # A join's calls wait to be counted, so even a file needs a commit after the last of them.
-        self.is_live = self._committer.is_live or (config.plan.joined and self._owns_something)
-        has_ticks = self.is_live or self.core.judges_between_snapshots or config.plan.silences
-        self.next_tick = time.monotonic() + TICK if has_ticks else None
+        self.is_live = committer.is_live or (config.plan.joined and owns_something)
 
-    def stage(self, items: list[Snapshot] | list[AlertEvent]) -> None:
+    def stage(self, items: Sequence[Snapshot | AlertEvent]) -> None:
+        """Without a state to commit first, they reach the sinks at once."""
+        self.committer.stage(items)
         for item in items:
-            self._committer.stage(item)
             if isinstance(item, Snapshot) and self._on_snapshot:
                 self._calls.append(partial(self._on_snapshot, item.lines))
-            for event in (item.alerts if isinstance(item, Snapshot) else [item]) if self._on_alert else ():
-                assert self._on_alert is not None
-                self._calls.append(partial(self._on_alert, alert_record(event, self._committer.shard)))
-        self.changed |= bool(items)
+            if self._on_alert:
+                for event in item.alerts if isinstance(item, Snapshot) else [item]:
+                    self._calls.append(partial(self._on_alert, alert_record(event, self.committer.shard)))
         if items and not self._has_state:
-            self._committer.commit()
+            self.committer.commit()
 
     def commit(self) -> None:
-        if self.changed:
-            self._committer.commit()
-            self.changed = False
-        else:
-            self._committer.settle()
-        self._committer.pacer.show_status()
+        self.committer.settle()
+        self.committer.pacer.show_status()
 
     def call_back(self) -> None:
         """The counting is done by now, so an exception from here loses nothing."""
-        for warning in self.core.take_warnings():
-            self.messages.warn_once(warning)
+        self.committer.warn()
         if self._is_calling_back:  # a callback has used the monitor; the calls keep their order
             return
         self._is_calling_back = True
@@ -110,12 +101,13 @@ class Delivery:
 
     def keep_ticking(self, tick: Callable[[], None]) -> None:
         """Call a bound method each second and at exit, so that the events before a pause are committed."""
-        method, stop, attempt = weakref.WeakMethod(tick), threading.Event(), self.attempt
-        committer, messages = self._committer, self.messages
+        method, stop = weakref.WeakMethod(tick), threading.Event()
+        committer, messages = self.committer, self.messages
 
         def once() -> None:
-            if alive := method():
-                attempt(alive)
+            with suppress(UserError):  # the next update tries again, and raises it
+                if alive := method():
+                    alive()
 
         def repeat() -> None:
             while not stop.wait(TICK):
@@ -132,29 +124,18 @@ class Delivery:
         self._stack.callback(atexit.unregister, at_exit)
         self._stack.callback(stop.set)
 
-    @staticmethod
-    def attempt(commit: Callable[[], None]) -> None:
-        """A commit that no caller waits for."""
-        with suppress(UserError):  # the next update tries again, and raises it
-            commit()
-
-    def refuse_forks(self, disown: Callable[[], None]) -> None:
-        """Until it is closed, call a bound method in each forked child, if there is anything to harm."""
-        if self._owns_something:
-            self._stack.callback(forks.call_in_children(disown))
-
     def disown(self) -> None:
-        """In a forked child: neither commit nor close anything, not even at exit."""
-        self.is_live = False
+        """In a forked child: refuse every call, and neither commit nor close anything, not even at exit."""
+        self.lock, self.is_live = forks.Refusal(), False
         self._release.detach()
-        if self._at_exit:
-            atexit.unregister(self._at_exit)
+        atexit.unregister(self._at_exit)
 
     def close(self) -> None:
+        forks.OWNERS.discard(self)
         try:
-            self._committer.commit()
-            self._committer.drain()
-            self._committer.settle()
+            self.committer.commit()
+            self.committer.drain()
+            self.committer.settle()
         finally:
             self._release.detach()
             self._stack.close()

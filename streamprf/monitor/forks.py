@@ -2,10 +2,9 @@
 
 import os
 import weakref
-from collections.abc import Callable
-from typing import NoReturn
+from typing import Any, NoReturn
 
-_owners: dict[object, "weakref.WeakMethod[Callable[[], None]]"] = {}
+OWNERS: "weakref.WeakSet[Any]" = weakref.WeakSet()  # a forked child calls `disown` on each
 
 
 class Refusal:
@@ -22,17 +21,9 @@ class Refusal:
         pass
 
 
-def call_in_children(method: Callable[[], None]) -> Callable[[], object]:
-    """Call a bound method in each child that is forked while its object lives. The result cancels that."""
-    token = object()
-    _owners[token] = weakref.WeakMethod(method)
-    return lambda: _owners.pop(token, None)
-
-
 def _after_fork() -> None:
-    while _owners:
-        if method := _owners.popitem()[1]():
-            method()
+    while OWNERS:
+        OWNERS.pop().disown()
 
 
 if hasattr(os, "register_at_fork"):

@@ -11,10 +11,9 @@ from __future__ import annotations
 
 import os
 import sys
-import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import Any, Literal, Self
 
@@ -30,8 +29,9 @@ from streamprf.counters.labels import Label
 from streamprf.counters.report import Report
 from streamprf.counters.threshold import ThresholdCounter
 from streamprf.counters.warning import warn
+from streamprf.errors import UserError
 from streamprf.join.ledger import LABEL, PREDICTION
-from streamprf.monitor import batches, forks, reading, storing
+from streamprf.monitor import batches, reading, storing
 from streamprf.monitor.arguments import Arguments
 from streamprf.monitor.delivery import TICK, Delivery, OnAlert, OnSnapshot
 from streamprf.monitor.intake import Intake
@@ -118,26 +118,23 @@ class Monitor:
         for name, callback in ("on_snapshot", on_snapshot), ("on_alert", on_alert):
             if callback is not None and not callable(callback):
                 raise ValueError(f"{name}={quote(callback)} cannot be called; give a function")
-        self._config, self._lock, self._closed = config, threading.RLock(), False
+        self._config, self._closed = config, False
         # True while it is open and has nothing to deliver or commit, so that `update` can skip those checks.
         self._is_calm = False
         self._delivery = delivery = Delivery(config, on_snapshot, on_alert)
-        self._core, self._read = delivery.core, Arguments(config, delivery.messages.warn_once)
+        self._stream, self._read = delivery.committer.stream, Arguments(config, delivery.messages.warn_once)
+        has_ticks = delivery.is_live or self._stream.judges_between_snapshots or config.plan.silences
+        self._next_tick = time.monotonic() + TICK if has_ticks else None
         self._start_intake()
-        delivery.refuse_forks(self._disown)
         if delivery.is_live:
             delivery.keep_ticking(self._commit)
 
-    def _disown(self) -> None:
-        self._lock = forks.Refusal()  # type: ignore[assignment]
-        self._delivery.disown()
-
     def _start_intake(self, refusal: str | None = None) -> None:
         """For the counts as they now stand. `refusal` is that of a monitor from which they came."""
-        core, config = self._core, self._config
-        self._witness = Witness(config.rules, core.rows, self._read, self._delivery.messages.warn_once)
-        self._witness.standing, core.on_joined = refusal, self._witness.judge.take_joined
-        self._intake = Intake(core, config.limits, self._witness)
+        config, warn = self._config, self._delivery.messages.warn_once
+        self._witness = Witness(config.rules, self._stream, self._read, warn)
+        self._witness.standing = refusal
+        self._intake = Intake(config, self._stream, self._witness)
 
     # Events
 
@@ -153,7 +150,7 @@ class Monitor:
     ) -> None:
         """Count one event. `y_pred` is a label or river's `{class: probability}`, or a pair of them."""
         row = self._read.event(y_true, y_pred, w, score, t, group)
-        with self._lock:
+        with self._delivery.lock:
             if not self._is_calm:
                 self._check_open()
             waits = self._intake.add_event(row)
@@ -177,7 +174,7 @@ class Monitor:
         """
         given = {"y_true": y_true, "y_pred": y_pred, "w": w, "score": score, "t": t, "group": group}
         events = batches.from_columns(self._read, self._config.plan, given, ignore, timing.now())
-        with self._lock:
+        with self._delivery.lock:
             self._check_open()
             self._intake.add_batch(events)
             self._after_events(*batches.feeds_of(events))
@@ -207,7 +204,7 @@ class Monitor:
             raise ValueError("t=None is not a time; give a datetime or epoch seconds")
         with self._counted():
             self._check_open()
-            stream = self._core
+            stream = self._stream
             stream.clock.advanced = later(stream.clock.advanced, instant)
             self._expire()
             self._intake.count(stream.advance(self._watermark(stream).idle()))
@@ -219,7 +216,7 @@ class Monitor:
         """The lines that `close` would give now, with `final` false. Raises for an early doubt."""
         with self._counted():
             if not self._closed:
-                self._page_silences()
+                self._page()
             lines = self._lines()
             self._call_back()
             return lines
@@ -268,14 +265,15 @@ class Monitor:
         with self._counted():
             if self._closed:
                 return
-            core, self._closed = self._core, True
+            stream, self._closed = self._stream, True
             self._expire(ended=True)
             try:
                 if not (refusal := self._witness.refusal()):
-                    self._page_doubts(ended=True)
-                    self._page_silences()
-                    self._intake.snapshots += core.close(self._watermark(core).closing())
-                    for warning in gate.outcome(core.alerts, "stream").warnings if core.counts.size else ():
+                    self._page(ended=True)
+                    self._intake.snapshots += stream.close(self._watermark(stream).closing())
+                    for warning in (
+                        gate.outcome(stream.alerts, "stream").warnings if stream.counts.size else ()
+                    ):
                         self._delivery.messages.warn_once(warning)
                 self._stage_snapshots()
             finally:
@@ -287,7 +285,8 @@ class Monitor:
     def __del__(self, is_exiting: Callable[[], bool] = sys.is_finalizing) -> None:
         # At exit the last commit has been made, and Python may have emptied the modules, this one too.
         if not is_exiting() and (delivery := getattr(self, "_delivery", None)) and delivery.is_live:
-            delivery.attempt(self._commit)
+            with suppress(UserError):
+                self._commit()
 
     def __enter__(self) -> Self:
         return self
@@ -305,10 +304,10 @@ class Monitor:
         with self._counted():
             self._check_open()
             origin = other.shard_origin.joined(self.shard_origin) if other.shard_origin else self.shard_origin
-            config, left_out = storing.merge(self._config, self._core, other._config, other._core)
+            config, left_out = storing.merge(self._config, self._stream, other._config, other._stream)
             self._config, self.shard_origin = config, origin
             self._start_intake(self._witness.refusal() or other._witness.refusal())
-            self._delivery.changed = True
+            self._delivery.committer.is_touched = True
         if left_out:
             warn(f"left out {', '.join(left_out)}: they count events, and shards share no order")
         return self
@@ -331,9 +330,9 @@ class Monitor:
         """For `save`; not public."""
         with self._counted():
             self._expire()
-            shard = storing.to_shard(self._config, self._core, self._witness.refusal())
+            shard = storing.to_shard(self._config, self._stream, self._witness.refusal())
             if self._config.state or self._config.shard:
-                shard.name = self._delivery.shard
+                shard.name = self._delivery.committer.shard
             return shard
 
     @classmethod
@@ -352,7 +351,9 @@ class Monitor:
 
     def _restore(self, shard: Shard) -> None:
         self._open(storing.config_of(shard))
-        self._start_intake(storing.restore(shard, self._core))
+        self._start_intake(storing.restore(shard, self._stream))
+
+    # Counting
 
     def _join(self, id: Any, each: Any, side: int, *row: Any) -> None:
         if not self._config.plan.joined:
@@ -360,26 +361,25 @@ class Monitor:
                 "the join needs the keyword truth, as in Monitor(truth={}) or truth={'wait': '7d'}"
             )
         name = self._read.id(id, "id")
-        with self._lock:
+        with self._delivery.lock:
             self._check_open()
-            self._intake.add_to_join(name, each, side, *row)
+            self._intake.add_half(name, each, side, *row)
             self._after_events("truth" if side == LABEL else "predictions")
 
     @contextmanager
     def _counted(self) -> Iterator[None]:
         """Holds the lock, with no event still waiting to be counted."""
-        with self._lock:
+        with self._delivery.lock:
             self._is_calm = False
             self._intake.flush()
             yield
 
     def _expire(self, *, ended: bool = False) -> None:
-        core, pending = self._core, self._core.pending
-        if core.join:
-            self._intake.count(core.expire(ended=ended))
-            self._delivery.changed |= core.pending != pending
-        if core.lag and not self._closed:  # the stream's time goes by what has matured
-            self._intake.count(core.advance(self._watermark(core).idle()))
+        stream = self._stream
+        if stream.join:
+            self._intake.count(stream.expire(ended=ended))
+        if stream.lag and not self._closed:  # the stream's time goes by what has matured
+            self._intake.count(stream.advance(self._watermark(stream).idle()))
 
     def _watermark(self, stream: Stream) -> Watermark:
         return Watermark(stream, resumable=bool(self._config.state))
@@ -391,55 +391,49 @@ class Monitor:
         rules = self._config.join
         monitor = self.copy() if rules.default is not None and rules.wait is None else self
         monitor._expire(ended=monitor is not self)
-        return monitor._core
-
-    def _call_back(self) -> None:
-        """A reading has counted the calls that waited, and those may have made snapshots."""
-        if self._intake.snapshots:
-            self._stage_snapshots()
-        self._delivery.call_back()
+        return monitor._stream
 
     def _check_open(self) -> None:
         if self._closed:
             raise ValueError("the monitor is closed; make a new one, with the same state to carry on")
 
+    # Delivering
+
     def _after_events(self, *feeds: str) -> None:
         """Rows have come from these feeds."""
-        delivery = self._delivery
-        delivery.changed, self._is_calm = True, False
-        if self._intake.snapshots:
-            self._stage_snapshots()
-        if delivery.next_tick and time.monotonic() >= delivery.next_tick:
+        stream, delivery = self._stream, self._delivery
+        delivery.committer.is_touched, self._is_calm = True, False
+        self._stage_snapshots()
+        if self._next_tick and time.monotonic() >= self._next_tick:
             self._intake.flush()
-            if self._core.judges_between_snapshots:
-                delivery.stage(self._core.judge(self._core.status()))
+            if stream.judges_between_snapshots:
+                delivery.stage(stream.judge(stream.status()))
             self._commit()
-            delivery.next_tick = time.monotonic() + TICK
-        delivery.stage(self._core.hear(*feeds))
-        self._page_doubts()
+            self._next_tick = time.monotonic() + TICK
+        delivery.stage(stream.hear(*feeds) + self._witness.alerts())
         delivery.call_back()
-        self._is_calm = not (delivery.next_tick or self._closed or self._intake.snapshots)
+        self._is_calm = not (self._next_tick or self._closed or self._intake.snapshots)
+
+    def _call_back(self) -> None:
+        """A reading has counted the calls that waited, and those may have made snapshots."""
+        self._stage_snapshots()
+        self._delivery.call_back()
 
     def _stage_snapshots(self) -> None:
-        snapshots, self._intake.snapshots = self._intake.snapshots, []
-        if snapshots and not self._closed:
-            self._witness.warn_if_early()
-        self._delivery.stage(snapshots)
+        if snapshots := self._intake.snapshots:
+            self._intake.snapshots = []
+            if not self._closed:
+                self._witness.warn_if_early()
+            self._delivery.stage(snapshots)
+
+    def _page(self, *, ended: bool = False) -> None:
+        """For doubts and silent feeds."""
+        self._delivery.stage(self._witness.alerts(ended=ended) + self._stream.judge_feeds(timing.now()))
 
     def _commit(self) -> None:
         with self._counted():
             if not self._closed:
                 self._expire()
                 self._stage_snapshots()
-                self._page_doubts()
-                self._page_silences()
+                self._page()
                 self._delivery.commit()
-
-    def _page_doubts(self, *, ended: bool = False) -> None:
-        if (doubts := self._witness.doubts(ended=ended)) is not None:
-            self._delivery.stage(
-                self._core.alerts.take_doubts(doubts, self._witness.judge.rows, timing.now())
-            )
-
-    def _page_silences(self) -> None:
-        self._delivery.stage(self._core.judge_feeds(timing.now()))

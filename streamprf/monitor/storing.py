@@ -7,19 +7,19 @@ import msgspec
 from streamprf.aggregates.aggregates import Aggregates
 from streamprf.config.config import Config, from_keywords
 from streamprf.join import saved as saved_join
-from streamprf.runner import resume
+from streamprf.runner import saved, settings
 from streamprf.state import document
 from streamprf.state.format import Document, Progress, SavedMonitor, Shard
 from streamprf.stream.stream import Stream
 from streamprf.text import quote
 
 
-def to_shard(config: Config, core: Stream, refusal: str | None) -> Shard:
+def to_shard(config: Config, stream: Stream, refusal: str | None) -> Shard:
     """Without a name or a time, and sharing nothing with the monitor."""
-    shard = resume.shard_of(core, config.counting, [], "", 0)
-    shard.monitor = SavedMonitor(**resume.progress_of(core), keywords=config.keywords, refusal=refusal)
-    if core.join:
-        ledger = core.join.ledger
+    shard = saved.shard_of(stream, config.counting, [], "", 0)
+    shard.monitor = SavedMonitor(**saved.progress_of(stream), keywords=config.keywords, refusal=refusal)
+    if stream.join:
+        ledger = stream.join.ledger
         shard.monitor.waiting = saved_join.to_json(ledger)
         shard.monitor.join_time, shard.monitor.labelled_time = ledger.newest, ledger.labelled
     return msgspec.convert(msgspec.to_builtins(shard), Shard)
@@ -29,9 +29,9 @@ def config_of(shard: Shard) -> Config:
     return from_keywords(shard.monitor["keywords"])
 
 
-def restore(shard: Shard, core: Stream) -> str | None:
+def restore(shard: Shard, stream: Stream) -> str | None:
     """Fill a new monitor that has the shard's config. Gives the refusal that was saved with it, if any."""
-    resume.fill(core, shard)
+    saved.fill(stream, shard)
     return msgspec.convert(shard.monitor, SavedMonitor).refusal
 
 
@@ -43,10 +43,10 @@ def from_text(text: str) -> Shard:
     return document.from_text(text, "the pickle").shards[0]
 
 
-def merge(config: Config, core: Stream, its_config: Config, other: Stream) -> tuple[Config, list[str]]:
-    """Add `other` to `core`. Gives the config of the sum, and the windows that it lacks."""
-    ours, theirs = (resume.for_merging(each.counting, each.plan) for each in (config, its_config))
-    if key := resume.unlike(ours, theirs):
+def merge(config: Config, stream: Stream, its_config: Config, other: Stream) -> tuple[Config, list[str]]:
+    """Add `other` to `stream`. Gives the config of the sum, and the windows that it lacks."""
+    ours, theirs = (settings.for_merging(each.counting, each.plan) for each in (config, its_config))
+    if key := settings.unlike(ours, theirs):
         raise ValueError(
             f"cannot merge {key}={quote(theirs.get(key))} into {key}={quote(ours.get(key))}; "
             f"give every monitor the same {key}"
@@ -60,9 +60,9 @@ def merge(config: Config, core: Stream, its_config: Config, other: Stream) -> tu
     if left_out:
         config = _without_windows(config, left_out)
         counts = Aggregates(config.plan)
-        counts.merge(core.counts)
-        core.carry_on(counts, Progress(**resume.progress_of(core)))
-    core.merge(other)
+        counts.merge(stream.counts)
+        stream.carry_on(counts, Progress(**saved.progress_of(stream)))
+    stream.merge(other)
     return config, left_out
 
 

@@ -1,19 +1,22 @@
 """Hold a monitor's events against its settings, with the checks that a run holds a log to."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from streamprf.alerts.events import AlertEvent
 from streamprf.counters.batch import Array
 from streamprf.decode.checks.base import FIRST_ROWS, Doubt
-from streamprf.decode.judge import Judge
 from streamprf.decode.profile import Profile
 from streamprf.decode.roles import CHALLENGER_PREDICTION
 from streamprf.decode.rules import Rules
 from streamprf.events import NO_TIME, Changes, Events
 from streamprf.monitor.arguments import Arguments
-from streamprf.runner.throttle import Throttle
+from streamprf.monitor.batches import is_missing
+from streamprf.runner.doubting import Doubter
+from streamprf.stream.stream import Stream
 
 _NO_PREDICTION = "the prediction is missing; if None is a class, give it as text and name it in labels"
 
@@ -21,29 +24,27 @@ _NO_PREDICTION = "the prediction is missing; if None is a class, give it as text
 class Witness:
     """It takes events whose labels are still text. Those for the join have only one of the two."""
 
-    def __init__(self, rules: Rules, rows_before: int, read: Arguments, warn: Callable[[str], None]) -> None:
-        self.judge, self._rules, self._read, self._warn = Judge(rules, rows_before), rules, read, warn
+    def __init__(self, rules: Rules, stream: Stream, read: Arguments, warn: Callable[[str], None]) -> None:
+        self._rules, self._read, self._warn = rules, read, warn
+        self._doubter = Doubter(rules, stream)
+        self.judge = self._doubter.judge
         self.standing: str | None = None  # a refusal that no further event can lift
         # Small batches wait, since judging one costs as much as judging a large one.
         self._waiting: list[Events] = []
         self._size = 0
         self._rejected: list[int] = []  # for each rejected event, how many waited before it
-        self._judgements, self._has_news, self._told = Throttle(0, share=0.02), False, set[str]()
+        self._told: set[str] = set()
 
     def take(self, events: Events) -> None:
         if events.size >= FIRST_ROWS:
             self._judge_waiting()
-        if "rejected" in events.totals:
-            self._rejected += (self._size + events.totals["rejected"].at).tolist()
-        self._waiting.append(events[:])
+        self._rejected += (self._size + events.totals["rejected"].at).tolist()
+        self._waiting.append(replace(events, each=None))
         self._size += events.size
-        self._judge_if_many()
-
-    def reject(self, after: int) -> None:
-        """One event, which came after so many that have not been taken yet."""
-        self._rejected.append(self._size + after)
-        if not after:
-            self._judge_if_many()
+        if self._size + len(self._rejected) >= FIRST_ROWS:
+            self._judge_waiting()
+            if self.judge.has_first_rows and not self.standing:
+                self.standing = self.judge.early_refusal(ended=False)
 
     def refusal(self) -> str | None:
         """For a doubt in the first events."""
@@ -57,16 +58,15 @@ class Witness:
         if self.judge.is_early and self.refusal():
             self._tell(self.judge.latest())
 
-    def doubts(self, *, ended: bool = False) -> dict[str, str] | None:
-        """The text for each key in doubt, if it is time to look again. Each is a warning once."""
+    def alerts(self, *, ended: bool = False) -> list[AlertEvent]:
+        """Those that doubts start or end, if it is time to look again. Each doubt is a warning once."""
         if ended:
             self._judge_waiting()
-        elif not (self._has_news and self._judgements.ready):
-            return None
-        with self._judgements.running():
-            found, self._has_news = self.judge.latest(), False
-        self._tell(found, with_advice=ended)
-        return {each.key: each.text for each in found if each.firm}
+        elif not self._doubter.is_due:
+            return []
+        events = self._doubter.look()
+        self._tell(self._doubter.doubts, with_advice=ended)
+        return events
 
     def _tell(self, doubts: list[Doubt], *, with_advice: bool = False) -> None:
         for doubt in doubts:
@@ -74,19 +74,10 @@ class Witness:
                 self._told.add(doubt.key)
                 self._warn(doubt.text)
 
-    def _judge_if_many(self) -> None:
-        if self._size + len(self._rejected) < FIRST_ROWS:
-            return
-        self._judge_waiting()
-        self._has_news = True
-        if self.judge.has_first_rows and not self.standing:
-            self.standing = self.judge.early_refusal(ended=False)
-
     def _judge_waiting(self) -> None:
-        events = self._waiting[0] if len(self._waiting) == 1 else Events.chained(self._waiting)
-        rejected = np.array(self._rejected, np.int64)
+        events, rejected = Events.chained(self._waiting), np.array(self._rejected, np.int64)
         self._waiting, self._size, self._rejected = [], 0, []
-        if events.prediction is not None and (is_label := events.prediction.where(_is_missing)).any():
+        if events.prediction is not None and (is_label := events.prediction.where(is_missing)).any():
             self._judge_side("truth", events[np.flatnonzero(is_label)], rejected[:0])
             events = events[np.flatnonzero(~is_label)]
         self._judge_side("input", events, rejected)
@@ -128,7 +119,3 @@ class Witness:
             if self._read.has_decisions:
                 profile.note_decisions(events)
         profile.note_outcomes(events)
-
-
-def _is_missing(label: object) -> bool:
-    return label is None

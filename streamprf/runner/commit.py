@@ -1,4 +1,4 @@
-"""A monitor with its state and its sinks, and the order in which they commit.
+"""A stream with its state and its sinks, and the order in which they commit.
 
 1. The state: counts, waiting ids, the sources' positions and what is due in each sink, in one atomic step. As
    a rule that appends a line with what has changed; now and then it compacts the file.
@@ -9,28 +9,27 @@ A crash before 1 loses nothing, since the positions have not moved. After 1, res
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from msgspec.structs import replace
-
 from streamprf.aggregates import saved as saved_counts
-from streamprf.aggregates.aggregates import Aggregates
 from streamprf.aggregates.plan import ALL
 from streamprf.config.config import Config
 from streamprf.errors import UserError
 from streamprf.join import saved as saved_join
 from streamprf.join.pairing import Join
-from streamprf.runner import guards, resume
+from streamprf.runner import guards, locks, resume, saved
 from streamprf.runner.opening import open_sinks
 from streamprf.runner.pacing import Pacer
+from streamprf.runner.resume import Run
 from streamprf.sinks.base import Item, Setup
+from streamprf.sinks.ownership import private_mode
 from streamprf.sinks.terminal import Terminal
 from streamprf.state import codec, shards
-from streamprf.state.format import Mark, Progress, SavedRun, Shard
+from streamprf.state.format import IdBlock, Mark, Progress, SavedRun, Shard
 from streamprf.state.live import Commit, LiveState
 from streamprf.state.released import join_file
 from streamprf.stream.clock import StreamClock
@@ -45,34 +44,26 @@ _PATIENCE, _PATIENCE_WHEN_STOPPED = 25 * SECOND, 5 * SECOND
 class Committer:
     def __init__(self, config: Config, terminal: Terminal, wall: Clock, stack: ExitStack) -> None:
         """Opens or resumes the state and the sinks. `stack` closes them."""
-        self._config, self._wall = config, wall
+        self._config, self._terminal, self._wall = config, terminal, wall
         guards.check_outputs(config)
         if config.state:
-            stack.enter_context(guards.locked(config.state))
+            locks.lock(config.state, stack)
         join = Join(config.join, config.limits.ids) if config.plan.joined else None
-        found = resume.resume(config, join)
-        self.shard, self._saved, self._counting, was = (
-            found.shard,
-            found.saved,
-            found.counting,
-            found.checkpoint,
-        )
+        self._run = run = resume.resume(config, join)
+        self.shard, was = run.shard, run.checkpoint
         self.stream = Stream(config.plan, config.limits, StreamClock(wall, follow=config.follow), join)
-        resume.restore(self.stream, found.counts, was or Progress())
+        saved.restore(self.stream, run.counts, was or Progress())
         # What the sources last said. Whoever reads them updates these before each commit.
         self.sides: list[dict[str, Any]] = was.sides if was else [{} for _ in config.sides]
-        self.marks: list[Mark] = found.marks
-        self._sessions = found.sessions
+        self.marks: list[Mark] = run.marks
         self.folder = was.folder if was else os.path.dirname(config.state or "")
         self._state = open_state(config, config.state) if config.state else None
-        self._has_ended = False
-        self._may_have_join_file = bool(was and join)
+        self.is_touched = self._has_ended = False  # whoever feeds the stream sets the first
         if self._state and was:
             self._state.carry_on()
         if self._state and join:
             join.ledger.note_changes()
-        setup = Setup(config, self.shard, was.outlets if was else None, terminal)
-        self._sinks = open_sinks(setup, stack)
+        self._sinks = open_sinks(Setup(config, run.shard, was.outlets if was else None, terminal), stack)
         self.pacer = Pacer(self._sinks, self.stream)
         self.is_live = bool(config.state) or any(sink.is_live for sink in self._sinks)
         self._deliver(recovering=True)
@@ -83,27 +74,35 @@ class Committer:
         return sum(sink.staged for sink in self._sinks)
 
     @property
-    def has_new_ids(self) -> bool:
-        """Whether the join has changed since the last commit."""
+    def has_changes(self) -> bool:
+        """Since the last commit."""
         join = self.stream.join
-        return bool(join and (join.ledger.changed or join.ledger.forgotten))
+        return self.is_touched or bool(join and (join.ledger.changed or join.ledger.forgotten))
 
-    def stage(self, item: Item) -> None:
-        for sink in self._sinks:
-            sink.stage(item)
-        for event in item.alerts if isinstance(item, Snapshot) else ():
-            self.stage(event)
+    def warn(self) -> None:
+        """Give the stream's new warnings."""
+        for warning in self.stream.take_warnings():
+            self._terminal.warn_once(warning)
+
+    def stage(self, items: Iterable[Item]) -> None:
+        for item in items:
+            self.is_touched = True
+            for sink in self._sinks:
+                sink.stage(item)
+            if isinstance(item, Snapshot):
+                self.stage(item.alerts)
 
     def commit(self) -> None:
         due = {sink.key: sink.prepare() for sink in self._sinks if sink.key}
         if self._state:
             self._save(self._state, due)
         self._deliver()
+        self.is_touched = False
 
     def settle(self) -> None:
-        """Save that the outputs are complete, so that moving one away cannot repeat its last lines."""
+        """Commit what has changed, or that the outputs are complete: then moving one away repeats nothing."""
         is_untidy = self._has_ended and self._state and self._state.appended and self._has_few_ids
-        if sum(sink.poll() for sink in self._sinks) or self._unsettled or is_untidy:
+        if sum(sink.poll() for sink in self._sinks) or self.has_changes or self._unsettled or is_untidy:
             self.commit()
 
     def drain(self, is_stopped: Callable[[], bool] = bool) -> None:
@@ -134,20 +133,14 @@ class Committer:
         return not join or len(join.ledger) <= saved_join.BLOCK_IDS
 
     def _save(self, state: LiveState, due: dict[str, Any]) -> None:
-        self._saved, stream = shards.stamp(after=self._saved), self.stream
+        stream = self.stream
         is_first_or_last = self._has_ended or not stream.counts.notes_changes
         appends = state.can_append() and not (is_first_or_last and self._has_few_ids)
-        place = resume.progress_of(stream, with_alerts=stream.alerts.changed or not appends)
+        place = saved.progress_of(stream, with_alerts=stream.alerts.changed or not appends)
         place |= {"folder": self.folder, "sides": self.sides, "outlets": due}
-        run = SavedRun(self._counting, stream.plan, saved_counts.outline(stream.counts), self.marks)
-        empty = codec.encode(stream.counts.windows[ALL.name].counter)  # a reader adds up the real one
-        shard = Shard(self.shard, self._saved, empty, run=run, sessions=self._sessions)
+        run = self._run._replace(counts=stream.counts, marks=self.marks)
         try:
-            if appends:
-                state.append(changes_of(shard, place, stream.counts, stream.join))
-            else:
-                with join_file.replacing(state.path) if self._may_have_join_file else nullcontext():
-                    state.write(all_of(shard, place, stream.counts, stream.join))
+            save(state, run, stream.join, place, appends=appends)
         except OSError as error:
             raise UserError(
                 f"cannot write {self._config.state}: {error.strerror}; mend that and run again, "
@@ -160,20 +153,23 @@ class Committer:
 
 
 def open_state(config: Config, path: str) -> LiveState:
-    return LiveState(Path(path), partial(guards.private_mode, config))
+    return LiveState(Path(path), partial(private_mode, config))
 
 
-def all_of(shard: Shard, place: dict[str, Any], counts: Aggregates, join: Join | None) -> Commit:
-    """`shard` has the outline of the counts, and `place` the fields of a `Checkpoint`."""
-    if join is None:
-        return Commit(shard, place, saved_counts.entries(counts), ())
-    shard = replace(shard, join=saved_join.outline(join.ledger))
-    return Commit(shard, place, saved_counts.entries(counts), saved_join.blocks(join.ledger))
-
-
-def changes_of(shard: Shard, place: dict[str, Any], counts: Aggregates, join: Join | None) -> Commit:
-    """As `all_of`, less what the state has."""
-    commit = all_of(shard, place, counts, join)
-    if counts.notes_changes:
-        commit = commit._replace(counts=saved_counts.changed_entries(counts))
-    return commit._replace(ids=saved_join.changed_blocks(join.ledger) if join else ())
+def save(state: LiveState, run: Run, join: Join | None, place: dict[str, Any], *, appends: bool) -> None:
+    """Append what has changed, or write it all. `place` has the fields of a `Checkpoint`."""
+    counts = run.counts
+    empty = codec.encode(counts.windows[ALL.name].counter)  # a reader adds up the real one
+    shard = Shard(run.shard, shards.stamp(after=run.saved), empty, sessions=run.sessions)
+    shard.run = SavedRun(run.counting, counts.plan, saved_counts.outline(counts), run.marks)
+    ids: Iterable[IdBlock] = ()
+    if join:
+        shard.join = saved_join.outline(join.ledger)
+        ids = saved_join.changed_blocks(join.ledger) if appends else saved_join.blocks(join.ledger)
+    entries = saved_counts.changed_entries if appends and counts.notes_changes else saved_counts.entries
+    commit = Commit(shard, place, entries(counts), ids)
+    if appends:
+        state.append(commit)
+    else:
+        with join_file.replacing(state.path) if join and run.checkpoint else nullcontext():
+            state.write(commit)

@@ -6,12 +6,13 @@ import time
 from streamprf.runner.diagnostics import shown
 from streamprf.runner.loop import POLL, Loop
 from streamprf.runner.signals import Stop
-from streamprf.runner.throttle import Throttle
+from streamprf.runner.throttle import Pace, Throttle
 from streamprf.sources.base import BLOCK
 from streamprf.timing import QUIET, SECOND
 
 _IDLE_SHARE = 0.003  # of a core, for each of polling the known files and looking for new ones
-_NEWS_SHARE = 0.5  # for scans while the folders keep changing
+_SCANS = Pace(0.25, _IDLE_SHARE)
+_SCANS_FOR_NEWS = Pace(0.25, share=0.5)  # while the folders keep changing
 _LONGEST_SLEEP = 0.5
 _PAUSE = 2 * SECOND
 # A rotation makes a file first and gives it its owner after; files run out; a network disk replaces one.
@@ -21,8 +22,7 @@ _PASSING = errno.EACCES, errno.EPERM, errno.EMFILE, errno.ENFILE, errno.ESTALE
 class Follower:
     def __init__(self, loop: Loop) -> None:
         self._loop = loop
-        self._scans = Throttle(0.25, share=_IDLE_SHARE)
-        self._news = Throttle(0.25, share=_NEWS_SHARE)
+        self._scans, self._news = Throttle(), Throttle()
         self._started = self._last_streamed = loop.wall.monotonic()
         self._paused = False
 
@@ -33,7 +33,7 @@ class Follower:
                 loop.terminal.say(f"waiting for {shown(path)}")
         while not loop.stop and not all(source.finished for source in loop.sources):
             started = time.process_time()
-            scan = self._scans.ready or any(source.needs_scan for source in loop.sources)
+            scan = self._scans.allows(_SCANS) or any(source.needs_scan for source in loop.sources)
             if self.poll(scan=scan):
                 time.sleep(POLL / 8)
             else:
@@ -64,7 +64,7 @@ class Follower:
                 with self._scans.running():
                     for source in loop.sources:
                         source.scan()
-            elif self._news.ready:
+            elif self._news.allows(_SCANS_FOR_NEWS):
                 with self._news.running():
                     for source in loop.sources:
                         if source.has_news():

@@ -8,8 +8,6 @@ from typing import Any, NamedTuple, NoReturn
 from streamprf.aggregates.digest import Digest
 from streamprf.config.config import Config
 from streamprf.config.reading import Side
-from streamprf.decode.doubts import Doubt
-from streamprf.decode.judge import Judge
 from streamprf.decode.parser import Ending
 from streamprf.decode.rows import Reading
 from streamprf.errors import UserError
@@ -17,9 +15,10 @@ from streamprf.join.ledger import LABEL, PREDICTION
 from streamprf.runner import verdict
 from streamprf.runner.commit import Committer
 from streamprf.runner.diagnostics import Diagnostics, no_time_column, shown, unit
+from streamprf.runner.doubting import Doubter
 from streamprf.runner.signals import Stop
 from streamprf.runner.survey import Survey, survey
-from streamprf.runner.throttle import Throttle
+from streamprf.runner.throttle import Pace, Throttle
 from streamprf.sinks.base import Item, RejectedRows
 from streamprf.sinks.terminal import Terminal
 from streamprf.sources.base import BLOCK, BlockSize, Chunk, Setup, Source
@@ -30,6 +29,7 @@ from streamprf.timing import SECOND, START, Clock
 
 POLL = 0.08  # seconds between looks at a log that has nothing new
 _STAGED_BYTES = 1 << 22  # how much output may wait for a commit
+_CAUGHT_UP, _SETTLING = Pace(0.02, share=0.5), Pace(0.5, share=0.25)  # of commits
 _SMALLEST_BLOCK = 256
 _SURVEYED_BLOCK = 1 << 19  # boundaries pass early only between blocks, so these set how many counts wait
 
@@ -63,10 +63,10 @@ class Loop:
         self._committer = Committer(config, host.terminal, host.clock, stack)
         self.stream = stream = self._committer.stream
         stream.counts.scored |= "score" in config.predictions.rules.wanted.named
-        self._judge = Judge(config.predictions.rules, stream.rows)
+        self._doubter = Doubter(config.predictions.rules, stream)
+        self._judge = self._doubter.judge
         self._judge.recall_labels(label for saved in self._committer.sides for label in saved.get("seen", ()))
-        self._judgements, self._has_unjudged_rows = Throttle(0, share=0.02), False
-        stream.on_joined = self._judge.take_joined
+        self._has_unjudged_rows = False
         self.inputs = [
             self._open(*each, stack) for each in zip(config.sides, self._committer.sides, strict=True)
         ]
@@ -82,12 +82,10 @@ class Loop:
         stream.clock.stamping = config.follow and config.plan.needs_time and bool(seen) and "time" not in seen
         self.pacer = self._committer.pacer
         self._streaming = streaming = config.follow or any(source.is_stream for source in sources)
-        self._commits = Throttle(0.02, share=0.5)  # once the run has caught up
-        self._backlog_commits = Throttle(0.25 if streaming else 1.0, share=0.2)
-        self._settling = Throttle(0.5, share=0.25)
-        self._changed = config.follow  # a follow's state exists from its start
+        self._commits, self._in_backlog = Throttle(), Pace(0.25 if streaming else 1.0, share=0.2)
+        self._committer.is_touched = config.follow  # a follow's state exists from its start
         self._ran_on = stream.clock.ran_on  # as it was last committed
-        self.stage(stream.alerts.take_untold(), may_commit=False)
+        self._committer.stage(stream.alerts.take_untold())
         # Only finished logs wait for their end. A join's totals cannot be known without joining.
         self._may_survey = config.plan.by_time and not streaming and not config.plan.joined
         self._most_held = min(host.most_held, config.limits.steps // 2)
@@ -125,57 +123,62 @@ class Loop:
         self.stage(self.stream.advance(self._watermark.idle()))
         # Time that runs on is saved ever more seldom, so that a kill sets it back by a tenth at most.
         if self.config.plan.needs_time and self.stream.clock.ran_on > 1.1 * self._ran_on + SECOND:
-            self._changed = True
-        if not self._changed and self._settling.ready:
+            self._committer.is_touched = True
+        if not self._committer.has_changes and self._commits.allows(_SETTLING):
             self._committer.settle()
-        self.checkpoint(force=self._commits.ready)
+        self.checkpoint(force=self._commits.allows(_CAUGHT_UP))
 
     def expire(self, *, keep_labels: bool = False, ended: bool = False) -> None:
-        pending = self.stream.pending
-        self.stage(self.stream.expire(keep_labels=keep_labels, ended=ended), may_commit=not self.config.state)
-        self._changed |= self.stream.pending != pending or self._committer.has_new_ids
+        self.hold(self.stream.expire(keep_labels=keep_labels, ended=ended))
 
-    def stage(self, items: Iterable[Item], *, may_commit: bool = True) -> None:
+    def stage(self, items: Iterable[Item]) -> None:
+        """For items between any two of which the state may be saved."""
         for item in items:
-            self._changed = True
-            self._committer.stage(item)
-            if may_commit and self._committer.staged > _STAGED_BYTES:
+            self._committer.stage([item])
+            if self._committer.staged > _STAGED_BYTES:
                 self.checkpoint()
+
+    def hold(self, items: Iterable[Item]) -> None:
+        """For items that must all be in one commit, if there is a state."""
+        if self.config.state:
+            self._committer.stage(items)
+        else:
+            self.stage(items)
 
     def checkpoint(self, *, force: bool = False) -> None:
         """Commit if it is time to, and show how things stand."""
-        self._warn()
+        committer, config = self._committer, self.config
+        committer.warn()
         self._look_for_doubts()
-        staged = self._committer.staged
-        due = force or not self.config.state or self._backlog_commits.ready or staged > _STAGED_BYTES
-        if (
-            self._changed
-            and due
-            and (self.config.follow or staged > 16 * _STAGED_BYTES or self._looks_right())
-        ):
-            with self._commits.running(), self._backlog_commits.running(), self._settling.running():
+        staged = committer.staged
+        is_due = force or not config.state or self._commits.allows(self._in_backlog) or staged > _STAGED_BYTES
+        cannot_wait = config.follow or staged > 16 * _STAGED_BYTES
+        if committer.has_changes and is_due and (cannot_wait or self._looks_right()):
+            with self._commits.running():
                 self._commit()
-        judges = self.config.follow and self.stream.judges_between_snapshots
-        if not self._changed and (status := self.pacer.show_status(is_wanted=judges)) and judges:
-            self.stage(self.stream.judge(status), may_commit=False)
+        judges = config.follow and self.stream.judges_between_snapshots
+        if not committer.has_changes and (status := self.pacer.show_status(is_wanted=judges)) and judges:
+            committer.stage(self.stream.judge(status))
         self.pacer.show_activity(self.sources)
 
     def close(self) -> bool:
         """Emit the boundaries that are left, then the closing snapshot. False if a signal came first."""
         config = self.config
-        found = self._judge.latest()
-        self._page(found if config.follow else [])  # any other run has been refused for its doubts
+        self._committer.stage(self._doubter.look(pages=config.follow))  # any other run has none
         in_backlog = config.follow and self.unread() > 0
         for snapshot in self.stream.close(self._watermark.closing(in_backlog=in_backlog)):
-            self.stage([snapshot], may_commit=not snapshot.final)
-            if self.stop and not (config.follow or snapshot.final):
+            if snapshot.final:
+                self._committer.stage([snapshot])
+                break
+            self.stage([snapshot])
+            if self.stop and not config.follow:
                 return False
         self._commit()
         self._committer.settle()
-        self._warn()
+        self._committer.warn()
         for each in self.inputs:
             each.diagnostics.finish()
-        for doubt in found:
+        for doubt in self._doubter.doubts:
             if not doubt.firm:
                 self.terminal.warn(doubt.text)
         return True
@@ -183,7 +186,7 @@ class Loop:
     def drain(self, stop: Stop) -> None:
         """Wait for the webhooks, and save what they have accepted."""
         self._committer.drain(lambda: bool(stop))
-        if not self._changed:
+        if not self._committer.has_changes:
             self._committer.settle()
 
     def check_rows(self) -> None:
@@ -206,21 +209,13 @@ class Loop:
     def _look_for_doubts(self) -> None:
         """One in the first rows ends the run. In a follow, a later one is an alert."""
         judge = self._judge
-        if not self._has_unjudged_rows:
-            return
-        if judge.is_early and (self._streaming or judge.has_first_rows):
-            self._has_unjudged_rows = judge.has_first_rows  # more than those may have come
+        if self._has_unjudged_rows and judge.is_early and (self._streaming or judge.has_first_rows):
+            self._has_unjudged_rows = False
             if refusal := judge.early_refusal(ended=False):
                 missing = (each.diagnostics.missing() for each in self.inputs if each.side == PREDICTION)
                 self._refuse(next(filter(None, missing), refusal))
-        elif self.config.follow and self._judgements.ready:
-            self._has_unjudged_rows = False
-            with self._judgements.running():
-                self._page(judge.latest())
-
-    def _page(self, doubts: list[Doubt]) -> None:
-        texts = {each.key: each.text for each in doubts if each.firm}
-        self.stage(self.stream.alerts.take_doubts(texts, self._judge.rows, self.wall.now()), may_commit=False)
+        elif self.config.follow and self._doubter.is_due:
+            self._committer.stage(self._doubter.look())
 
     def _open(self, side: Side, saved: dict[str, Any], stack: ExitStack) -> Input:
         then, now = self._committer.folder, os.path.dirname(self.config.state or "")
@@ -265,11 +260,7 @@ class Loop:
             # Shards may well share their truth, so only the predictions are marked.
             committer.marks = [mark for source in self.inputs[-1].sources for mark in source.marks()]
         committer.commit()
-        self._changed, self._ran_on = False, self.stream.clock.ran_on
-
-    def _warn(self) -> None:
-        for warning in self.stream.take_warnings():
-            self.terminal.warn_once(warning)
+        self._ran_on = self.stream.clock.ran_on
 
     def _looks_right(self) -> bool:
         """A run that may yet fail for its columns must not replace an output, or tie a state to them."""
@@ -280,7 +271,7 @@ class Loop:
         return self.stream.counts.has_events and not any(each.diagnostics.missing() for each in self.inputs)
 
     def _diagnose(self, side: Input, chunk: Chunk) -> None:
-        reading, self._changed = chunk.reading, True
+        reading, self._committer.is_touched = chunk.reading, True
         if reading.rejects and self.config.fail_on_error:
             line, reason, _ = reading.rejects[0]
             raise UserError(
@@ -291,9 +282,9 @@ class Loop:
         self._judge.take(reading.profile, reading.profile_of_first, reading.events)
         self._has_unjudged_rows = True
         if reading.rows:
-            self.stage(self.stream.hear(*self._feeds(side, reading)), may_commit=False)
+            self._committer.stage(self.stream.hear(*self._feeds(side, reading)))
         if reading.rejects:
-            self._committer.stage(RejectedRows(chunk.name, reading.rejects))
+            self._committer.stage([RejectedRows(chunk.name, reading.rejects)])
         if self.config.follow:
             side.diagnostics.check_following()
 
@@ -307,6 +298,8 @@ class Loop:
         """Finished logs may be in any order, so only live ones pass boundaries as they are read."""
         events, before, stream = chunk.reading.events, self._committer.staged, self.stream
         keeps_time = side.side == stream.timed_side
+        if stream.join and events.score is not None:  # a CSV output needs its columns before the first pair
+            stream.counts.scored = True
         if events.size and stream.needs_times_of(side.side):
             if events.time is None and not is_live:
                 raise no_time_column(chunk.name)
@@ -315,7 +308,7 @@ class Loop:
         watermark = self._watermark.reading(chunk.partition if keeps_time else None) if is_live else START
         # A state cannot be committed inside a chunk, since the position has moved already. So where a
         # chunk makes many snapshots, which all wait in memory, the blocks are kept small.
-        self.stage(stream.add_side(events, side.side, watermark), may_commit=not self.config.state)
+        self.hold(stream.add_side(events, side.side, watermark))
         output = self._committer.staged - before
         if output > _STAGED_BYTES:
             self._block = max(self._block // 2, _SMALLEST_BLOCK)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from streamprf.aggregates.aggregates import Aggregates
 from streamprf.aggregates.plan import ALL, Plan
 from streamprf.errors import UserError
-from streamprf.runner import resume
+from streamprf.runner import saved, settings
 from streamprf.state import document
 from streamprf.state.shards import Found
 from streamprf.text import quote
@@ -18,22 +18,22 @@ def add_up(saves: Sequence[Found]) -> Aggregates:
     newest = max(saves, key=lambda found: found.shard.saved)  # its betas, average and alerts apply
     for found in saves:
         _check_fits(found, newest)
-    plan = Plan.of(resume.saved_run(newest).plan)
+    plan = Plan.of(saved.saved_run(newest).plan)
     windows = tuple(window for window in plan.windows if not window.follows_order)
-    total, counts = resume.stream_of(saves[0]), Aggregates(replace(plan, windows=windows or (ALL,)))
+    total, counts = saved.stream_of(saves[0]), Aggregates(replace(plan, windows=windows or (ALL,)))
     with document.blaming(saves[0].place):
         counts.merge(total.counts)
     total.carry_on(counts)
     for found in saves[1:]:
         with document.blaming(found.place):
-            total.merge(resume.stream_of(found))
+            total.merge(saved.stream_of(found))
     return total.counts
 
 
 def _check_fits(found: Found, newest: Found) -> None:
-    run, latest = resume.saved_run(found), resume.saved_run(newest)
-    ours, theirs = (resume.for_merging(each.counting, Plan.of(each.plan)) for each in (run, latest))
-    if key := resume.unlike(ours, theirs):
+    run, latest = saved.saved_run(found), saved.saved_run(newest)
+    ours, theirs = (settings.for_merging(each.counting, Plan.of(each.plan)) for each in (run, latest))
+    if key := settings.unlike(ours, theirs):
         raise UserError(
             f"{found.place} was counted with {key}: {quote(run.counting.get(key))} and {newest.place} "
             f"with {quote(latest.counting.get(key))}; only shards with the same settings merge"

@@ -7,25 +7,28 @@
 import os
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
 from streamprf.aggregates import saved as saved_counts
 from streamprf.aggregates.aggregates import Aggregates
-from streamprf.aggregates.plan import ALL, Plan
+from streamprf.aggregates.plan import Plan
 from streamprf.config.config import Config
 from streamprf.decode.roles import GROUP, Wanted
 from streamprf.errors import UserError
 from streamprf.join.pairing import Join
-from streamprf.runner import guards, resume
-from streamprf.runner.commit import all_of, open_state
+from streamprf.runner import guards, locks, resume, settings
+from streamprf.runner.commit import open_state, save
+from streamprf.sinks.base import Setup
 from streamprf.sinks.formats import flatten
-from streamprf.sinks.outputs import CsvFile, open_file
-from streamprf.state import codec, document, shards
+from streamprf.sinks.outputs import CsvFile
+from streamprf.sinks.ownership import private_mode
+from streamprf.sinks.terminal import Terminal
+from streamprf.state import document, shards
 from streamprf.state.atomic import replace_file
 from streamprf.state.format import Checkpoint
 from streamprf.state.released import join_file
@@ -47,10 +50,11 @@ def migrate(config: Config, path: str) -> Migrated | None:
     if not os.path.exists(path):
         raise UserError(f"there is no state {path} to migrate; check the path, or just run the config")
     guards.check_outputs(config)
-    with guards.locked(path):
+    with ExitStack() as stack:
+        locks.lock(path, stack)
         shard, run, checkpoint = resume.read_state(path, config)
         was, plan = Plan.of(run.plan), config.plan
-        if not resume.unlike(run.counting, config.counting) and set(was.metrics) == set(plan.metrics):
+        if not settings.unlike(run.counting, config.counting) and set(was.metrics) == set(plan.metrics):
             return None
         with document.blaming(path):
             old = saved_counts.decode(run.counts, was)
@@ -72,12 +76,12 @@ def migrate(config: Config, path: str) -> Migrated | None:
         _check_tables(config, checkpoint, [each for each in _columns(counts) if each not in old_columns])
 
         copy = _keep_copies(config, path)
-        counting = resume.migrated(run.counting, config.counting)
-        run = replace(run, counting=counting, plan=plan, counts=saved_counts.outline(counts))
-        empty = codec.encode(counts.windows[ALL.name].counter)
-        shard = replace(shard, saved=shards.stamp(after=shard.saved), content=empty, run=run)
-        with _writing(path), join_file.replacing(path) if join else nullcontext():
-            open_state(config, path).write(all_of(shard, asdict(place), counts, join))
+        counting = settings.migrated(run.counting, config.counting)
+        fitted = resume.Run(
+            shard.name, shard.saved, shards.resumed(shard), counting, counts, run.files, place
+        )
+        with _writing(path):
+            save(open_state(config, path), fitted, join, asdict(place), appends=False)
         return Migrated(was, counts, sources, lacks_scores, copy)
 
 
@@ -104,8 +108,7 @@ def _columns(counts: Aggregates) -> list[str]:
 
 def _check_tables(config: Config, checkpoint: Checkpoint, new_columns: list[str]) -> None:
     for path in (each for each in config.outputs if each.lower().endswith(".csv")):
-        with document.blaming(config.state or ""):
-            table = open_file(CsvFile, path, config, checkpoint.outlets)
+        table = CsvFile(path, Setup(config, "", checkpoint.outlets, Terminal()))
         due, header = table.saved.due, table.existing_header()
         lacking = [each for each in new_columns if each not in (header or ())]
         if lacking and header:
@@ -137,7 +140,7 @@ def _copy(config: Config, path: str, copy: str) -> None:
             raise UserError(f"{target} is to hold the old state, but the config uses it; rename that file")
     for source, target in pairs:
         if os.path.exists(source):
-            mode = stat.S_IMODE(os.stat(source).st_mode) & guards.private_mode(config)
+            mode = stat.S_IMODE(os.stat(source).st_mode) & private_mode(config)
             with _writing(target):
                 with suppress(FileNotFoundError):
                     os.chmod(target, mode)  # the file that replaces it keeps its mode

@@ -1,20 +1,24 @@
 """Which sinks a config asks for."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from importlib import import_module
 
-from streamprf.runner import guards
+from streamprf.runner import locks
 from streamprf.sinks import notify
 from streamprf.sinks.base import Setup, Sink
 from streamprf.sinks.outputs import open_rejects
+from streamprf.sinks.ownership import is_stream
 from streamprf.sinks.printing import PrintedAlerts, PrintedSnapshots
 from streamprf.sinks.progress_bar import ProgressBar
 
 
 def open_sinks(setup: Setup, stack: ExitStack) -> list[Sink]:
     """`stack` closes them."""
-    guards.lock_outputs(setup.config, stack)
+    for path in *setup.config.outputs, setup.config.rejects:
+        if path and path != "-" and not is_stream(path):
+            with suppress(OSError, ImportError):  # a file may be writable where no lock can be had
+                locks.lock(path, stack, mend="name another file")
     return [stack.enter_context(closing(sink)) for sink in _sinks(setup)]
 
 
@@ -22,7 +26,7 @@ def _sinks(setup: Setup) -> Iterator[Sink]:
     """In the order of delivery. The terminal comes last, since its reader may stall."""
     config, terminal = setup.config, setup.terminal
     if config.rejects:
-        yield open_rejects(config.rejects, setup, guards.private_mode(config))
+        yield open_rejects(config.rejects, setup)
     for key, value in config.sinks.items():
         yield from import_module(f"streamprf.sinks.{key}").open_sinks(value, setup)
     if not config.webhooks and setup.saved and setup.saved.get(notify.KEY):

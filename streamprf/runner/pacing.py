@@ -4,13 +4,13 @@ import time
 from collections import deque
 from collections.abc import Sequence
 
-from streamprf.runner.throttle import Throttle
+from streamprf.runner.throttle import Pace, Throttle
 from streamprf.sinks.base import Activity, Sink
 from streamprf.sources.base import Source
 from streamprf.stream.outputs import Status
 from streamprf.stream.stream import Stream
 
-_BUSY_SHARE, _IDLE_SHARE = 0.1, 0.003  # of a core
+_BUSY, _IDLE = Pace(0.25, share=0.1), Pace(0.25, share=0.003)
 
 
 class Pacer:
@@ -18,7 +18,7 @@ class Pacer:
         self._stream = stream
         self._status_sinks = [sink for sink in sinks if sink.shows_status]
         self._activity_sinks = [sink for sink in sinks if sink.shows_activity]
-        self._statuses, self._activities = Throttle(0.25, _BUSY_SHARE), Throttle(0.25, _BUSY_SHARE)
+        self._statuses, self._activities = Throttle(), Throttle()
         self._shown: object = None
         self._sizes: deque[tuple[float, int]] = deque(maxlen=12)  # when, and how many events by then
 
@@ -36,9 +36,8 @@ class Pacer:
             *stream.clock.last_read.values(),
             *stream.alerts.firing,
         )
-        self._statuses.share = _IDLE_SHARE if counted == self._shown else _BUSY_SHARE
         unchanged = counted == self._shown and (not stream.plan.needs_time or stream.now == counts.newest)
-        if unchanged or not self._statuses.ready:
+        if unchanged or not self._statuses.allows(_IDLE if counted == self._shown else _BUSY):
             return None
         with self._statuses.running():
             status = stream.status()
@@ -48,11 +47,10 @@ class Pacer:
         return status
 
     def show_activity(self, sources: Sequence[Source]) -> None:
-        if not (self._activity_sinks and self._activities.ready):
-            return
         now, size = time.monotonic(), self._stream.counts.place
         is_idle = len(self._sizes) == self._sizes.maxlen and self._sizes[0][1] == size
-        self._activities.share = _IDLE_SHARE if is_idle else _BUSY_SHARE
+        if not (self._activity_sinks and self._activities.allows(_IDLE if is_idle else _BUSY)):
+            return
         self._sizes.append((now, size))
         then, before = self._sizes[0]
         with self._activities.running():

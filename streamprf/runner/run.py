@@ -51,7 +51,7 @@ def _count(loop: Loop, stop: Stop, workers: "Workers | None") -> int:
         loop.check_rows()
         loop.expire(ended=True)
         if config.state:
-            loop.stage(loop.stream.judge_feeds(started), may_commit=False)
+            loop.hold(loop.stream.judge_feeds(started))
         if loop.close():
             return report(
                 gate.outcome(loop.stream.alerts, "stream" if config.state else "gate"), loop.terminal

@@ -5,19 +5,23 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
+
+
+class Pace(NamedTuple):
+    least_gap: float  # seconds between two turns
+    share: float  # of the time that the turns may take
 
 
 class Throttle:
-    """Lets a recurring job take no more than a share of the time."""
+    """Times the turns of a recurring job."""
 
-    def __init__(self, least_gap: float, share: float) -> None:
-        self._least_gap, self.share = least_gap, share
+    def __init__(self) -> None:
         self._ended = -math.inf
         self._costs = deque([0.0], maxlen=3)  # the least counts, so that one slow turn delays nothing
 
-    @property
-    def ready(self) -> bool:
-        return time.monotonic() - self._ended >= max(self._least_gap, min(self._costs) / self.share)
+    def allows(self, pace: Pace) -> bool:
+        return time.monotonic() - self._ended >= max(pace.least_gap, min(self._costs) / pace.share)
 
     @contextmanager
     def running(self) -> Iterator[None]:

@@ -10,11 +10,12 @@ import stat
 import time
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import Self
 from zlib import crc32
 
 from streamprf.errors import UserError
-from streamprf.sinks.base import Sink
-from streamprf.sinks.ownership import Kind, check_kind, is_stream
+from streamprf.sinks.base import Setup, Sink
+from streamprf.sinks.ownership import Kind, check_kind, check_replaceable, is_stream
 from streamprf.sources.files.cursor import tail_of
 from streamprf.sources.files.listing import Folders, files_of
 from streamprf.sources.files.names import is_usual
@@ -28,12 +29,22 @@ class Appender(Sink):
 
     kind: Kind
 
-    def __init__(self, path: str, key: str, saved: SavedOutput, *, durable: bool) -> None:
-        self.path, self.key, self.saved, self.durable = path, key, saved, durable
+    def __init__(self, path: str, setup: Setup) -> None:
+        """A new run replaces the file. A resumed one appends, even to a file that it had not named."""
+        self.path, self.setup, self.durable = path, setup, setup.config.state is not None
+        self.key = os.path.relpath(path, os.path.dirname(setup.config.state or "") or os.sep)
+        was = setup.resumed(self.key, SavedOutput)
+        self.saved = was or SavedOutput(started=setup.saved is not None)
+        self._is_own = was and was.started  # the state has written there, whatever a crash has left of it
         self.header = b""
         self.mode = 0o666  # the most that the file may allow
         self._parts: list[bytes] = []
         self._device: int | None = None  # a pipe or a device stays open
+
+    def checked(self) -> Self:
+        if not self._is_own:
+            check_replaceable(self.path, self.kind)
+        return self
 
     def append(self, data: bytes) -> None:
         self._parts.append(data)

@@ -1,64 +1,42 @@
 """Files of snapshots and of rejected rows."""
 
-import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from itertools import chain
-from typing import Any, TypeVar
-
-import msgspec
 
 from streamprf.aggregates.lines import Line
-from streamprf.config.config import Config
 from streamprf.sinks.appender import Appender
 from streamprf.sinks.base import Item, RejectedRows, Setup, Sink
 from streamprf.sinks.formats import as_csv, as_json_lines, flatten
-from streamprf.sinks.ownership import Kind, check_replaceable, groups_of, mode_for_copies, statuses
-from streamprf.state import document
-from streamprf.state.format import SavedOutput
+from streamprf.sinks.ownership import (
+    Kind,
+    groups_of,
+    mode_for_copies,
+    private_mode,
+    statuses,
+)
 from streamprf.stream.outputs import Snapshot
 from streamprf.text import encodable
 
-A = TypeVar("A", bound=Appender)
-
 
 def open_sinks(paths: list[str], setup: Setup) -> Iterator[Sink]:
-    config = setup.config
     for path in paths:
-        if path.lower().endswith(".csv"):
-            table = open_file(CsvFile, path, config, setup.saved)
-            table.group_by, table.warn = config.plan.group_by, setup.terminal.warn_once
-            yield _checked(table, setup)
-        elif path != "-":
-            yield _checked(open_file(JsonLinesFile, path, config, setup.saved), setup)
+        if path != "-":
+            kind = CsvFile if path.lower().endswith(".csv") else JsonLinesFile
+            yield kind(path, setup).checked()
 
 
-def open_rejects(path: str, setup: Setup, mode: int) -> Sink:
-    rejects = open_file(RejectsFile, path, setup.config, setup.saved)
-    rejects.mode = mode
-    return _checked(rejects, setup)
+def open_rejects(path: str, setup: Setup) -> Sink:
+    rejects = RejectsFile(path, setup)
+    rejects.mode = private_mode(setup.config)
+    return rejects.checked()
 
 
 def check_files(setup: Setup) -> None:
     """Raise what opening the files would. Opening writes nothing."""
     list(open_sinks(setup.config.outputs, setup))
     if setup.config.rejects:
-        open_rejects(setup.config.rejects, setup, mode=0o600)
-
-
-def open_file(kind: type[A], path: str, config: Config, saved: dict[str, Any] | None) -> A:
-    """A new run replaces the file. A resumed one appends, also to a file that it names for the first time."""
-    key = os.path.relpath(path, os.path.dirname(config.state or "") or os.sep)
-    was = {} if saved is None else saved.get(key, {"started": True})
-    with document.blaming(config.state or ""):
-        return kind(path, key, msgspec.convert(was, SavedOutput), durable=config.state is not None)
-
-
-def _checked(file: A, setup: Setup) -> A:
-    """A file is the run's own once its state has written there, whatever a crash has left of it."""
-    if not (file.saved.started and file.key in (setup.saved or {})):
-        check_replaceable(file.path, file.kind)
-    return file
+        open_rejects(setup.config.rejects, setup)
 
 
 class JsonLinesFile(Appender):
@@ -80,8 +58,6 @@ def _has_snapshot_columns(head: bytes) -> bool:
 
 class CsvFile(Appender):
     kind = Kind("CSV file of snapshots", _has_snapshot_columns)
-    group_by: Sequence[str]
-    warn: Callable[[str], None]
     _columns: list[str] | None = None
 
     def stage(self, item: Item) -> None:
@@ -89,14 +65,14 @@ class CsvFile(Appender):
             self.append(self._rows(item.lines))
 
     def _rows(self, lines: list[Line]) -> bytes:
-        rows = [flatten(line, self.group_by) for line in lines]
+        rows = [flatten(line, self.setup.config.plan.group_by) for line in lines]
         longest = max(rows, key=len)
         keys = list(dict.fromkeys(chain(longest, *rows)))
         if self._columns is None:
             self._columns = self.existing_header() or keys
             self.header = as_csv([self._columns])
         if left_out := [key for key in keys if key not in self._columns]:
-            self.warn(
+            self.setup.terminal.warn_once(
                 f"{self.path} keeps its columns, which lack {', '.join(left_out)}; "
                 "move it away and restart to get them"
             )

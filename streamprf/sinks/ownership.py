@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
+from streamprf.config.config import Config
 from streamprf.errors import ConfigError, UserError
 
 _HEAD = 1 << 16  # bytes that tell a file's kind
@@ -56,6 +57,21 @@ def _writer_of(path: str) -> int | None:
             if os.readlink(link) == target and os.lstat(link).st_mode & stat.S_IWUSR:
                 return int(link.split("/")[2])
     return None
+
+
+def private_mode(config: Config) -> int:
+    """The mode for a new file that copies from the logs: it lets nobody read whom a local log shuts out.
+
+    Give it to `os.open`, so that the umask still applies. A log that is not there yet counts as private.
+    """
+    mode, groups = 0o666, groups_of([path for path in (config.state, config.rejects) if path])
+    for pattern in (each for side in config.sides for each in side.patterns if not each.scheme):
+        logs = statuses(["/dev/stdin"] if pattern.text == "-" else pattern.files())
+        if not logs and not pattern.is_pipe:
+            return 0o600
+        for log in logs:
+            mode &= mode_for_copies(log, groups)
+    return mode
 
 
 def statuses(paths: Iterable[str]) -> list[os.stat_result]:

@@ -142,7 +142,8 @@ def to_document(data: bytes) -> dict[str, Any]:
     lines.readline()
     for entries in _LINES.decode(lines, 0):
         for key, value in entries.items():
-            assign(tree, key, value)
+            # Ids are decoded at once, so that the Base64 of all of them is never in memory together.
+            assign(tree, key, msgspec.convert(value, IdBlock) if key.startswith("/ids/") else value)
     if "shard" not in tree:
         raise ValueError("it ends before its first commit")
     shard, counts = tree["shard"], tree["shard"]["run"]["counts"]

@@ -139,7 +139,7 @@ def test_a_version_1_state_opens_and_carries_on(tmp_path):
     folder.append("labels.jsonl", [{"id": "e0-39", "y_true": 1}])
     after = folder.call("run", "config.yaml", status=3).last
     assert (after["n"], after["pending"]) == (before.last["n"] + 1, before.last["pending"] - 1)
-    assert cells(folder.call("merge", "run.state").last) == cells(after)
+    assert cells(folder.call("merge", "run.state", status=3).last) == cells(after)
 
 
 def test_the_rejects_of_a_run_that_fails_do_not_repeat(folder):

@@ -9,7 +9,7 @@ import pytest
 from streamprf import Monitor
 from streamprf.config import config
 from streamprf.errors import UserError
-from streamprf.runner.guards import private_mode
+from streamprf.sinks.ownership import private_mode
 from tests.support import pairs, until
 
 LOG = pairs((1, 1), (0, 1), (1, "x"))

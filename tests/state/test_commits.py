@@ -11,11 +11,12 @@ from streamprf import Monitor, load
 from streamprf.aggregates import saved
 from streamprf.errors import UserError
 from streamprf.join import saved as saved_join
-from streamprf.runner import resume
 from streamprf.runner.commit import Committer
+from streamprf.runner.saved import progress_of, saved_run, shard_of
 from streamprf.state import document
 from streamprf.state.changes import assign, changed, plain, pointer
 from streamprf.state.format import Document, Progress
+from streamprf.state.shards import Found
 from tests.support import MARCH, cells, make_rows, parse, recount
 
 SAMPLE = Path(__file__).parent / "samples" / "v1" / "live"
@@ -98,17 +99,17 @@ def checked(monkeypatch):
     def save(self, state, due):
         real(self, state, due)
         found, counts = document.read(state.path), self.stream.counts
-        shard = resume.shard_of(self.stream, self._counting, self.marks, self.shard, self._saved)
+        shard = shard_of(self.stream, self._run.counting, self.marks, self.shard, found.shards[0].saved)
         ids, found.shards[0].join = found.shards[0].join, None
         if join := self.stream.join:
             saved_join.restore(twin := type(join.ledger)(), ids)
             assert rows_of(twin) == rows_of(join.ledger)
-        shard.sessions = self._sessions
+        shard.sessions = self._run.sessions
         assert unordered(as_json(Document(found.shards))) == unordered(as_json(Document([shard])))
         assert counts.whole() == counts.lifetime()[()]
-        again = saved.decode(resume.saved_run(resume.Found(found.shards[0], "")).counts, counts.plan)
+        again = saved.decode(saved_run(Found(found.shards[0], "")).counts, counts.plan)
         assert counts.steps_held() == again.steps_held()
-        place = resume.progress_of(self.stream) | {"sides": self.sides, "outlets": due}
+        place = progress_of(self.stream) | {"sides": self.sides, "outlets": due}
         was = as_json(Progress()) | found.checkpoint
         assert {name: was.get(name) or None for name in place} == {
             name: value or None for name, value in as_json(place).items()

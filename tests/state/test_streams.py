@@ -3,14 +3,14 @@
 import pytest
 
 from streamprf import Monitor, save
-from streamprf.runner import resume
+from streamprf.runner import saved
 from streamprf.state import saving
 from tests.support import make_rows
 
 
 def stream_in(path):
     (found,) = saving.find_shards([path])
-    return resume.stream_of(found)
+    return saved.stream_of(found)
 
 
 def held_ids(stream):
