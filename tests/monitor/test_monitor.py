@@ -274,3 +274,15 @@ def test_the_saved_samples_carry_on(name):
 def test_unnamed_probabilities_are_refused_beside_other_classes_than_0_and_1():
     with pytest.raises(ValueError, match="classes 0 and 1"):
         Monitor(pos_label=1).update_many([1, 2], np.array([[0.9, 0.1], [0.2, 0.8]]))
+
+
+def test_whole_events_may_come_between_predictions_and_labels():
+    monitor = Monitor(truth={})
+    monitor.add_prediction(7, 1)
+    monitor.add_prediction(8, None)
+    monitor.update(0, 1)
+    monitor.add_truth(9, None)
+    monitor.update(None, 1)
+    monitor.add_truth("7", 1)
+    line = monitor.snapshot()[0]
+    assert (cells(line), line["pending"], line["rejected"], line["unlabelled"]) == ((1, 1, 0, 0), 0, 1, 2)

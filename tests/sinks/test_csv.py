@@ -35,3 +35,11 @@ def test_no_label_can_break_a_json_line(folder):
     assert folder.read([{"y_true": 1, "y_pred": 1, "m": text}], group_by=["m"]).lines[1]["group"] == {
         "m": text
     }
+
+
+def test_a_table_that_begins_before_the_first_label_has_the_columns_of_the_scores(folder):
+    job = {"state": "state", "outputs": ["out.csv"], "truth": {"paths": ["labels"]}}
+    folder.read([{"id": 1, "score": 0.9}, {"id": 2, "score": 0.2}], **job)
+    folder.write("labels", [{"id": 1, "y_true": 1}, {"id": 2, "y_true": 0}])
+    folder.run("log", **job)
+    assert [row["average_precision"] for row in table(folder)] == ["", "1.0"]
