@@ -75,8 +75,8 @@ class Source(ABC):
     def samples(self, rows: int) -> list[Iterator[Chunk]]:
         """For `check`: at least one chunk from the start of each input, and about `rows` rows."""
 
-    @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        return
 
     def position(self) -> Any:
         """How far it has been read, as JSON or as structs of `state.format`."""

@@ -12,6 +12,7 @@ import pytest
 from streamprf.errors import UserError
 from streamprf.sources.files import packing
 from streamprf.sources.files.patterns import Pattern
+from streamprf.sources.files.scanner import Scanner
 from streamprf.sources.files.watching import AWAKE
 from streamprf.state import document, overlap
 from streamprf.state.format import PackedLogs
@@ -164,18 +165,17 @@ def test_a_migration_reaches_packed_layouts(lake):
 def test_a_file_that_comes_during_each_pass_of_a_scan_is_not_forgotten(folder, monkeypatch):
     fill(folder, files=1)
     with folder.stepping("logs", state="state") as follow:
-        source = follow.loop.sources[0]
-        scan, numbers = source._scan, itertools.count(1)
+        scan, numbers = Scanner.scan, itertools.count(1)
 
-        def racing():
-            done = scan()
+        def racing(scanner):
+            done = scan(scanner)
             folder.write(f"logs/late-{next(numbers)}.jsonl", make_rows(1))
             time.sleep(0.05)  # beyond one tick of the file system's clock
             return done
 
         with monkeypatch.context() as patch:
-            patch.setattr(source, "_scan", racing)
-            source.scan()
+            patch.setattr(Scanner, "scan", racing)
+            follow.loop.sources[0].scan()
         reach(follow, next(numbers))
 
 

@@ -19,19 +19,15 @@ from streamprf.sources.files.reader import FileReader
 class Arrivals:
     found: Match
     listed: Sequence[File]  # of all the families that were matched
-    readers: dict[int, FileReader]  # of all families, by the id of their cursors
+    readers: dict[Cursor, FileReader]  # of all families
     new_reader: Callable[[Cursor], FileReader]
     warn: Callable[[str], None]
 
     # Worked out once, since there may be 100,000 families to place.
 
     @cached_property
-    def _taken(self) -> set[int]:
-        return set(map(id, chain(self.found.resumed.values(), self.found.shorter.values())))
-
-    @cached_property
-    def _gone(self) -> set[int]:
-        return set(map(id, self.found.gone))
+    def _taken(self) -> set[Cursor]:
+        return {*self.found.resumed.values(), *self.found.shorter.values()}
 
     @cached_property
     def _stand_ins(self) -> set[File | None]:
@@ -46,13 +42,13 @@ class Arrivals:
         }
         unread = [each.cursor for each in family.readers if not each.cursor.offset and not each.cursor.passed]
         new = [file for file in files if file not in known and file not in found.left_out]
-        ranks = {id(reader.cursor): rank for rank, reader in enumerate(family.readers)}
+        ranks = {reader.cursor: rank for rank, reader in enumerate(family.readers)}
         copies = [file for file in known if file is not live]
-        ordered = sorted(copies, key=lambda file: ranks.get(id(known[file]), len(ranks)))
+        ordered = sorted(copies, key=lambda file: ranks.get(known[file], len(ranks)))
         wanted = self._wanted(family, new, known, unread, ordered) - found.backups
         arrived = oldest_first([file for file in new if file is not live], copies, live)
         self._tell_of_order([file for file in arrived if file in wanted], has_landmarks=bool(copies))
-        fileless = [each for each in family.readers if id(each.cursor) not in self._taken]
+        fileless = [each for each in family.readers if each.cursor not in self._taken]
         for reader in fileless:
             _close_if_replaced(reader, wanted)
         self._tell_of_losses(family, files, unread)
@@ -131,14 +127,14 @@ class Arrivals:
 
     def _moved(self, cursor: Cursor, file: File) -> FileReader:
         """An open file stays open while it is packed and deleted, as its writer may be on it still."""
-        reader = self.readers.get(id(cursor)) or self.new_reader(cursor)
+        reader = self.readers.get(cursor) or self.new_reader(cursor)
         if stream := reader.stream:
             is_same = stream.stamp().inode == file.stamp.inode and file not in self.found.shorter
             if not is_same and not (file.start.is_packed and cursor.continues_in(stream)):
                 reader.close()
         cursor.name, cursor.gone = file.name, False
         if cursor.passed or file in self.found.shorter:
-            cursor.inode, cursor.read_size, cursor.modified = file.stamp
+            cursor.mark_as_read(file.stamp)
             cursor.generation = file.start.generation
         if cursor.layout and cursor.layout.format == "parquet" and cursor.first_rows is None:
             cursor.first_rows = file.mark_of_rows(cursor.layout)  # the first releases did not save it
@@ -154,7 +150,7 @@ class Arrivals:
     def _tell_of_losses(self, family: Family, files: Sequence[File], unread: Sequence[Cursor]) -> None:
         for reader in family.readers:
             cursor = reader.cursor
-            if id(cursor) not in self._gone or cursor.gone:
+            if cursor not in self.found.gone or cursor.gone:
                 continue
             cursor.gone = True
             if cursor.rows and (alike := next(filter(cursor.continues_in, files), None)):

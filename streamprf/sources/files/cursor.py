@@ -33,12 +33,15 @@ class Relation(Enum):
     OTHER = "it is another file"
 
 
-class Cursor(SavedCursor):
-    """The saved cursor's fields, and how they compare with a file."""
+class Cursor(SavedCursor, eq=False):
+    """The saved cursor's fields, and how they compare with a file. Two files never have the same cursor."""
 
     @classmethod
     def of(cls, saved: SavedCursor) -> "Cursor":
         return cls(*astuple(saved))
+
+    def saved(self) -> SavedCursor:
+        return SavedCursor(*astuple(self))
 
     @property
     def stamp(self) -> tuple[int, int | None, int]:
@@ -71,6 +74,9 @@ class Cursor(SavedCursor):
     def has_read(self, stamp: Stamp) -> bool:
         """Whether the file was read to its end, and has not changed since."""
         return stamp == self.stamp
+
+    def mark_as_read(self, stamp: Stamp) -> None:
+        self.inode, self.read_size, self.modified = stamp
 
     def mark(self, head: bytes) -> None:
         """Checksum the head, and its first lines too, so that a shorter copy can be recognised."""

@@ -14,11 +14,13 @@ from streamprf.sources.files.content import File
 from streamprf.sources.files.cursor import Cursor
 from streamprf.sources.files.reader import FileReader, peek, shows_columns
 from streamprf.sources.files.streams import Stamp, has_stamp, stamp_of
-from streamprf.state.format import Layout, SavedCursor, SavedLog
+from streamprf.state.format import FileMark, Layout, SavedCursor, SavedLog
 from streamprf.timing import QUIET, SECOND
 
 _STILL_WRITTEN = 3  # how many of the newest copies a writer may not have left yet
 _MOST_GONE = 8  # cursors that are remembered after their files have gone, in case they come back
+
+Members = dict[str, str | None]  # paths, each with the one that it is named as a copy of
 
 
 class Sibling(Partition):
@@ -39,6 +41,8 @@ class Family(Partition):
         cursors = [Cursor.of(each) for each in (*saved.earlier, saved.current)]
         self.header = cursors[-1].last_layout  # for a file that has none
         self.readers = [reader(each) for each in cursors if each.inode or each.head]  # oldest first
+        self.inputs: Members = {}  # as the last scan listed them
+        self.before: Family | None = None  # the one that its name suggests was written just before it
         self.live: FileReader | None = None  # of the file at the path
         self.places: dict[FileReader, Stamp] = {}  # the readers whose file is at their cursor's name
         self.left_out: list[File] = []  # these have no reader for now
@@ -49,9 +53,12 @@ class Family(Partition):
 
     def saved(self) -> SavedLog:
         live = self.live or next((each for each in self.readers[-1:] if each.cursor.name == self.path), None)
-        earlier: list[SavedCursor] = [each.cursor for each in self.readers if each is not live]
-        current = live.cursor if live else Cursor(self.path, earlier_layout=self.header)
+        earlier = [each.cursor.saved() for each in self.readers if each is not live]
+        current = live.cursor.saved() if live else SavedCursor(self.path, earlier_layout=self.header)
         return SavedLog(self.path, current, earlier, self.floor, self.forgot, self.newest, self.is_listed)
+
+    def marks(self) -> list[FileMark]:
+        return [each.file_mark(self.path) for each in self.cursors() if each.rows and each.head]
 
     def cursors(self) -> list[Cursor]:
         """Those that have counted something, or stand for a file that is passed over."""
@@ -98,19 +105,20 @@ class Family(Partition):
         is_shut = all(reader.stream is None for reader in self._watched)
         return is_shut and self.sight is not None and all(map(self._is_finished, copies))
 
+    @property
+    def has_files(self) -> bool:
+        return bool(self.places or self.left_out)
+
     def is_behind(self) -> bool:
         return any(not reader.cursor.has_read(stamp) for reader, stamp in self.places.items())
 
-    def due(self, ending: Ending, before: "Family | None") -> Iterator[tuple[FileReader, Ending, Partition]]:
-        """The readers that may have something to read, in order, each with what to do about its last line.
-
-        `before` is the family whose name suggests that it was written just before this one.
-        """
+    def due(self, ending: Ending) -> Iterator[tuple[FileReader, Ending, Partition]]:
+        """The readers that may have something to read, in order, each with what to do about its last line."""
         for reader in self._watched:
-            cursor, stamp = reader.cursor, self.places.get(reader)
-            if reader.stream is None and (stamp is None or cursor.passed or cursor.has_read(stamp)):
+            if reader.stream is None and not self._has_unread(reader):
                 continue
-            if cursor.layout is None and (layout := self._header_before(reader, before)):
+            cursor, stamp = reader.cursor, self.places.get(reader)
+            if cursor.layout is None and (layout := self._header_before(reader)):
                 cursor.earlier_layout = layout
             reader.inode, sibling = stamp.inode if stamp else None, self.siblings.get(cursor.name)
             is_written = reader is self.live or sibling is not None
@@ -143,12 +151,12 @@ class Family(Partition):
         return [self, *self.siblings.values()]
 
     def unread(self) -> int:
-        stamps = ((reader, self.places.get(reader)) for reader in self._watched)
-        return sum(
-            max(stamp.size - reader.position(), 0)
-            for reader, stamp in stamps
-            if stamp and not reader.cursor.passed and not reader.cursor.has_read(stamp)
-        )
+        waiting = filter(self._has_unread, self._watched)
+        return sum(max(self.places[reader].size - reader.position(), 0) for reader in waiting)
+
+    def close(self) -> None:
+        for reader in self.readers:
+            reader.close()
 
     def last_written(self) -> int:
         stamps = filter(None, map(self.places.get, self._watched))
@@ -166,12 +174,15 @@ class Family(Partition):
         for earlier, later in pairwise(written):
             earlier.has_next, later.previous = True, earlier
 
-    def _header_before(self, reader: FileReader, before: "Family | None") -> Layout | None:
+    def _header_before(self, reader: FileReader) -> Layout | None:
         """A CSV's header may have been written only once, to a file that is gone or is not read."""
         earlier = (self.readers[each] for each in reversed(range(self._ranks[reader])))
-        return (
-            _last_header(earlier) or self.header or _last_header(reversed(before.readers) if before else ())
-        )
+        before = reversed(self.before.readers) if self.before else ()
+        return _last_header(earlier) or self.header or _last_header(before)
+
+    def _has_unread(self, reader: FileReader) -> bool:
+        stamp = self.places.get(reader)
+        return stamp is not None and not reader.cursor.passed and not reader.cursor.has_read(stamp)
 
     def _is_finished(self, reader: FileReader) -> bool:
         gone = reader.stream is None and reader not in self.places

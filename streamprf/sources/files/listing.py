@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from streamprf.sources.files.content import File
-from streamprf.sources.files.names import originals, parse_name
+from streamprf.sources.files.names import original_among, originals, parse_name
 from streamprf.sources.files.streams import stamp_of, target_of
 
 
@@ -65,9 +65,10 @@ class Folders:
 
 def original_of(path: str, paths: Container[str]) -> str | None:
     """The one of the paths that it is named as a copy of. That of app.log.1 need only exist."""
-    found = next((each for each in originals(path) if each in paths), None)
+    if original := original_among(path, paths):
+        return original
     name = parse_name(path)
-    return found or (name.base if (name.number or name.date) and os.path.isfile(name.base) else None)
+    return name.base if (name.number or name.date) and os.path.isfile(name.base) else None
 
 
 def files_of(

@@ -5,6 +5,7 @@ A name never decides whether bytes were counted before; see `matching`.
 
 import os
 import re
+from collections.abc import Callable, Container
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -72,6 +73,16 @@ def originals(path: str) -> tuple[str, ...]:
     beside = [base for base in bases if base != path]
     above = os.path.dirname(os.path.dirname(path))
     return *beside, *(os.path.join(above, os.path.basename(base)) for base in beside)
+
+
+def original_among(path: str, paths: Container[str]) -> str | None:
+    return next((each for each in originals(path) if each in paths), None)
+
+
+def root_of(path: str, original_of: Callable[[str], str | None]) -> str:
+    """The path of its family. A copy may be named after another copy, as app-1.log.2 is."""
+    original = original_of(path)
+    return root_of(original, original_of) if original else path
 
 
 def is_usual(path: str, original: str) -> bool:

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec.structs import replace
 
+from streamprf.sources.files.patterns import Look
 from streamprf.state.format import FileMark, Layout, Mark, PackedLogs, SavedCursor, SavedLog
 
 MANY = 1000  # logs; fewer stay readable in the state
@@ -47,6 +48,20 @@ def pack_marks(marks: list[FileMark]) -> list[Mark]:
         return [_deflate(marks)]
     except UnicodeEncodeError:  # some name is not UTF-8
         return [*marks]
+
+
+def listing_of(logs: list[SavedLog]) -> str | None:
+    """The checksum of their files as they were read. None if a log has copies, which no listing shows."""
+    if any(log.earlier or log.current.name != log.path for log in logs):
+        return None
+    return checksum_of(
+        (log.path, log.current.inode, log.current.read_size, log.current.modified) for log in logs
+    )
+
+
+def checksum_of_looks(looks: list[Look]) -> str:
+    statuses = {path: status for look in looks for path, status in look.items()}.items()
+    return checksum_of((path, each.st_ino, each.st_size, each.st_mtime_ns) for path, each in statuses)
 
 
 def checksum_of(files: Iterable[tuple[str, int, int | None, int]]) -> str:

@@ -12,7 +12,6 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 from streamprf.errors import UserError
-from streamprf.sources.files.names import reading_order
 from streamprf.sources.files.streams import target_of
 
 STORES = ("s3", "gs", "abfs")
@@ -62,11 +61,7 @@ class Pattern:
         """Asked anew each time, since a follow may start before the folder is made."""
         return not self.is_pipe and os.path.isdir(self.path)
 
-    def expand(self) -> list[str]:
-        """Its files, in the order to read them."""
-        return sorted(self.files(), key=reading_order)
-
-    def files(self, visit: Visit = bool) -> Iterator[str]:
+    def files(self, visit: Visit = lambda _: None) -> Iterator[str]:
         """The files that it names now. A plain path is named whether or not it exists."""
         if self.is_folder:
             return _files_below(self.path, visit, {os.path.realpath(self.path)})
@@ -83,7 +78,8 @@ class Pattern:
                 found[path] = os.stat(path)
             except (OSError, ValueError):
                 continue
-        self._kept[:] = [found] * keep
+        if keep:
+            self._kept[:] = [found]
         return found
 
     def take_look(self) -> Look | None:
@@ -152,11 +148,11 @@ def _files_like(folder: str, pattern: Sequence[str], visit: Visit) -> Iterator[s
         rest = [part, *rest]
     names = fitting(folders if rest else files, part)
     names = [name for name in names if name not in _SCAFFOLDING and (name[0] != "." or part[0] == ".")]
-    if rest:
-        for name in names:
+    for name in names:
+        if rest:
             yield from _files_like(start + name, rest, visit)
-    else:
-        yield from [start + name for name in names]
+        else:
+            yield start + name
 
 
 def _names_in(folder: str) -> tuple[list[str], list[str]]:

@@ -1,28 +1,26 @@
-"""The logs' positions and marks for a commit, worked out anew only for the logs that may have moved."""
+"""The families' positions and marks for a commit, worked out anew only for those that may have moved."""
 
 from collections.abc import Iterable, Mapping
 from itertools import chain
 
-from msgspec.structs import replace
-
 from streamprf.sources.files.family import Family
 from streamprf.state.changes import Unchanging
-from streamprf.state.format import FileMark, SavedCursor, SavedLog
+from streamprf.state.format import FileMark, SavedLog
 
 
 class Positions:
-    def __init__(self, logs: Mapping[str, Family]) -> None:
-        self._logs = logs
-        self._saved: dict[Family, SavedLog] = {}  # copies, in the order of `logs`
+    def __init__(self, families: Mapping[str, Family]) -> None:
+        self._families = families
+        self._saved: dict[Family, SavedLog] = {}  # in the order of `families`
         self._marks: dict[Family, list[FileMark]] = {}
-        self._stale: set[Family] | None = None  # None for all, and for which logs there are
+        self._stale: set[Family] | None = None  # None for all, and for which families there are
 
     def doubt_all(self) -> None:
         self._stale = None
 
-    def doubt(self, logs: Iterable[Family]) -> None:
+    def doubt(self, families: Iterable[Family]) -> None:
         if self._stale is not None:
-            self._stale.update(logs)
+            self._stale.update(families)
 
     def saved(self, awake: list[Family]) -> list[SavedLog]:
         self._refresh(awake)
@@ -33,24 +31,11 @@ class Positions:
         return list(chain.from_iterable(self._marks.values()))
 
     def _refresh(self, awake: list[Family]) -> None:
+        stale = self._families.values() if self._stale is None else self._saved.keys() & self._stale
+        for family in stale:
+            if (saved := family.saved()) != self._saved.get(family):
+                self._saved[family], self._marks[family] = saved, family.marks()
         if self._stale is None:
-            self._saved = {log: self._saved.get(log) or _copy(log.saved()) for log in self._logs.values()}
-            self._marks = {log: self._marks.get(log) or _marks_of(log) for log in self._saved}
-        for log in self._saved if self._stale is None else self._stale:
-            if log in self._saved and (saved := log.saved()) != self._saved[log]:
-                self._saved[log], self._marks[log] = _copy(saved), _marks_of(log)
+            self._saved = {family: self._saved[family] for family in stale}
+            self._marks = {family: self._marks[family] for family in stale}
         self._stale = set(awake)  # a commit may come in the middle of a round
-
-
-def _copy(saved: SavedLog) -> SavedLog:
-    current, *earlier = map(_copy_cursor, (saved.current, *saved.earlier))
-    return replace(saved, current=current, earlier=earlier)
-
-
-def _copy_cursor(cursor: SavedCursor) -> SavedCursor:
-    return replace(cursor, head=cursor.head.copy())
-
-
-def _marks_of(log: Family) -> list[FileMark]:
-    cursors = (reader.cursor for reader in log.readers)
-    return [cursor.file_mark(log.path) for cursor in cursors if cursor.rows and cursor.head]

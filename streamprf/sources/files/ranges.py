@@ -52,14 +52,13 @@ class Range(Split):
         self.name, self.task = task.cursor.name, task
         self._log, self._reader = log, reader
         self._start, self._stop, self._ending = task.cursor, task.stop, task.ending
-        self.is_last = task.stop is None
 
     def accept(self, done: RangeTask, summary: Reading) -> Chunk | None:
         self._reader.take_open_lines()
         here, start, end = self._reader.cursor, self._start, done.cursor
         if (here.offset, here.layout, here.skipping) != (start.offset, start.layout, start.skipping):
             return None
-        if here.open_lines != start.open_lines or (end.open_lines and self.is_last):
+        if here.open_lines != start.open_lines or (end.open_lines and self._stop is None):
             return None  # a split line crosses its start, or the file's end
         lines, rows = here.lines - start.lines, here.rows - start.rows
         self._reader.cursor = replace(end, lines=end.lines + lines, rows=end.rows + rows, inode=here.inode)
@@ -71,9 +70,7 @@ class Range(Split):
             yield from self._reader.chunks(self._ending, size, self._log, self._stop)
 
 
-def ranges_of(
-    log: Partition, reader: FileReader, ending: Ending, workers: int, *, whole: bool = False
-) -> Iterator[Range]:
+def tasks_of(reader: FileReader, ending: Ending, workers: int, *, whole: bool = False) -> Iterator[RangeTask]:
     start, rules = copy(reader.cursor), reader.rules
     peers: list[str] | None = list(reader.peers)
     with (
@@ -81,9 +78,9 @@ def ranges_of(
         suppress(UserError, Replaced, OSError),
     ):
         for following in () if whole else _later_starts(probe, workers):
-            yield Range(log, reader, RangeTask(start, following.offset, ending, rules, peers, reader.opener))
+            yield RangeTask(start, following.offset, ending, rules, peers, reader.opener)
             start, peers = following, None
-    yield Range(log, reader, RangeTask(start, None, ending, rules, peers, reader.opener))
+    yield RangeTask(start, None, ending, rules, peers, reader.opener)
 
 
 def _later_starts(probe: FileReader, workers: int) -> Iterator[Cursor]:
@@ -98,8 +95,11 @@ def _later_starts(probe: FileReader, workers: int) -> Iterator[Cursor]:
     if not can_be_split(cursor.layout):
         return
     start, cursor.open_lines, least = cursor.offset, (), max(length // 8, _SMALLEST_RANGE)
-    # The last ranges are shorter, so that the workers finish together.
-    while (start := start + min(length, max((size - start) // (2 * workers), least))) < size - least // 2:
+    while True:
+        # The last ranges are shorter, so that the workers finish together.
+        start += min(length, max((size - start) // (2 * workers), least))
+        if start >= size - least // 2:
+            return
         if (line_end := stream.read(start, SAMPLE).find(b"\n")) >= 0:
             start += line_end + 1
             yield replace(cursor, offset=start, tail=crc32(tail_of(stream, start)), skipping=False)

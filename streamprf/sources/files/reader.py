@@ -2,7 +2,7 @@
 
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from typing import Any
 from zlib import crc32
@@ -83,7 +83,8 @@ class FileReader:
         ends_left = 1 if ending is Ending.WAIT else 8
         while ends_left and (reading := self.read(ending, size(), stop)):
             yield Chunk(reading, self.cursor.name, self.cursor.layout, partition)
-            ends_left -= self.at_end
+            if self.at_end:
+                ends_left -= 1
 
     def sample(self, rows: int) -> Iterator[Chunk]:
         """At least one chunk, and about so many rows."""
@@ -129,9 +130,8 @@ class FileReader:
             notice = "its compressed data stops short; the rest counts if it is ever written"
             return Reading(notices=[notice]), True
         if step is None:
-            if (
-                ending is not Ending.FINAL and self.opener is FileStream and stream.seekable
-            ):  # where it is cheap
+            is_cheap = self.opener is FileStream
+            if ending is not Ending.FINAL and is_cheap and stream.seekable:
                 cursor.mark_middle(stream)
             return None, bool(data) or stop is not None or stream.cut_short
         if _goes_on_with_a_counted_line(cursor, before, data):
@@ -263,11 +263,8 @@ class FileReader:
 
 def peek(cursor: Cursor, rules: Rules) -> Cursor:
     """Where a copy of the cursor stands after its file's first rows, if it has any."""
-    with (
-        suppress(OSError, UserError, Replaced),
-        closing(FileReader(cursor := replace(cursor), rules)) as probe,
-    ):
-        probe.look_ahead = False
+    cursor = replace(cursor)
+    with _probing(cursor, rules, FileStream) as probe:
         while not cursor.rows and probe.read(Ending.FINAL, KEPT):
             pass
     return cursor
@@ -291,12 +288,16 @@ def _order_in(layout: Layout | None, dotted: bool) -> bool | None:
 
 
 def _survey(cursor: Cursor, rules: Rules, opener: Opener, dotted: bool) -> bool | None:
-    probe = FileReader(cursor, rules, opener=opener)
-    probe.look_ahead = False
-    try:
-        with suppress(OSError, UserError, Replaced):
-            while probe.read(Ending.FINAL) and (cursor.layout is None or cursor.layout.day_first is None):
-                pass
-    finally:
-        probe.close()
+    """Read on until some date shows the order of day and month."""
+    with _probing(cursor, rules, opener) as probe:
+        while probe.read(Ending.FINAL) and (cursor.layout is None or cursor.layout.day_first is None):
+            pass
     return _order_in(cursor.layout, dotted)
+
+
+@contextmanager
+def _probing(cursor: Cursor, rules: Rules, opener: Opener) -> Iterator[FileReader]:
+    """A reader whose rows are thrown away. So are its errors, which the real reading will meet in turn."""
+    with suppress(OSError, UserError, Replaced), closing(FileReader(cursor, rules, opener=opener)) as probe:
+        probe.look_ahead = False
+        yield probe

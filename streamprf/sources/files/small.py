@@ -68,7 +68,7 @@ def read_together(model: FileReader, files: list[Loaded]) -> Chunk | None:
         cursor.lines = data.count(b"\n")
         cursor.rows = cursor.lines - headers
         cursor.mark_middle(file)
-        cursor.inode, cursor.read_size, cursor.modified = stamp
+        cursor.mark_as_read(stamp)
     return Chunk(step.reading, files[-1].cursor.name, layout)
 
 

@@ -37,11 +37,12 @@ class Roster:
         self._rota: _Rota[Family] = _Rota((), 0)
         self._live: list[Family] | None = None  # the sleepers that hold time back; the slowest last
 
-    def enrol(self, logs: Sequence[Family], behind: Iterable[Family]) -> None:
-        """After a scan: all the logs in their order, and those that may have something to read."""
+    def enrol(self, logs: Sequence[Family]) -> None:
+        """After a scan: all the logs in their order. The last wake, and those that have something to read."""
         self._ranks = {log: rank for rank, log in enumerate(logs)}
         kept = {log: busy for log, busy in self._awake.items() if log in self._ranks}
-        self._awake = {log: False for log in [*behind, *logs[-AWAKE:]] if log not in kept} | kept
+        woken = *filter(Family.is_behind, logs), *logs[-AWAKE:]
+        self._awake = {log: False for log in woken if log not in kept} | kept
         self._rota, self._live = _Rota(logs, _LOGS_A_SECOND), None
         for log in logs:
             log.caught_up |= log not in self._awake
@@ -49,10 +50,13 @@ class Roster:
     def awake(self) -> list[Family]:
         return sorted(self._awake, key=self._ranks.__getitem__)
 
-    def wake_changed(self) -> None:
+    def refresh(self) -> None:
+        """Before a round: look at the sleepers whose turn it is, and at all that are awake."""
         for log in self._rota.due():
             if log not in self._awake and log.refresh():
                 self._awake[log], self._live = False, None
+        for log in self.awake():
+            log.refresh()
 
     def note_reading(self, log: Family) -> None:
         self._awake.pop(log, None)

@@ -67,14 +67,14 @@ class KafkaSource(Source):
 
     def marks(self) -> list[Mark]:
         """A partition is known by its cluster's id, whichever broker the URL names."""
-        return [
-            FileMark(url, 0, checksum, checksum, each.offset, checksum, start=each.first.offset)
-            for topic in self._saved
-            for number, each in topic.partitions.items()
-            if each.first
-            for url in [f"kafka://{topic.brokers}/{topic.name}/{number}"]
-            for checksum in [crc32(f"{topic.cluster}/{topic.name}/{number}".encode())]
-        ]
+        marks: list[Mark] = []
+        for topic in self._saved:
+            for number, each in topic.partitions.items():
+                if each.first:
+                    url = f"kafka://{topic.brokers}/{topic.name}/{number}"
+                    crc = crc32(f"{topic.cluster}/{topic.name}/{number}".encode())
+                    marks.append(FileMark(url, 0, crc, crc, each.offset, crc, start=each.first.offset))
+        return marks
 
     def lag(self) -> int | None:
         is_known = all(topic.is_listed for topic in self._topics)

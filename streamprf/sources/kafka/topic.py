@@ -74,9 +74,8 @@ class Topic:
                 if not behind and not (is_first and self._follow and goals):
                     break
                 # One partition after another, so that a finished topic always gives the same snapshots.
-                if self._fetch(
-                    list(self.partitions.values()) if self._follow else behind[:1], size(), behind
-                ):
+                wanted = list(self.partitions.values()) if self._follow else behind[:1]
+                if self._fetch(wanted, size(), behind):
                     continue
                 if not behind:
                     break
@@ -94,7 +93,8 @@ class Topic:
         while partition.unread and rows > 0:
             for chunk in self.read(lambda: 1 << 16, partition):
                 yield chunk
-                if (rows := rows - chunk.reading.rows - chunk.reading.ignored) <= 0:
+                rows -= chunk.reading.rows + chunk.reading.ignored
+                if rows <= 0:
                     break
         yield Chunk(Reading(), partition.name, self._saved.layout if self._saved else None)
 

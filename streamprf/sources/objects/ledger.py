@@ -1,8 +1,8 @@
 """The cursors of all objects, matched with a listing by the rule for files."""
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable, Mapping
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache, partial
 from typing import cast
 from zlib import crc32
 
@@ -12,9 +12,9 @@ from streamprf.sources.files import packing
 from streamprf.sources.files.content import File
 from streamprf.sources.files.cursor import Cursor
 from streamprf.sources.files.matching import match
-from streamprf.sources.files.names import originals
+from streamprf.sources.files.names import original_among, root_of
 from streamprf.sources.files.streams import Opener, Stamp
-from streamprf.state.format import FileMark, PackedLogs, SavedCursor, SavedLog, SavedObjects
+from streamprf.state.format import PackedLogs, SavedLog, SavedObjects
 
 _MOST_GONE = 10_000  # objects that are remembered after they have gone, in case they come back
 _BINS = 64  # cursors are packed in so many bins, so that a commit rewrites only a few of them
@@ -34,27 +34,29 @@ class Ledger:
 
     def lend(self, stamps: Mapping[str, Stamp], opener: Opener) -> dict[str, Cursor]:
         """A cursor for each listed object that may have unread lines. The ledger lacks those meanwhile."""
-        names = {*stamps, *(each.name for each in self.cursors)}
+        original_of = partial(original_among, paths={*stamps, *(each.name for each in self.cursors)})
+        family_of = partial(root_of, original_of=original_of)
         cursors, files = defaultdict[str, list[Cursor]](list), defaultdict[str, list[File]](list)
         for cursor in self.cursors:
-            cursors[_family(cursor.name, names)].append(cursor)
+            cursors[family_of(cursor.name)].append(cursor)
         for url, stamp in stamps.items():
-            files[_family(url, names)].append(File(url, stamp, _original(url, names), opener))
+            files[family_of(url)].append(File(url, stamp, original_of(url), opener))
 
         def checksum(url: str) -> str:
-            return packing.checksum_of((each.name, *each.stamp) for each in files[_family(url, names)])
+            return packing.checksum_of((each.name, *each.stamp) for each in files[family_of(url)])
 
         settled = {url: saved for url, saved in self.settled.items() if checksum(url) == saved}
-        unchanged = {_family(url, names) for url in settled}
+        unchanged = set(map(family_of, settled))
         listed = {name: files[name] for name in {**files, **cursors} if name not in unchanged}
         found = match(cursors, listed)
 
         for doubt in found.doubts:
             self._warn(doubt)
-        for cursor in found.gone:
-            if cursor.read_size is None and not cursor.gone:
-                self._warn(cut_off(cursor))
-            cursor.gone = True
+        for cursor in self.cursors:
+            if cursor in found.gone and not cursor.gone:
+                cursor.gone = True
+                if cursor.read_size is None:
+                    self._warn(cut_off(cursor))
         passed = {*found.left_out, *found.shorter, *found.backups}
         self._once_read = settled | {file.name: checksum(file.name) for file in passed}
         lent = {
@@ -74,8 +76,8 @@ class Ledger:
 
     def forget(self, may_go: Callable[[str], bool]) -> None:
         gone = sorted((each for each in self.cursors if each.gone), key=lambda each: each.modified)
-        oldest = {id(each) for each in gone[:-_MOST_GONE] if may_go(each.name)}
-        self.cursors = [each for each in self.cursors if id(each) not in oldest]
+        oldest = {each for each in gone[:-_MOST_GONE] if may_go(each.name)}
+        self.cursors = [each for each in self.cursors if each not in oldest]
 
 
 def cut_off(cursor: Cursor) -> str:
@@ -94,19 +96,6 @@ def in_bins(cursors: Iterable[Cursor]) -> dict[str, PackedLogs]:
 
 @lru_cache(maxsize=3 * _BINS)  # for the predictions, for the truth, and to spare
 def _packed(text: bytes) -> PackedLogs:
-    cursors = msgspec.json.decode(text, type=list[SavedCursor])
-    marks = [Cursor.of(each).file_mark(each.name) for each in cursors if each.rows and each.head]
+    cursors = msgspec.json.decode(text, type=list[Cursor])
+    marks = [each.file_mark(each.name) for each in cursors if each.rows and each.head]
     return cast(PackedLogs, packing.pack([SavedLog(each.name, each) for each in cursors], marks, None))
-
-
-def mark_of(url: str, fingerprint: int) -> FileMark:
-    return FileMark(url, fingerprint, fingerprint, fingerprint)
-
-
-def _original(url: str, names: Container[str]) -> str | None:
-    return next((each for each in originals(url) if each in names), None)
-
-
-def _family(url: str, names: Container[str]) -> str:
-    original = _original(url, names)
-    return url if original is None else _family(original, names)

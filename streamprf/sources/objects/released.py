@@ -16,7 +16,7 @@ from streamprf.sources.files.streams import Stamp
 from streamprf.sources.objects.listing import stamp_at
 from streamprf.sources.objects.stream import SIZES, ObjectStream
 from streamprf.sources.objects.upload import HEAD
-from streamprf.state.format import SavedObject
+from streamprf.state.format import FileMark, SavedObject
 
 
 class Released:
@@ -30,6 +30,10 @@ class Released:
         for url, each in self.done.items():
             self._by_head[min(self.stamps[url].size, HEAD), each.fingerprint % (1 << 32)].append(url)
         self._lengths = sorted({length for length, _ in self._by_head})
+
+    def marks(self) -> Iterator[FileMark]:
+        for url, each in self.done.items():
+            yield FileMark(url, each.fingerprint, each.fingerprint, each.fingerprint)
 
     def others(self, listed: dict[str, Stamp]) -> dict[str, Stamp]:
         """A listing without those of these objects that are unchanged."""
@@ -69,7 +73,7 @@ class Released:
                 cursor.first_rows = mark_of_rows(first_rows(reader.stream, cursor.layout))
         if cursor.rows != self.done[old].rows:
             raise _refusal(stream.name, old)
-        cursor.inode, cursor.read_size, cursor.modified = stamp
+        cursor.mark_as_read(stamp)
         del self.done[old]
         return cursor
 

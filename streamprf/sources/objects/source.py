@@ -16,11 +16,11 @@ from streamprf.decode.rows import Reading
 from streamprf.events import Partition
 from streamprf.sources.base import BlockSize, Chunk, Replaced, Setup, Source, Split
 from streamprf.sources.files.cursor import Cursor
-from streamprf.sources.files.ranges import Range, RangeTask, ranges_of
+from streamprf.sources.files.ranges import Range, RangeTask, tasks_of
 from streamprf.sources.files.reader import FileReader
 from streamprf.sources.files.streams import Stamp
 from streamprf.sources.objects.failures import Gone, Outage
-from streamprf.sources.objects.ledger import Ledger, cut_off, in_bins, mark_of
+from streamprf.sources.objects.ledger import Ledger, cut_off, in_bins
 from streamprf.sources.objects.listing import Location
 from streamprf.sources.objects.released import Released
 from streamprf.sources.objects.stores import Route
@@ -90,11 +90,11 @@ class ObjectSource(Source):
         return [self._reader(Cursor(url)).sample(rows) for url in self._due]
 
     def splits(self, workers: int) -> Iterator[Split]:
-        for url, (reader, stamp, location) in list(self._due.items()):
-            if not reader.cursor.offset:
-                whole = stamp.size < _SPLIT_FROM
-                for part in ranges_of(location, reader, self._ending, workers, whole=whole):
-                    yield _Part(part, reader, partial(self._finish, url))
+        for url, unread in list(self._due.items()):
+            if not unread.reader.cursor.offset:
+                whole = unread.stamp.size < _SPLIT_FROM
+                for task in tasks_of(unread.reader, self._ending, workers, whole=whole):
+                    yield _ObjectRange(unread, task, partial(self._finish, url))
 
     def partitions(self) -> Sequence[Partition]:
         waits = len(self._due) > 1 or self._is_down
@@ -105,8 +105,7 @@ class ObjectSource(Source):
         return SavedObjects(in_bins(self._cursors()), self._ledger.settled, newest, self._released.done)
 
     def marks(self) -> list[Mark]:
-        released = (mark_of(url, each.fingerprint) for url, each in self._released.done.items())
-        return [*released, *(each.marks for each in in_bins(self._cursors()).values())]
+        return [*self._released.marks(), *(each.marks for each in in_bins(self._cursors()).values())]
 
     def unread(self) -> int:
         return sum(max(stamp.size - reader.position(), 0) for reader, stamp, _ in self._due.values())
@@ -172,7 +171,7 @@ class ObjectSource(Source):
         """The cursor takes the listing's stamp, so that the same listing needs no request for the object."""
         reader, stamp, _ = self._due.pop(url)
         if is_whole:
-            reader.cursor.inode, reader.cursor.read_size, reader.cursor.modified = stamp
+            reader.cursor.mark_as_read(stamp)
         self._ledger.cursors.append(reader.cursor)
 
     def _wait_out(self, outage: Outage) -> None:
@@ -183,26 +182,25 @@ class ObjectSource(Source):
         self._is_down, self._next_listing = True, time.monotonic() + PACE
 
 
-class _Part(Split):
-    """A range of an object, which is done with once its last range is."""
+class _ObjectRange(Range):
+    """All of an object's ranges must be of one version, which its cursor keeps in place of an inode."""
 
-    def __init__(self, part: Range, reader: FileReader, finish: Callable[[], None]) -> None:
-        self.name, self.task = part.name, part.task
-        self._part, self._reader, self._finish = part, reader, finish
+    def __init__(self, unread: Unread, task: RangeTask, finish: Callable[[], None]) -> None:
+        super().__init__(unread.location, unread.reader, task)
+        self._finish = finish
 
     def accept(self, done: RangeTask, summary: Reading) -> Chunk | None:
         version = done.cursor.inode
         if self._reader.cursor.inode not in (0, version):
             raise Replaced
-        if chunk := self._part.accept(done, summary):
+        if chunk := super().accept(done, summary):
             self._reader.cursor.inode = version
-            if self._part.is_last:
+            if self._stop is None:
                 self._finish()
         return chunk
 
     def read(self, size: BlockSize) -> Iterator[Chunk]:
-        # A worker must read the version of the object that the run saw.
         self._reader.inode = self._reader.cursor.inode or None
-        yield from self._part.read(size)
-        if self._part.is_last:
+        yield from super().read(size)
+        if self._stop is None:
             self._finish()

@@ -68,7 +68,9 @@ def lacks_credentials(url: str) -> bool:
 @cache
 def _client(scheme: str, host: str, route: Route, process: int) -> Any:
     """One for each process, since a fork must not share connections."""
-    return _s3(route) if scheme == "s3" else _google() if scheme == "gs" else _azure(host)
+    if scheme == "s3":
+        return _s3(route)
+    return _google() if scheme == "gs" else _azure(host)
 
 
 def _s3(route: Route) -> Any:

@@ -63,7 +63,8 @@ class _RemoteFile(io.RawIOBase):
         return data
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._offset = offset + (0, self._offset, self._upload.size)[whence]
+        origins = {io.SEEK_SET: 0, io.SEEK_CUR: self._offset, io.SEEK_END: self._upload.size}
+        self._offset = origins[whence] + offset
         return self._offset
 
     def readable(self) -> bool:
