@@ -11,7 +11,7 @@ from streamprf.aggregates.digest import Resolution
 from streamprf.aggregates.grouped_window import GroupedWindow
 from streamprf.aggregates.plan import ALL, WHOLE, WITHDRAWN, Group, Plan
 from streamprf.counters.base import Counter
-from streamprf.counters.tally import Cells
+from streamprf.counters.tally import Cells, encode_cells
 from streamprf.state import codec
 from streamprf.state.changes import Entry, Key
 from streamprf.state.format import SavedBoundaries, SavedCells, SavedCounts, SavedStep
@@ -87,7 +87,7 @@ def _parts(key: Key, window: GroupedWindow, group: Group, parts: Any, events: in
         yield (*key, "parts", events), {name: state[name] for name in ("keys", "events", "weights")}
     else:
         cells = window.groups[group].to_cells()
-        rows = codec.encode_cells({cell: cells.get(cell, 0) for cell in parts})
+        rows = encode_cells({cell: cells.get(cell, 0) for cell in parts})
         yield from (((*key, "parts", _name(row[0])), row) for row in rows)
 
 
@@ -97,12 +97,12 @@ def _step_name(step: SavedStep) -> str:
 
 def _step(counts: Aggregates, tick: int, resolution: Resolution, group: Group, cells: Cells) -> SavedStep:
     name = resolution.withheld_from or counts.by_resolution[resolution][0].definition.name
-    return SavedStep(tick, name, group, codec.encode_cells(cells), bool(resolution.withheld_from))
+    return SavedStep(tick, name, group, encode_cells(cells), bool(resolution.withheld_from))
 
 
 def _mark(mark: Mark) -> dict[str, list[tuple[Group, SavedCells]]]:
     return {
-        name: [(group, codec.encode_cells(cells)) for group, cells in groups.items()]
+        name: [(group, encode_cells(cells)) for group, cells in groups.items()]
         for name, groups in mark.items()
     }
 
@@ -124,7 +124,7 @@ def decode(saved: SavedCounts, plan: Plan) -> Aggregates:
         for step in was.ahead:
             window = counts.windows[step.window]
             key = window.withheld if step.withheld else window.resolution
-            held.hold(step.tick, key, step.group, codec.decode_cells(step.cells, window.counter))
+            held.hold(step.tick, key, step.group, window.counter.decode_cells(step.cells))
         for boundary, mark in was.marks:
             held.mark(
                 boundary,
@@ -139,4 +139,4 @@ def decode(saved: SavedCounts, plan: Plan) -> Aggregates:
 
 
 def _cells_by_group(groups: list[tuple[Group, SavedCells]], counter: Counter) -> dict[Group, Cells]:
-    return {group: codec.decode_cells(cells, counter) for group, cells in groups}
+    return {group: counter.decode_cells(cells) for group, cells in groups}

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from streamprf.counters.batch import Array, Coded
+from streamprf.counters.tally import frozen
 from streamprf.events import NO_TIME, Events
 from streamprf.join.ids import Ids, with_room
-from streamprf.state.codec import frozen
 from streamprf.state.format import Group
 
 FREE, PREDICTION, LABEL, PAIR = 0, 1, 2, 3  # a slot's status, in bits

@@ -5,16 +5,11 @@ from typing import Any
 from msgspec.structs import asdict
 
 from streamprf.counters.accumulator import Accumulator
-from streamprf.counters.base import Counter
-from streamprf.counters.tally import Cells
-from streamprf.counters.tally import encode_cells as encode_cells
-from streamprf.counters.tally import frozen as frozen
 from streamprf.counters.tasks import counter_from_state
 
 # Released pickles of merged objects name these structs here.
 from streamprf.state.format import (
     Saved,
-    SavedCells,
     SavedCounter,
     SavedCountWindow,
     SavedDecayWindow,
@@ -50,10 +45,6 @@ def decode(saved: Saved) -> Any:
     if isinstance(saved, SavedCounter):
         return counter_from_state(asdict(saved))
     return _WINDOWS[type(saved)].from_state({**asdict(saved), "counter": asdict(saved.counter)})
-
-
-def decode_cells(saved: SavedCells, counter: Counter) -> Cells:
-    return counter.decode_cells(saved)
 
 
 def _struct(kind: str, **fields: Any) -> Saved:

@@ -176,5 +176,5 @@ def _lifetime(counted: dict[str, Any], steps: list[Any]) -> Any:
     counter = codec.decode(msgspec.convert(counted, SavedCounter))
     for step in msgspec.convert(steps, list[SavedStep]):
         if step.window == "all" and not step.withheld:
-            counter.add_cells(codec.decode_cells(step.cells, counter))
+            counter.add_cells(counter.decode_cells(step.cells))
     return plain(codec.encode(counter))

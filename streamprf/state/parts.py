@@ -30,7 +30,7 @@ def _keep_last_events(window: dict[str, Any], parts: Iterable[Any]) -> None:
         keys = list(map(frozen, run["keys"]))
         events += [keys[index] for index in run["events"]]
         weights += run["weights"] or [1] * len(run["events"])
-    distinct: dict[Any, int] = {}
-    window["events"] = [distinct.setdefault(event, len(distinct)) for event in events[-size:]]
-    window["keys"] = list(distinct)
+    window["keys"] = list(dict.fromkeys(events[-size:]))
+    indexes = {key: index for index, key in enumerate(window["keys"])}
+    window["events"] = [indexes[event] for event in events[-size:]]
     window["weights"] = weights[-size:] if any(run["weights"] is not None for run in runs) else None

@@ -133,6 +133,12 @@ def is_distinctive(data: bytes) -> bool:
     return len(numbers) >= enough or len(zlib.compress(bytes(order))) >= _IRREGULAR
 
 
+def seems_unique(text: bytes) -> bool:
+    """Too short to be sure of; but no line repeats, and they are several, or hold ids, times or scores."""
+    lines = lines_of(text)
+    return len(set(lines)) == len(lines) and (len(lines) > 5 or bool(re.search(rb"\d{3}", text)))
+
+
 def first_rows(stream: FileStream, layout: Layout | None) -> list[bytes]:
     """A Parquet file's bytes all change when it is written again with more rows, so these stand for it."""
     with suppress(UserError), parquet.blaming():

@@ -11,7 +11,7 @@ from streamprf.sources.files.content import File
 from streamprf.sources.files.cursor import Cursor
 from streamprf.sources.files.matching.between import Between, refuse_superseded
 from streamprf.sources.files.matching.result import Match
-from streamprf.sources.files.matching.within import Within
+from streamprf.sources.files.matching.within import match_family
 
 __all__ = ["Match", "match", "refuse_superseded"]
 
@@ -22,18 +22,17 @@ def match(cursors: Mapping[str, Sequence[Cursor]], files: Mapping[str, Sequence[
     A file that is in no part of the result is new. Raises a UserError for one that holds counted rows in a
     way that no cursor can go on from.
     """
-    found = Match()
     all_cursors, all_files = [*chain(*cursors.values())], [*chain(*files.values())]
+    found = Match(has_looked=bool(all_cursors))
     unchanged = {cursor.stamp: cursor for cursor in all_cursors}
     for file in all_files:
         if (cursor := unchanged.get(file.stamp)) and found.is_free(cursor):
             found.resume(file, cursor)
     changed = found.unmatched(all_files)
 
-    within = Within(found, has_looked=bool(all_cursors))
     for name, family in files.items():
         if found.unmatched(family) and (len(family) > 1 or cursors.get(name)):
-            within.match(cursors.get(name, ()), family)
+            match_family(found, cursors.get(name, ()), family)
 
     listed = [cursor for name in files for cursor in cursors.get(name, ())]
     if all_cursors:

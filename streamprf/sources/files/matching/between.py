@@ -1,7 +1,7 @@
 """Find counted rows in a file of another family, which was moved, exported again or joined from others."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -88,17 +88,12 @@ class Between:
         """Refuse a file in which the rows of one counted file are followed by those of another."""
         if file.is_parquet or not first.rows:
             return
-        is_new_name = file.original is None and file.name != first.name
-        rest = file.read(first.offset, _JOIN_REACH if is_new_name else KEPT)
-        starts = [0, *(end.end() for end in re.finditer(b"\n", rest) if is_new_name)] if rest else []
-        header = file.head[: file.head.find(b"\n") + 1] if first.header_lines else b""
-        for head in (before + rest[start : start + KEPT] for start in starts for before in {b"", header}):
+        for head in _heads_after(file, first):
             for cursor in self._heads.like(head):
                 size, checksum = cursor.head[-1]
                 is_next = cursor.rows and cursor.head != first.head and crc32(head[:size]) == checksum
-                is_appended = file.name == first.name and not self.found.is_free(
-                    cursor
-                )  # and still there itself
+                # A log may go on with the lines of another that is still there.
+                is_appended = file.name == first.name and not self.found.is_free(cursor)
                 if is_next and not is_appended and is_distinctive(head[:size]):
                     raise refusal(file, f"joins {first.name} and {cursor.name}, whose rows were counted")
 
@@ -108,6 +103,17 @@ class Between:
             count, _ = cursor.first_rows or (0, 0)
             if count and not is_whole_copy and file.mark_of_rows(cursor.layout, count) == cursor.first_rows:
                 raise refusal(file, f"begins with the rows that were counted in {called(cursor, file)}")
+
+
+def _heads_after(file: File, first: Cursor) -> Iterator[bytes]:
+    """How a second file would begin if it followed the counted rows, with or without its header."""
+    is_new_name = file.original is None and file.name != first.name
+    rest = file.read(first.offset, _JOIN_REACH if is_new_name else KEPT)
+    later = [end.end() for end in re.finditer(b"\n", rest)] if is_new_name else []
+    header = file.head[: file.head.find(b"\n") + 1] if first.header_lines else b""
+    for start in [0, *later] if rest else ():
+        for before in {b"", header}:
+            yield before + rest[start : start + KEPT]
 
 
 def _base_name(name: str) -> str:

@@ -11,6 +11,7 @@ from streamprf.sources.files.cursor import Cursor
 
 @dataclass
 class Match:
+    has_looked: bool  # some file has been read before, so one that is new has come since
     resumed: dict[File, Cursor] = field(default_factory=dict)  # a copy, where two files share a cursor
     shorter: dict[File, Cursor] = field(default_factory=dict)  # only a beginning of what it counted
     left_out: dict[File, File | None] = field(default_factory=dict)  # with the file that begins with it
@@ -49,4 +50,11 @@ def refusal(file: File, what: str) -> UserError:
     return UserError(
         f"{file.name} {what}, so some of its rows would count twice; keep only new rows in it, "
         f"move it out of the inputs, or recount with a new state, {REPLACES_OUTPUTS}"
+    )
+
+
+def is_it_a_copy(part: File, whole: File, how_often: str) -> str:
+    return (
+        f"cannot tell whether {part.name} is a copy of the first lines of {whole.name}, as they are so few; "
+        f"they count {how_often}"
     )
