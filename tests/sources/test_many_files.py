@@ -76,9 +76,11 @@ def test_a_file_that_is_not_polled_is_followed_through_its_rotation(folder, trun
 def test_the_slowest_live_file_holds_time_back_though_it_is_not_polled(folder):
     for number in range(FILES):
         folder.write(f"logs/{number}.jsonl", [{"ts": 1_700_000_000 + 60 * number, "y_true": 1, "y_pred": 1}])
-    with folder.stepping("logs", every="1m", state="state") as follow:
+    with folder.stepping("logs", every="1m", state="state", outputs=["out.jsonl"]) as follow:
+        assert (follow.poll()["n"], folder.periodic()) == (FILES, [])
+        folder.clock.skip(61)  # now all are quiet
         follow.poll()
-        assert follow.loop.stream.clock.ceiling() == 1_700_000_000 * 10**6
+        assert [line["n"] for line in folder.periodic()][: FILES - 1] == list(range(1, FILES))
 
 
 def test_a_glob_finds_what_the_standard_library_does(folder):

@@ -10,6 +10,7 @@ from itertools import islice
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from streamprf.decode.parser import Ending
 from streamprf.decode.rows import Reading
@@ -102,7 +103,9 @@ class ObjectSource(Source):
 
     def position(self) -> SavedObjects:
         newest = {each.url: each.newest for each in self._locations if each.newest is not None}
-        return SavedObjects(in_bins(self._cursors()), self._ledger.settled, newest, self._released.done)
+        # The state has their marks already, from `marks`.
+        bins = {name: replace(each, marks="") for name, each in in_bins(self._cursors()).items()}
+        return SavedObjects(bins, self._ledger.settled, newest, self._released.done)
 
     def marks(self) -> list[Mark]:
         return [*self._released.marks(), *(each.marks for each in in_bins(self._cursors()).values())]

@@ -108,7 +108,7 @@ class SavedObject(Struct, array_like=True):
 class SavedObjects(Struct, omit_defaults=True):
     """The position of the kind "objects"."""
 
-    bins: dict[str, PackedLogs] = {}  # the cursors, spread by a hash of their URLs
+    bins: dict[str, PackedLogs] = {}  # the cursors, spread by a hash of their URLs, without their marks
     settled: dict[str, str] = {}  # for each object that is left out, a checksum of its family's listing
     newest: dict[str, int] = {}  # the latest time of an event, for each URL of the config
     # These two come from an earlier release.
