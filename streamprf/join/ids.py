@@ -16,6 +16,7 @@ from streamprf.counters.batch import Array
 _EMPTY = -1
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 _SEED = np.uint64(random.getrandbits(64))  # so that no log can be written to collide
+_PLACED_AT_ONCE = 1 << 17  # ids, so that rebuilding the table needs little memory beside it
 _LONG = 128  # bytes; a longer id is hashed on its own
 
 
@@ -91,7 +92,11 @@ class Ids:
         self._hashes[start : self._count] = hashes
         if 2 * self._count > len(self._table):
             self._table, start = np.full(2 << self._count.bit_length(), _EMPTY, np.int32), 0
-        numbers, places = np.arange(start, self._count, dtype=np.int32), self._hashes[start : self._count]
+        for first in range(start, self._count, _PLACED_AT_ONCE):
+            self._place(first, min(first + _PLACED_AT_ONCE, self._count))
+
+    def _place(self, start: int, stop: int) -> None:
+        numbers, places = np.arange(start, stop, dtype=np.int32), self._hashes[start:stop]
         while len(numbers):
             places = places & (len(self._table) - 1)
             there = self._table.take(places)
