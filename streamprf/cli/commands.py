@@ -45,7 +45,11 @@ def _selecting(command: Callable[..., None]) -> Callable[..., None]:
             import streamprf.plot  # noqa: F401
         except ImportError as error:
             raise UserError(str(error)) from None
-        flags = {name: given.pop(name) for name in ("windows", "groups", "since", "until")}
+        flags = {
+            name: given.pop(name)
+            for name in ("windows", "groups", "since", "until", "classes")
+            if name in given
+        }
         command(selection=Selection.parse(**flags), **given)
 
     return with_selection
@@ -219,6 +223,9 @@ def explain(
 @click.argument("file")
 @click.option(
     "-o", "--output", "picture", required=True, metavar="PICTURE", help="A .png, .svg or .pdf file."
+)
+@click.option(
+    "--class", "classes", multiple=True, metavar="NAME", help="This class's own scores. Repeatable."
 )
 @_selecting
 @click.pass_obj

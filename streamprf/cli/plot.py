@@ -10,10 +10,12 @@ from matplotlib.figure import Figure
 from streamprf.aggregates.aggregates import Aggregates, whole_sweep
 from streamprf.aggregates.plan import ALL, WHOLE
 from streamprf.cli import states
+from streamprf.counters.averaged import AveragedCounter
 from streamprf.decode.snapshots import read_snapshots
 from streamprf.errors import ConfigError
 from streamprf.history.selection import Selection
-from streamprf.plot import canvas, history, lettering
+from streamprf.history.snapshots import snapshots_of
+from streamprf.plot import lettering, trends
 from streamprf.plot.figures import overview
 from streamprf.plot.files import picture_format, write_picture
 from streamprf.runner import guards
@@ -34,15 +36,16 @@ def draw(file: str, picture: str, selection: Selection, terminal: Terminal) -> N
         raise ConfigError(f"{picture} is the file to draw; give -o another path")
     check_replaceable(picture, _PICTURE)
     if not states.is_state(file):
-        figure = history(selection.lines(read_snapshots(Path(file))))
+        lines = selection.lines(read_snapshots(Path(file), whole=bool(selection.classes)))
+        figure = trends.picture(snapshots_of(lines), selection.classes)
     else:
         figure = _draw_state(file, selection, terminal)
     write_picture(figure, Path(picture))
 
 
 def _draw_state(file: str, selection: Selection, terminal: Terminal) -> Figure:
-    if len(selection.windows) > 1:
-        raise ConfigError("the picture of a state shows one window; give --window once")
+    if len(selection.windows) > 1 or len(selection.classes) > 1:
+        raise ConfigError("the picture of a state shows one window and class; give --class and --window once")
     saves = states.choose([file], terminal)
     if any(found.shard.run is not None for found in saves):
         return _draw_run(states.counts_of(saves, terminal), selection, terminal)
@@ -51,7 +54,7 @@ def _draw_state(file: str, selection: Selection, terminal: Terminal) -> Figure:
     selection.check_times([])
     selection.check_windows([total.window_name() if isinstance(total, Window) else ALL.name])
     selection.check_groups([])
-    return overview(total)
+    return _overview(total.counter if isinstance(total, Window) else total, "", selection)
 
 
 def _draw_run(counts: Aggregates, selection: Selection, terminal: Terminal) -> Figure:
@@ -75,14 +78,21 @@ def _draw_run(counts: Aggregates, selection: Selection, terminal: Terminal) -> F
         elif all(key in counters[window.sweep.name] for key in groups):
             sweep = _total([counters[window.sweep.name][key] for key in groups])
     counter = _total([counters[window.name][key] for key in groups])
-    figure = overview(
-        counter, sweep, beta=float(plan.betas[0]), threshold=plan.threshold, anytime=plan.anytime
+    settings = {"beta": float(plan.betas[0]), "threshold": plan.threshold, "anytime": plan.anytime}
+    return _overview(counter, f"Window {window.name}", selection, sweep=sweep, **settings)
+
+
+def _overview(counter: Any, window: str, selection: Selection, **settings: Any) -> Figure:
+    classes = counter.per_class() if isinstance(counter, AveragedCounter) else {}
+    named = {str(label): each for label, each in classes.items()}
+    selection.check_classes(named)
+    titles = [window] if selection.windows or selection.groups else []
+    for label in selection.classes:
+        counter, titles = named[label], [f"Class {label}", *titles]
+    title, note = " · ".join(filter(None, titles)), selection.group_words() or "the whole stream"
+    return overview(
+        counter, banner=(title and lettering.legible(title, 40), lettering.legible(note, 70)), **settings
     )
-    if selection.windows or selection.groups:
-        title, note = f"Window {window.name}", selection.group_words() or "the whole stream"
-        figure.set_figheight(figure.get_figheight() + canvas.BANNER)
-        canvas.banner(figure, lettering.legible(title, 40), lettering.legible(note, 70))
-    return lettering.keep_literal(figure)
 
 
 def _total(counters: list[Any]) -> Any:

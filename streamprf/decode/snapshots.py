@@ -16,20 +16,28 @@ import numpy as np
 from streamprf.decode.encoding import to_utf8
 from streamprf.decode.formats.cells import next_row
 from streamprf.errors import UserError
-from streamprf.measures.comparison import GAIN_RANGE, compared_keys, gain_key
-from streamprf.measures.table import AVERAGE_PRECISION, MEASURES, beta_in
+from streamprf.measures.comparison import GAIN_RANGE, challenger_key, gain_key, is_gain
+from streamprf.measures.table import FBETA, MEASURES, beta_in
 from streamprf.text import printable, quote
 
 Line = Mapping[str, Any]
 Count = Annotated[float, msgspec.Meta(ge=0, lt=1e300)]
+
+_RANGES = {each.name: each.range for each in MEASURES} | {"flagged_share": (0.0, 1.0)}
 _ROUNDING = 1e-9  # how far a score may lie outside its range
-Score = Annotated[float, msgspec.Meta(ge=-_ROUNDING, le=1 + _ROUNDING)] | None
-Gain = Annotated[float, msgspec.Meta(ge=GAIN_RANGE[0] - _ROUNDING, le=GAIN_RANGE[1] + _ROUNDING)] | None
-
-# The range of each measure that the config key `metrics` can add to a line.
-OPTIONAL_RANGES = {each.name: each.range for each in MEASURES if each.optional or each is AVERAGE_PRECISION}
-
-_COUNTS = "tp", "fp", "fn", "tn", "rejected", "unlabelled", "late", "pending", "expired", "unmatched"
+_COUNTS = (
+    "tp",
+    "fp",
+    "fn",
+    "tn",
+    "predictions",
+    "rejected",
+    "unlabelled",
+    "late",
+    "pending",
+    "expired",
+    "unmatched",
+)
 _MEND = "give a JSON Lines or CSV output of `streamprf run`, or a state"
 _MOST_CUT = 10  # lines of a half-written CSV row; more means that a stray quote has swallowed whole rows
 
@@ -39,48 +47,50 @@ class _Onset(msgspec.Struct):
     time: datetime | None = None
 
 
+class _Class(msgspec.Struct):
+    tp: float
+    fp: float
+    fn: float
+    tn: float
+    support: float
+
+
 class _Schema(msgspec.Struct):
     events: Count
     window: str
-    precision: Score
-    recall: Score
+    precision: Any
+    recall: Any
     n: Count = 0
     since_events: Count | None = None
     group: dict[Any, Any] | None = None
     alerts: list[str] | None = None
+    alert_classes: dict[str, list[str]] | None = None
     onsets: dict[str, _Onset] | None = None
-    precision_ci: tuple[Score, Score] | None = None
-    recall_ci: tuple[Score, Score] | None = None
-
-
-class _Rest(msgspec.Struct):
-    """What no picture reads, and a report does."""
-
     classes: dict[str, dict[str, float | None]] = {}
-    accuracy: Score = None
-    best_threshold: float | None = None
-    best_fbeta: Score = None
-    since_events: Count | None = None
 
 
 @lru_cache(maxsize=64)
-def _schema(*keys: object) -> type[_Schema]:
-    """With a field for each F-beta, optional measure and gain among the keys."""
-    fields: list[tuple[str, Any, None]] = [
-        (str(key), Score, None) for key in keys if beta_in(key) is not None
-    ]
-    for key, (low, high) in OPTIONAL_RANGES.items():
-        if key in keys:
-            bounds = msgspec.Meta(ge=low - _ROUNDING, le=high + _ROUNDING)
-            fields.append((key, Annotated[float, bounds] | None, None))
-    for key in filter(is_compared, compared_keys(map(str, keys))):
-        fields += [(gain_key(key), Gain, None), (f"{gain_key(key)}_ci", tuple[Gain, Gain] | None, None)]
-    return msgspec.defstruct("Line", fields, bases=(_Schema,))  # type: ignore[return-value]
+def _schema(*keys: str) -> type[_Schema]:
+    """With a field for each count, score and interval among the keys."""
+    fields: list[tuple[str, Any]] = [(key, float | None) for key in keys if key in _COUNTS]
+    for key in keys:
+        if ends := range_of(key.removesuffix("_ci")):
+            bounds = msgspec.Meta(ge=max(ends[0] - _ROUNDING, -1e308), le=min(ends[1] + _ROUNDING, 1e308))
+            score = Annotated[float, bounds] | None
+            fields.append((key, tuple[score, score] | None if key.endswith("_ci") else score))
+    return msgspec.defstruct("Line", fields, bases=(_Schema,), kw_only=True)  # type: ignore[return-value]
 
 
-def is_compared(key: str) -> bool:
-    """Whether a challenger gives this score a gain."""
-    return key in ("precision", "recall", "accuracy") or beta_in(key) is not None
+@lru_cache(maxsize=1024)
+def range_of(key: str) -> tuple[float, float] | None:
+    """The values that a line's key may have, if it is a score.
+
+    >>> range_of("mcc"), range_of("challenger_f2"), range_of("tp")
+    ((-1.0, 1.0), (0.0, 1.0), None)
+    """
+    score = key.removeprefix(challenger_key("")).removesuffix(gain_key(""))
+    ends = _RANGES.get(score if beta_in(score) is None else FBETA.name)
+    return GAIN_RANGE if ends and is_gain(key) else ends
 
 
 def time_of(line: Line) -> datetime | None:
@@ -93,19 +103,20 @@ def time_of(line: Line) -> datetime | None:
         raise ValueError(f"time={quote(value)} is not an ISO 8601 time") from None
 
 
-def checked(given: object) -> Line:
-    """A snapshot line without its bulky `classes`, or a ValueError that says why it is none."""
+def checked(given: object, *, whole: bool = False) -> Line:
+    """A snapshot line, or a ValueError that says why it is none. Only a `whole` one keeps `classes`."""
     if not isinstance(given, Mapping):
         raise ValueError(f"{quote(given)} is not an object")
     if "scope" in given:  # its group is in other columns, and would pass for the whole stream
         raise ValueError("it is a row of a CSV output, which only `streamprf plot` reads")
-    line = {str(key): _plain(value) for key, value in given.items() if key != "classes"}
+    line = {str(key): _plain(value) for key, value in given.items() if whole or key != "classes"}
     try:
         msgspec.convert(line, _schema(*line))
     except msgspec.ValidationError as error:
         cause, _, path = str(error).partition(" - at `$.")
         key = re.split(r"[\[`]", path)[0] or cause.split("`")[1]
         raise ValueError(f"{key}={quote(line[key])}: {cause}" if path else f"it has no {key!r}") from None
+    msgspec.convert(line.get("classes", {}), dict[str, _Class])
     time_of(line)
     return line
 
@@ -116,14 +127,6 @@ def _plain(value: Any) -> Any:
         return list(map(_plain, value))
     value = value.item() if isinstance(value, np.generic) else value
     return None if isinstance(value, float) and value != value else value
-
-
-def _with_rest(given: Line) -> Line:
-    line = checked(given)
-    classes = msgspec.convert(given, _Rest).classes
-    if wrong := [key for key in _COUNTS if not isinstance(line.get(key), int | float | None)]:
-        raise ValueError(f"{wrong[0]}={quote(line[wrong[0]])} is no number")
-    return {**line, "classes": classes} if classes else line
 
 
 def read_snapshots(path: Path, *, whole: bool = False) -> list[Line]:
@@ -147,7 +150,7 @@ def read_snapshots(path: Path, *, whole: bool = False) -> list[Line]:
         if first := next(filter(str.strip, lines), ""):
             parse = _from_json if first.lstrip().startswith(("{", "[")) else _from_csv
             for line in parse(chain([first], lines)):
-                found.append(_with_rest(line) if whole else checked(line))
+                found.append(checked(line, whole=whole))
                 last_whole = number
     except OSError as error:
         raise UserError(f"cannot read {printable(path)}: {error.strerror}; {_MEND}") from error
@@ -192,11 +195,11 @@ def _unflatten(cells: dict[str, str]) -> Line:
             line["group"] |= {name.removeprefix("group."): text} if scope == "group" else {}
         elif name == "alerts":
             line[name] = text.split("|") if text else []
-        elif name == "onsets":
+        elif name in ("onsets", "alert_classes"):
             line[name] = next(_from_json(iter([text or "{}"])))
         else:
             line[name] = text
-            if text and name not in ("time", "window", "average"):
+            if text and name not in ("time", "window", "average", "monitor"):
                 with suppress(msgspec.ValidationError):  # `checked` reports it, if it matters
                     line[name] = msgspec.convert(text.strip(), int | float | bool, strict=False)
     for key in [name.removesuffix("_low") for name in line if name.endswith("_ci_low")]:

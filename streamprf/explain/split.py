@@ -13,7 +13,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from streamprf.text import printable
+from streamprf.text import printable, shorten
 
 Key = tuple[str | None, ...]  # a part's value in each column
 Ratio = tuple[float, float]  # hits and size: for recall, TP and TP + FN
@@ -115,7 +115,7 @@ def _log_likelihood(hits: float, size: float) -> float:
 
 def name_of(group: Mapping[str, str | None]) -> str:
     pairs = (f"{column}={'(missing)' if value is None else value}" for column, value in group.items())
-    return printable(", ".join(pairs))
+    return shorten(printable(", ".join(pairs)), 80)
 
 
 def in_words(cause: Cause) -> str:

@@ -46,7 +46,7 @@ def at_onset(snapshots: Sequence[Snapshot], alert: Firing) -> Snapshot | None:
 
 
 def _lifetime(snapshot: Snapshot) -> dict[Group, Line]:
-    lines = {group: line for (window, group), line in snapshot.lines.items() if window == "all"}
+    lines = snapshot.window("all")
     if STREAM not in lines or not all(line.keys() >= {"n", *CELLS} for line in lines.values()):
         raise UserError("a period's scores come from the counts of window all; add it to the run's windows")
     if any(map(_is_estimate, lines.values())):

@@ -27,6 +27,7 @@ class Selection:
     groups: tuple[tuple[str, str], ...] = ()  # (column, value); an empty value is a missing one
     since: datetime | None = None
     until: datetime | None = None
+    classes: tuple[str, ...] = ()
 
     @classmethod
     def parse(
@@ -35,12 +36,14 @@ class Selection:
         groups: Sequence[str] = (),
         since: str | None = None,
         until: str | None = None,
+        classes: Sequence[str] = (),
     ) -> "Selection":
         """From the flags' text."""
         first, last = parse_time("--since", since), parse_time("--until", until)
         if first and last and first > last:
             raise ConfigError(f"--since {since} is after --until {until}; swap them")
-        return cls(tuple(dict.fromkeys(windows)), tuple(dict.fromkeys(map(_pair, groups))), first, last)
+        pairs = tuple(dict.fromkeys(map(_pair, groups)))
+        return cls(tuple(dict.fromkeys(windows)), pairs, first, last, tuple(dict.fromkeys(classes)))
 
     def has_window(self, name: str) -> bool:
         return not self.windows or any(_names(given, name) for given in self.windows)
@@ -63,6 +66,7 @@ class Selection:
         self.check_windows(line["window"] for line in kept)
         kept = [line for line in kept if self.has_window(line["window"])]
         self.check_groups(line.get("group") or {} for line in kept)
+        self.check_classes(label for line in kept for label in line.get("classes", ()))
         return [line for line in kept if self.has_group(line.get("group") or {})]
 
     def check_times(self, times: Sequence[datetime | None]) -> None:
@@ -99,6 +103,16 @@ class Selection:
             names = (" with ".join(f"{key}={_value(group, key)}" for key in group) for group in known)
             choices = sorted(names, key=naturally)
             raise UserError(f"no group has {printable(self.group_words())}; choose from {_listed(choices)}")
+
+    def check_classes(self, labels: Iterable[str]) -> None:
+        known = sorted(set(labels), key=naturally)
+        for label in self.classes:
+            if not known:
+                raise UserError(
+                    "there are no classes, as in any binary task or CSV output; leave out --class"
+                )
+            if label not in known:
+                raise UserError(f"there is no class {quote(label)}; choose from {_listed(known)}")
 
     def group_words(self) -> str:
         """

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from streamprf.aggregates.cadence import PERIODS
-from streamprf.decode.snapshots import Line, time_of
+from streamprf.decode.snapshots import Line, range_of, time_of
 
 Group = tuple[tuple[str, str | None], ...]  # (column, value) pairs
 
@@ -18,6 +18,14 @@ class Snapshot(NamedTuple):
     time: datetime | None
     final: bool
     lines: dict[tuple[str, Group], Line]  # by window and group
+
+    @property
+    def first_line(self) -> Line:
+        """It tells what holds for the whole run, such as its name and its account of rows."""
+        return next(iter(self.lines.values()))
+
+    def window(self, name: str) -> dict[Group, Line]:
+        return {group: line for (window, group), line in self.lines.items() if window == name}
 
     @property
     def when(self) -> str:
@@ -33,6 +41,14 @@ class Firing(NamedTuple):
     classes: Sequence[str]
     since: Snapshot
     onset: Snapshot | None  # when the fall began, by a sequential rule; it has no lines
+
+
+def values_of(group: Iterable[tuple[str, str | None]]) -> str:
+    return ", ".join("(missing)" if value is None else value for _, value in group)
+
+
+def columns_of(groups: Iterable[Group]) -> str:
+    return ", ".join(dict.fromkeys(column for group in groups for column, _ in group))
 
 
 def snapshots_of(lines: Iterable[Line]) -> list[Snapshot]:
@@ -87,6 +103,30 @@ def before_window(snapshots: Sequence[Snapshot], window: str) -> Snapshot | None
     most = latest.events - (min(held, 1) if window == "all" else held)
     earlier = (each for each in reversed(snapshots[:-1]) if each.events <= most)
     return next((each for each in earlier if (window, STREAM) in each.lines), None)
+
+
+def of_class(line: Line, label: str) -> Line:
+    """A line for one class against the rest, with that class's alerts. It is empty if the class is absent."""
+    if (own := line.get("classes", {}).get(label)) is None:
+        return {}
+    classes = line.get("alert_classes") or {}
+    default_name = f"_{line['window']}_{label}"  # how that of a rule with `class` ends
+    alerts = [
+        rule
+        for rule in line.get("alerts") or ()
+        if label in classes.get(rule, ()) or rule.endswith(default_name)
+    ]
+    return {**own, "n": own["support"], "alerts": alerts, "onsets": line.get("onsets")}
+
+
+def metric_of(rule: str, window: str) -> str | None:
+    """Lines hold only a rule's name, which tells its metric if it is the default one.
+
+    >>> metric_of("roc_auc_last_1h_eu", "last_1h"), metric_of("too_low_all", "all")
+    ('roc_auc', None)
+    """
+    metric, found, _ = f"{rule}_".partition(f"_{window}_")
+    return metric if found and range_of(metric) else None
 
 
 def firing(snapshots: Sequence[Snapshot]) -> list[Firing]:

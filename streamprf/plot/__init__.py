@@ -20,6 +20,7 @@ except ImportError as error:
 from streamprf.plot.figures import (
     confusion_matrix,
     precision_recall_curve,
+    reliability,
     roc_curve,
     score_distributions,
     threshold_curves,
@@ -30,6 +31,7 @@ __all__ = [
     "confusion_matrix",
     "history",
     "precision_recall_curve",
+    "reliability",
     "roc_curve",
     "score_distributions",
     "threshold_curves",

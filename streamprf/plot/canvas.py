@@ -1,8 +1,13 @@
-"""The look that all pictures share. It is set on each artist, never in Matplotlib's settings."""
+"""Charts, the sheet that lays them out, and the look that they share.
+
+The look is set on each artist, never in Matplotlib's settings.
+"""
 
 import io
-from collections.abc import Sequence
-from typing import Any
+import math
+from collections.abc import Callable, Sequence
+from itertools import zip_longest
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -14,6 +19,8 @@ from matplotlib.lines import Line2D
 from matplotlib.transforms import offset_copy
 from numpy.typing import NDArray
 
+from streamprf.plot import lettering
+
 Floats = NDArray[np.float64]
 Entry = tuple[Artist, str]  # of a legend
 
@@ -23,7 +30,16 @@ INK, MUTED, RULE, FAINT = "#1F2933", "#5F6B76", "#B8C0C8", "#E9ECEF"
 SERIES = (BLUE, ORANGE, GREEN, PURPLE, SKY, INK)  # RED is kept for alerts and errors
 SMALL, NORMAL, LARGE = 8.5, 9.5, 12
 DPI = 150
-BANNER = 0.66  # inches
+_BANNER = 0.66  # inches
+_LEGEND_DROP = 36  # points under the axes, where it hides nothing
+
+
+class Chart(NamedTuple):
+    """One panel. A picture tiles several, and a report embeds each on its own."""
+
+    draw: Callable[[Axes], Sequence[Entry]]  # gives the legend's entries
+    width: float = 6.4  # inches
+    height: float = 4.8
 
 
 class Picture(Figure):
@@ -35,9 +51,22 @@ class Picture(Figure):
         return buffer.getvalue()
 
 
-def new_figure(width: float, height: float) -> Figure:
-    layout = ConstrainedLayoutEngine(w_pad=0.12, h_pad=0.1)
-    return Picture(figsize=(width, height), dpi=DPI, facecolor="white", layout=layout)
+def sheet(rows: Sequence[Sequence[Chart]], title: str = "", note: str = "") -> Figure:
+    """Charts in a grid, under a banner if there is a title."""
+    widths = [max(chart.width for chart in column if chart) for column in zip_longest(*rows)]
+    heights = [max(chart.height for chart in row) for row in rows]
+    width, height = sum(widths), sum(heights) + (_BANNER if title else 0)
+    layout = ConstrainedLayoutEngine(w_pad=0.12, h_pad=0.1, rect=(0, 0, 1, sum(heights) / height))
+    figure = Picture(figsize=(width, height), dpi=DPI, facecolor="white", layout=layout)
+    grid = figure.add_gridspec(len(rows), len(widths), width_ratios=widths, height_ratios=heights)
+    for row, charts in enumerate(rows):
+        for column, chart in enumerate(charts):
+            ax = figure.add_subplot(grid[row, column])
+            _legend(ax, chart.draw(ax), min(chart.width, 6.4) - 0.7)
+    if title:
+        figure.text(0.14 / width, 1 - 0.33 / height, title, color=INK, size=14, weight="bold")
+        figure.text(0.14 / width, 1 - 0.56 / height, note, color=MUTED, size=NORMAL)
+    return lettering.keep_literal(figure)
 
 
 def tint(color: str) -> tuple[float, ...]:
@@ -69,15 +98,6 @@ def heading(ax: Axes, title: str, *notes: str) -> None:
         remark(ax, note, (0, 1), (0, 9 + 13 * row), color=MUTED, size=SMALL)
 
 
-def banner(figure: Figure, title: str, note: str) -> None:
-    """A heading for a figure of several panels."""
-    left, height = 0.14 / figure.get_figwidth(), figure.get_figheight()
-    figure.text(left, 1 - 0.33 / height, title, color=INK, size=14, weight="bold")
-    figure.text(left, 1 - 0.56 / height, note, color=MUTED, size=NORMAL)
-    engine: Any = figure.get_layout_engine()
-    engine.set(rect=(0, 0, 1, 1 - BANNER / height))
-
-
 def remark(ax: Axes, text: str, at: tuple[float, float], shift: tuple[float, float], **style: Any) -> None:
     """Text at a fraction of the axes, moved by some points."""
     ax.annotate(text, at, shift, xycoords="axes fraction", textcoords="offset points", **style)
@@ -88,30 +108,32 @@ def say_empty(ax: Axes, text: str) -> None:
     remark(ax, text, (0.5, 0.5), (0, 0), ha="center", va="center", **style)
 
 
-def legend(ax: Axes, entries: Sequence[Entry], columns: int, *, drop: float = 38) -> None:
-    """A legend `drop` points under the axes, where it hides nothing."""
-    if not entries:
+def _legend(ax: Axes, entries: Sequence[Entry], room: float) -> None:
+    """Each label once, in as many columns as fit so many inches."""
+    if not (handles := {label: handle for handle, label in entries}):
         return
-    under = offset_copy(ax.transAxes, ax.figure, y=-drop, units="points")  # type: ignore[arg-type]
+    widths = sorted((0.5 + lettering.inches([label], SMALL) for label in handles), reverse=True)
+    columns = max(int(np.searchsorted(np.cumsum(widths), room)), 1)
+    under = offset_copy(ax.transAxes, ax.figure, y=-_LEGEND_DROP, units="points")  # type: ignore[arg-type]
     box = ax.legend(
-        [handle for handle, _ in entries],
-        [" "] * len(entries),  # older Matplotlib leaves out a label that starts with "_"
+        list(handles.values()),
+        [" "] * len(handles),  # older Matplotlib leaves out a label that starts with "_"
         loc="upper left",
         bbox_to_anchor=(0, 0),
         bbox_transform=under,
         ncols=columns,
         frameon=False,
-        fontsize=NORMAL,
+        fontsize=SMALL,
         labelcolor=INK,
         borderaxespad=0,
         borderpad=0,
         columnspacing=1.6,
     )
-    for text, (_, label) in zip(box.get_texts(), entries, strict=True):
+    for text, label in zip(box.get_texts(), handles, strict=True):
         text.set_text(label)
     # Reserve only the legend's height, so that a wide legend does not push the next panels aside.
     box.set_in_layout(False)
-    remark(ax, " ", (0, 0), (0, 2 - drop - 14.5 * -(-len(entries) // columns)), size=1)
+    remark(ax, " ", (0, 0), (0, 2 - _LEGEND_DROP - 13.5 * math.ceil(len(handles) / columns)), size=1)
 
 
 def trace(ax: Axes, x: Floats, y: Floats, color: str, label: str, **style: Any) -> Line2D:
@@ -120,8 +142,3 @@ def trace(ax: Axes, x: Floats, y: Floats, color: str, label: str, **style: Any) 
     if (alone := known[1:-1] & ~known[:-2] & ~known[2:]).any():
         style = {"marker": "o", "markersize": 3.5, "markevery": alone.tolist(), **style}
     return ax.plot(x, y, **{"color": color, "label": label, "linewidth": 1.9, **style})[0]
-
-
-def once(entries: Sequence[Entry]) -> list[Entry]:
-    """The entries that several panels gave, without repeats."""
-    return [(handle, label) for label, handle in {label: handle for handle, label in entries}.items()]

@@ -9,13 +9,13 @@ from streamprf.counters.paired import PairedCounter
 from streamprf.measures.comparison import BETTER, COMPARED, UNDECIDED, WORSE, verdict
 from streamprf.measures.table import FBETA
 from streamprf.plot import canvas, lettering
-from streamprf.plot.canvas import GREEN, INK, MUTED, NORMAL, RED
+from streamprf.plot.canvas import GREEN, INK, MUTED, NORMAL, RED, Entry
 
-COLORS = {BETTER: GREEN, WORSE: RED, UNDECIDED: MUTED}
+_COLORS = {BETTER: GREEN, WORSE: RED, UNDECIDED: MUTED}
 _LEAST_REACH = 0.01
 
 
-def draw_gains(ax: Axes, counter: PairedCounter, beta: float, *, anytime: bool) -> None:
+def draw_gains(ax: Axes, counter: PairedCounter, beta: float, *, anytime: bool) -> list[Entry]:
     """A row for each score, with its gain, the interval and the verdict."""
     holds = "however often one looks" if anytime else "for one look"
     canvas.heading(ax, "The challenger's gain", f"95% intervals that hold {holds}")
@@ -28,7 +28,7 @@ def draw_gains(ax: Axes, counter: PairedCounter, beta: float, *, anytime: bool) 
         value, low, high = counter.gain(metric, beta=beta, anytime=anytime)
         words, color = "undefined", MUTED
         if not math.isnan(value):
-            color = COLORS[said := verdict((low, high))]
+            color = _COLORS[said := verdict((low, high))]
             words, reach = f"{value:+.3f}, {said}", max(reach, -low, high)
             ax.hlines(row, low, high, color=color, linewidth=2.2)
             ax.plot(value, row, "o", color=color)
@@ -36,3 +36,4 @@ def draw_gains(ax: Axes, counter: PairedCounter, beta: float, *, anytime: bool) 
         ax.text(1.02, row, words, transform=place, va="center", size=NORMAL, color=color)
     ax.set_yticks(range(len(names)), names, color=INK, size=NORMAL)
     ax.set(xlim=(-1.1 * reach, 1.1 * reach), ylim=(len(names) - 0.5, -0.5))
+    return []

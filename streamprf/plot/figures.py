@@ -1,22 +1,19 @@
 """Whole figures of counters and windows."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from streamprf.counters.base import Counter
 from streamprf.counters.paired import PairedCounter
 from streamprf.counters.threshold import ThresholdCounter
 from streamprf.plot import canvas, comparison, matrix, panels
-from streamprf.plot.lettering import keep_literal
+from streamprf.plot.canvas import Chart, Entry
 from streamprf.plot.sweep import Sweep
 from streamprf.text import quote
 from streamprf.windows.base import Window
-
-_PANEL = (6.4, 4.8)  # inches
-_CURVES = panels.draw_precision_recall, panels.draw_curves, panels.draw_roc
 
 
 def confusion_matrix(counter: Counter | Window[Any]) -> Figure:
@@ -29,12 +26,7 @@ def confusion_matrix(counter: Counter | Window[Any]) -> Figure:
     >>> counter.update_many(["cat", "cat", "dog"], ["cat", "dog", "dog"])
     >>> figure = confusion_matrix(counter)
     """
-    if isinstance(paired := _present(counter), PairedCounter):
-        return _two_models(paired, None, 1, anytime=True)
-    counts = _classifier(counter)
-    figure = canvas.new_figure(*matrix.size_of(counts))
-    matrix.draw(figure.add_subplot(), counts)
-    return keep_literal(figure)
+    return canvas.sheet([matrices(counter)])
 
 
 def score_distributions(
@@ -63,68 +55,69 @@ def roc_curve(sweep: ThresholdCounter | Window[ThresholdCounter], *, threshold: 
     return _single(panels.draw_roc, _sweep(sweep, 1, threshold))
 
 
+def reliability(sweep: ThresholdCounter | Window[ThresholdCounter]) -> Figure:
+    """The share of positives against the score. A calibrated model's lies on the diagonal."""
+    return _single(panels.draw_reliability, _sweep(sweep, 1, 0.5))
+
+
 def overview(
     counter: Counter | Window[Any],
-    sweep: Counter | Window[Any] | None = None,
+    sweep: ThresholdCounter | None = None,
     *,
     beta: float = 1,
     threshold: float = 0.5,
     anytime: bool = True,
+    banner: tuple[str, str] = ("", ""),
 ) -> Figure:
     """The picture of a state: its confusion matrix and, if either argument counts scores, their panels."""
-    counts, title = _present(counter), "Confusion matrix"
+    counts = _present(counter)
     if isinstance(counts, ThresholdCounter):
-        own = Sweep(counts, beta, threshold)
-        counts, title = counts.at(own.grid[own.nearest]), f"{title} at {panels.counted_at(own)}"
-    scored = [each for each in map(_present, (sweep, counter)) if isinstance(each, ThresholdCounter)]
-    if isinstance(counts, PairedCounter):
-        return _two_models(counts, Sweep(scored[0], beta, threshold) if scored else None, beta, anytime)
-    if not scored:
-        return confusion_matrix(counter)
-    table, numbers = _classifier(counts), Sweep(scored[0], beta, threshold)
-    width, height = map(max, matrix.size_of(table), _PANEL)
-    widths, heights = (width, _PANEL[0], _PANEL[0]), (height, _PANEL[1])
-    figure = canvas.new_figure(sum(widths), sum(heights))
-    grid = figure.add_gridspec(2, 3, width_ratios=widths, height_ratios=heights)
-    matrix.draw(figure.add_subplot(grid[0, 0]), table, title)
-    panels.draw_distributions(figure.add_subplot(grid[0, 1:]), numbers)
-    for column, draw in enumerate(_CURVES):
-        draw(figure.add_subplot(grid[1, column]), numbers)
-    return keep_literal(figure)
+        own, sweep = Sweep(counts, beta, threshold), counts
+        charts = [
+            matrix.chart(counts.at(own.grid[own.nearest]), f"Confusion matrix at {panels.counted_at(own)}")
+        ]
+    else:
+        charts = matrices(counts, beta, anytime)
+    if sweep is not None:
+        charts += curves(Sweep(sweep, beta, threshold))
+        if isinstance(counts, PairedCounter):
+            banner = (
+                banner[0] or "Two models",
+                " · ".join(filter(None, [banner[1], "the curves are the champion's"])),
+            )
+    return canvas.sheet([charts[start : start + 3] for start in range(0, len(charts), 3)], *banner)
 
 
-def _two_models(counter: PairedCounter, sweep: Sweep | None, beta: float, anytime: bool) -> Figure:
-    """Both matrices and the gains; beneath them, the curves of the champion's scores."""
-    rows = 2 if sweep else 1
-    figure = canvas.new_figure(3 * _PANEL[0], rows * _PANEL[1])
-    axes = figure.subplots(rows, 3, squeeze=False)
-    matrix.draw(axes[0, 0], counter.champion, "Champion")
-    matrix.draw(axes[0, 1], counter.challenger, "Challenger")
-    comparison.draw_gains(axes[0, 2], counter, beta, anytime=anytime)
-    if sweep:
-        for ax, draw in zip(axes[1], _CURVES, strict=True):
-            draw(ax, sweep)
-            title = f"Champion: {ax.get_title('left')}"
-            ax.set_title(title, loc="left", color=canvas.INK, size=canvas.LARGE, weight="bold", pad=36)
-    return keep_literal(figure)
+def matrices(source: object, beta: float = 1, anytime: bool = True) -> list[Chart]:
+    """The confusion matrix; for two models, each one's and the gains."""
+    counter = _present(source)
+    if isinstance(counter, PairedCounter):
+        gains = Chart(partial(comparison.draw_gains, counter=counter, beta=beta, anytime=anytime))
+        return [
+            matrix.chart(counter.champion, "Champion"),
+            matrix.chart(counter.challenger, "Challenger"),
+            gains,
+        ]
+    if isinstance(counter, matrix.Classifier):
+        return [matrix.chart(counter)]
+    if isinstance(counter, ThresholdCounter):
+        raise TypeError(f"counter={quote(source)} has a matrix for each threshold; give one, as in .at(0.5)")
+    raise TypeError(f"counter={quote(source)} is not a counter; give a counter or a window")
 
 
-def _single(draw: Callable[[Axes, Sweep], None], sweep: Sweep) -> Figure:
-    figure = canvas.new_figure(*_PANEL)
-    draw(figure.add_subplot(), sweep)
-    return keep_literal(figure)
+def curves(sweep: Sweep) -> list[Chart]:
+    drawings = [panels.draw_distributions, panels.draw_precision_recall, panels.draw_curves, panels.draw_roc]
+    if sweep.counter.probability_cells():
+        drawings.append(panels.draw_reliability)
+    return [Chart(partial(draw, sweep=sweep)) for draw in drawings]
+
+
+def _single(draw: Callable[..., list[Entry]], sweep: Sweep) -> Figure:
+    return canvas.sheet([[Chart(partial(draw, sweep=sweep))]])
 
 
 def _present(source: object) -> object:
     return source.counter if isinstance(source, Window) else source
-
-
-def _classifier(source: object) -> matrix.Classifier:
-    if isinstance(counter := _present(source), matrix.Classifier):
-        return counter
-    if isinstance(counter, ThresholdCounter):
-        raise TypeError(f"counter={quote(source)} has a matrix for each threshold; give one, as in .at(0.5)")
-    raise TypeError(f"counter={quote(source)} is not a counter; give a counter or a window")
 
 
 def _sweep(source: object, beta: float, threshold: float) -> Sweep:

@@ -1,9 +1,8 @@
 """Labels and numbers as a picture shows them. Text from a log stays text."""
 
 import math
-import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from functools import lru_cache
 
@@ -11,6 +10,8 @@ from matplotlib import font_manager, rcParams
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
+from streamprf.measures.comparison import gain_key, is_gain
+from streamprf.measures.table import beta_in
 from streamprf.text import printable
 
 # Fonts to try, if installed, for scripts that Matplotlib's own lacks, such as Chinese, Japanese and Korean.
@@ -25,7 +26,13 @@ _FALLBACKS = (
     "Microsoft YaHei",
     "Malgun Gothic",
 )
-_SPELLINGS = {"mcc": "MCC", "roc_auc": "ROC AUC", "jaccard": "Jaccard"}
+_SPELLINGS = {
+    "mcc": "MCC",
+    "roc_auc": "ROC AUC",
+    "jaccard": "Jaccard",
+    "brier": "Brier score",
+    "best_fbeta": "best F-beta",
+}
 
 
 def legible(value: object, width: int = 28) -> str:
@@ -54,16 +61,6 @@ def distinct(values: Iterable[object], width: int = 28) -> list[str]:
             seen[name] += 1
             names[index] = f"{name} ({seen[name]})"
     return names
-
-
-def naturally(value: object) -> list[tuple[int, str]]:
-    """A sort key that reads digits as numbers, since a log's labels are all text.
-
-    >>> sorted(["v10", "v2", "a"], key=naturally)
-    ['a', 'v2', 'v10']
-    """
-    parts = re.split(r"([0-9]+)", str(value))
-    return [(len(part) * (index % 2), part) for index, part in enumerate(parts)]
 
 
 def keep_literal(figure: Figure) -> Figure:
@@ -122,17 +119,24 @@ def f_name(beta: float) -> str:
     return "F∞" if beta == math.inf else f"F{float(beta):g}"
 
 
-def measure_name(key: str) -> str:
-    """As it is written inside a sentence.
+def name_of(key: str) -> str:
+    """A line's key, as it is written inside a sentence.
 
-    >>> measure_name("roc_auc"), measure_name("balanced_accuracy")
-    ('ROC AUC', 'balanced accuracy')
+    >>> name_of("roc_auc"), name_of("balanced_accuracy"), name_of("f0_5_gain")
+    ('ROC AUC', 'balanced accuracy', 'F0.5 gain')
     """
-    return _SPELLINGS.get(key, key.replace("_", " "))
+    if is_gain(key):
+        return f"{name_of(key.removesuffix(gain_key('')))} gain"
+    beta = beta_in(key)
+    return _SPELLINGS.get(key, key.replace("_", " ")) if beta is None else f_name(beta)
 
 
-def capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
+def listed(names: Sequence[str]) -> str:
+    """
+    >>> listed(["recall", "F1", "accuracy"])
+    'recall, F1 and accuracy'
+    """
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def _families() -> tuple[str, ...]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,8 @@ from streamprf.counters.multiclass import MulticlassCounter
 from streamprf.counters.multilabel import MultilabelCounter
 from streamprf.counters.tally import Tally, masses, weight
 from streamprf.plot import canvas, lettering
-from streamprf.plot.canvas import INK, MUTED, NORMAL, SMALL, Entry
+from streamprf.plot.canvas import INK, MUTED, NORMAL, SMALL, Chart, Entry
+from streamprf.text import naturally
 
 Classifier = BinaryCounter | MulticlassCounter | MultilabelCounter
 
@@ -34,30 +36,27 @@ class Matrix(NamedTuple):
     note: str = ""
 
 
-def size_of(counter: Classifier) -> tuple[float, float]:
-    """The inches that `draw` needs."""
+def chart(counter: Classifier, title: str = "Confusion matrix") -> Chart:
     if isinstance(counter, MultilabelCounter):
         names = lettering.distinct(_largest(counter.per_class()))
-        return 7 + lettering.inches(names, NORMAL), 2.2 + 0.26 * max(len(names), 3)
-    names = _matrix(counter).names
-    side = max(3.2, len(names) * (0.8 if len(names) <= _ROOMY else 0.36), 5 * (len(names) > _ROOMY))
-    margin = lettering.inches(names, NORMAL)
-    return side + margin + 2.3, side + 1.8 + (0.75 * margin if _is_slanted(names) else 0)
-
-
-def draw(ax: Axes, counter: Classifier, title: str = "Confusion matrix") -> None:
-    if isinstance(counter, MultilabelCounter):
-        _draw_labels(ax, counter)
-        return
+        size = 7 + lettering.inches(names, NORMAL), 2.2 + 0.26 * max(len(names), 3)
+        return Chart(partial(_draw_labels, counter), *size)
     matrix = _matrix(counter)
+    names, margin = matrix.names, lettering.inches(matrix.names, NORMAL)
+    side = max(3.2, 0.8 * len(names)) if len(names) <= _ROOMY else max(5, 0.36 * len(names))
+    size = side + margin + 2.3, side + 1.8 + (0.75 * margin if _is_slanted(names) else 0)
+    return Chart(partial(_draw_matrix, counter, matrix, title), *size)
+
+
+def _draw_matrix(counter: Classifier, matrix: Matrix, title: str, ax: Axes) -> list[Entry]:
     shading = "Shade is the share of the row: blue right, orange wrong"
-    canvas.heading(ax, title, _summary(counter), matrix.note, shading * bool(counter.n))
+    canvas.heading(ax, title, _summary(counter), matrix.note, shading)
     canvas.dress(ax, "Predicted", "True", grid=None)
-    if counter.n:
-        _draw_cells(ax, matrix, isinstance(counter, BinaryCounter))
-        _draw_margins(ax, matrix)
-    else:
-        _draw_nothing(ax, "No events yet")
+    if not counter.n:
+        return _draw_nothing(ax, "No events yet")
+    _draw_cells(ax, matrix, isinstance(counter, BinaryCounter))
+    _draw_margins(ax, matrix)
+    return []
 
 
 def _summary(counter: Classifier) -> str:
@@ -86,7 +85,7 @@ def _matrix(counter: BinaryCounter | MulticlassCounter) -> Matrix:
     kept = set(_largest(classes))
     shown = [label for label in classes if label in kept]
     if counter.get_settings()["labels"] is None and all(isinstance(label, str) for label in shown):
-        shown.sort(key=lettering.naturally)
+        shown.sort(key=naturally)
     place = {label: index for index, label in enumerate(shown)}
     rest = len(place)
     size = rest + any(label not in place for label in counter.seen_labels())
@@ -149,15 +148,14 @@ def _draw_margins(ax: Axes, matrix: Matrix) -> None:
     canvas.remark(ax, "precision", (0, 0), (-4, -12), ha="right", size=points, color=MUTED, style="italic")
 
 
-def _draw_labels(ax: Axes, counter: MultilabelCounter) -> None:
+def _draw_labels(counter: MultilabelCounter, ax: Axes) -> list[Entry]:
     classes = counter.per_class()
     shown = _largest(classes)
     note = f"The {len(shown)} largest of {len(classes):,} labels" if len(shown) < len(classes) else ""
     canvas.heading(ax, "Hits and misses of each label", _summary(counter), note)
     if not counter.n or not shown:
         canvas.dress(ax, grid=None)
-        _draw_nothing(ax, "No labels yet")
-        return
+        return _draw_nothing(ax, "No labels yet")
     canvas.dress(ax, "Events" if isinstance(counter.total_tally(), int) else "Weight", grid="x")
     rows, left = range(len(shown)), np.zeros(len(shown))
     entries: list[Entry] = []
@@ -179,9 +177,10 @@ def _draw_labels(ax: Axes, counter: MultilabelCounter) -> None:
     ax.set(xlim=(0, 1.02 * left.max() or 1), ylim=(len(shown) - 0.5, -0.5))
     ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))
     ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: lettering.count(value)))
-    canvas.legend(ax, entries, 3)
+    return entries
 
 
-def _draw_nothing(ax: Axes, text: str) -> None:
+def _draw_nothing(ax: Axes, text: str) -> list[Entry]:
     ax.set(xticks=[], yticks=[])
     canvas.say_empty(ax, text)
+    return []

@@ -15,7 +15,7 @@ _FEW_THRESHOLDS = 30  # up to this many, each threshold is marked with a dot
 _UNIT = (-0.02, 1.03)
 
 
-def draw_distributions(ax: Axes, sweep: Sweep) -> None:
+def draw_distributions(ax: Axes, sweep: Sweep) -> list[Entry]:
     bars = sweep.histogram()
     weighted = "" if isinstance(sweep.counter.total_tally(), int) else " by weight"
     share = f" · {100 * sweep.prevalence:.3g}% positive{weighted}" if sweep.counter.n else ""
@@ -40,10 +40,10 @@ def draw_distributions(ax: Axes, sweep: Sweep) -> None:
     ax.set_ylim(0, 1.1 * top)
     ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     ax.locator_params(axis="y", nbins=6, steps=[1, 2, 5, 10])
-    canvas.legend(ax, [*entries, _mark_threshold(ax, sweep, low, high)], 3)
+    return [*entries, _mark_threshold(ax, sweep, low, high)]
 
 
-def draw_curves(ax: Axes, sweep: Sweep) -> None:
+def draw_curves(ax: Axes, sweep: Sweep) -> list[Entry]:
     name = lettering.f_name(sweep.beta)
     canvas.heading(ax, f"Precision, recall and {name} by threshold", _reading(sweep))
     canvas.dress(ax, "Threshold")
@@ -63,16 +63,16 @@ def draw_curves(ax: Axes, sweep: Sweep) -> None:
     if not sweep.counter.n:
         canvas.say_empty(ax, "No events yet")
     ax.set_ylim(_UNIT)
-    canvas.legend(ax, entries, 3)
+    return entries
 
 
-def draw_precision_recall(ax: Axes, sweep: Sweep) -> None:
+def draw_precision_recall(ax: Axes, sweep: Sweep) -> list[Entry]:
     _head_curve(ax, sweep, "Precision-recall curve", "Average precision", sweep.average_precision)
     canvas.dress(ax, "Recall", "Precision", grid="xy")
     ax.set(xlim=_UNIT, ylim=_UNIT)
     if not sweep.has_positives:
         canvas.say_empty(ax, "No positives, so recall is undefined" if sweep.counter.n else "No events yet")
-        return
+        return []
     # Steps, not slopes: the area under them is the average precision.
     precision, recall = np.vstack([(sweep.outline[0, 0], 0), sweep.outline]).T
     ax.fill_between(recall, precision, step="pre", color=BLUE, alpha=0.08, linewidth=0)
@@ -83,10 +83,10 @@ def draw_precision_recall(ax: Axes, sweep: Sweep) -> None:
     if sweep.best:
         entries.append(_mark_best(ax, sweep.best.recall, sweep.best.precision, sweep))
     chance = ax.axhline(sweep.prevalence, color=MUTED, linewidth=1, linestyle=":", label="chance")
-    canvas.legend(ax, [*entries, (chance, f"chance {sweep.prevalence:.3g}")], 2)
+    return [*entries, (chance, f"chance {sweep.prevalence:.3g}")]
 
 
-def draw_roc(ax: Axes, sweep: Sweep) -> None:
+def draw_roc(ax: Axes, sweep: Sweep) -> list[Entry]:
     _head_curve(ax, sweep, "ROC curve", "ROC AUC", sweep.roc_auc)
     canvas.dress(ax, "False positive rate", "True positive rate (recall)", grid="xy")
     ax.set(xlim=_UNIT, ylim=_UNIT)
@@ -94,14 +94,28 @@ def draw_roc(ax: Axes, sweep: Sweep) -> None:
         absent, rate = ("negatives", "false") if sweep.has_positives else ("positives", "true")
         reason = f"No {absent}, so the {rate} positive rate is undefined"
         canvas.say_empty(ax, reason if sweep.counter.n else "No events yet")
-        return
+        return []
     # Slopes, not steps: the area counts a tie between a positive and a negative as half.
     false_rate, true_rate = np.array(sweep.counter.roc_points()).T
     ax.fill_between(false_rate, true_rate, color=BLUE, alpha=0.08, linewidth=0)
     canvas.trace(ax, false_rate, true_rate, BLUE, "curve")
     ring = _ring_threshold(ax, sweep.false_positive_rate[sweep.nearest], sweep.recall[sweep.nearest], sweep)
     [chance] = ax.plot((0, 1), (0, 1), color=MUTED, linewidth=1, linestyle=":", label="chance")
-    canvas.legend(ax, [ring, (chance, "chance")], 2)
+    return [ring, (chance, "chance")]
+
+
+def draw_reliability(ax: Axes, sweep: Sweep) -> list[Entry]:
+    means, shares, sizes = sweep.reliability()
+    brier = lettering.score(sweep.counter.brier(zero_division=np.nan))
+    canvas.heading(ax, "Reliability", f"Brier score {brier} · {lettering.events(sweep.counter.n)}")
+    canvas.dress(ax, "Mean score, in steps of 0.1", "Share of positives", grid="xy")
+    ax.set(xlim=_UNIT, ylim=_UNIT)
+    if not len(sizes):
+        canvas.say_empty(ax, "No events yet")
+    [ideal] = ax.plot((0, 1), (0, 1), color=MUTED, linewidth=1, linestyle=":")
+    curve = canvas.trace(ax, means, shares, BLUE, "curve")
+    ax.scatter(means, shares, 8 + 400 * sizes, color=BLUE, edgecolor="white", zorder=3)
+    return [(curve, "the model; larger dots have more events"), (ideal, "calibrated")]
 
 
 def counted_at(sweep: Sweep) -> str:

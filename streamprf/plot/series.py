@@ -1,96 +1,253 @@
-"""One panel of scores along a timeline: lines for a few series, a heat map for many."""
+"""The charts of a history, for pictures and reports alike.
 
+Each metric has one: lines for a few series, a heat map for many, and bars for a single snapshot.
+"""
+
+import math
 from collections.abc import Sequence
 from datetime import UTC
+from functools import partial
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import QuadMesh
 from matplotlib.colors import LinearSegmentedColormap, to_rgba
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.patheffects import withStroke
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator
 
-from streamprf.measures.comparison import is_gain
+from streamprf.measures.comparison import is_gain, verdict
 from streamprf.plot import canvas, lettering
-from streamprf.plot.canvas import INK, MUTED, NORMAL, RED, SERIES, SMALL, Entry, Floats
-from streamprf.plot.timeline import STREAM, Group, Timeline, range_of, runs
+from streamprf.plot.canvas import BLUE, INK, MUTED, RED, SERIES, SMALL, Chart, Entry, Floats
+from streamprf.plot.timeline import Series, Timeline, bounds_of, direction_of, runs
+from streamprf.text import capital
 
-Series = tuple[str, Group, str]  # window, group and name
-Scale = tuple[tuple[float, float], bool]  # a range, and whether it is that of gains
-
+_WIDTH, _HEIGHT = 4.8, 2.9  # inches; the text can still be read at a phone's width
 _MOST_COLUMNS = 300  # of a heat map
-_MOST_BANDS = 3  # confidence bands in one panel; more would hide each other
+_MOST_BANDS = 3  # confidence bands in one chart; more would hide each other
 _ONSET_MARK: dict[str, Any] = {"marker": "o", "linestyle": "", "mec": RED, "mfc": "white", "label": "onset"}
-_GAIN_SHADES = LinearSegmentedColormap.from_list("gain", [canvas.ORANGE, canvas.FAINT, canvas.BLUE])
-_ALERT_FILL, _ALERT_EDGE = to_rgba(RED, 0.1), to_rgba(RED, 0.55)
+_ONSET_LINE: dict[str, Any] = {"color": RED, "linestyle": "--", "linewidth": 1}
+_ALERT_SHADE: dict[str, Any] = {"facecolor": to_rgba(RED, 0.1), "edgecolor": to_rgba(RED, 0.55), "lw": 0.8}
+_GAIN_SHADES = LinearSegmentedColormap.from_list("gain", [canvas.ORANGE, canvas.FAINT, BLUE])
 
 
-def draw_lines(axes: Sequence[Axes], timeline: Timeline, series: Sequence[Series]) -> list[Entry]:
-    """A panel for each metric, on one scale for each range of values. Return the legend's entries."""
-    limits = {each: _limits(timeline, series, each) for each in set(map(_scale_of, timeline.metrics))}
+def charts(timeline: Timeline, series: Sequence[Series], about: str = "") -> dict[str, Chart]:
+    """By metric. One that never has a value is left out, unless none has."""
+    names = lettering.distinct(each.name for each in series)
+    named = [each._replace(name=name) for each, name in zip(series, names, strict=True)]
+    drawing, beside = _Drawing(timeline, named, about), _WIDTH + lettering.inches(names, SMALL)
+    if len(timeline.x) == 1:
+        draw, size = drawing.bars, (beside - 0.5, 1.7 + 0.24 * len(series))
+    elif len(series) > len(SERIES):
+        draw, size = drawing.heat, (beside, 1.7 + 0.16 * len(series))
+    else:
+        draw, size = drawing.lines, (_WIDTH, _HEIGHT + 0.1 * len(series))
+    defined = [metric for metric, values in drawing.scores.items() if not np.isnan(values).all()]
+    return {metric: Chart(partial(draw, metric), *size) for metric in defined or timeline.metrics}
+
+
+def volume(timeline: Timeline) -> list[Chart]:
+    """The whole stream's traffic. It has a chart only along time, where it can vary."""
+    return [Chart(partial(_draw_volume, timeline), _WIDTH, _HEIGHT)] if timeline.axis == "time" else []
+
+
+def _draw_volume(timeline: Timeline, ax: Axes) -> list[Entry]:
+    days = np.diff(timeline.x)
+    unit, length = ("day", 1) if np.median(days) >= 0.9 else ("hour", 1 / 24)
+    lengths = np.where(days > 0, days / length, np.nan)
+    canvas.heading(ax, f"Events per {unit}", "whole stream")
+    canvas.dress(ax)
+    totals = {
+        "labelled": timeline.events,
+        "all predictions": timeline.scores(Series("", "all"), "predictions"),
+    }
     entries: list[Entry] = []
-    for ax, metric in zip(axes, timeline.metrics, strict=True):
-        canvas.dress(ax)
-        ax.set_ylim(limits[_scale_of(metric)])
-        if is_gain(metric):
-            ax.axhline(0, color=INK, linewidth=0.9)
+    for (name, total), color in zip(totals.items(), SERIES, strict=False):
+        if not np.isnan(total).all():
+            steps = ax.stairs(
+                np.diff(total) / lengths, timeline.x, baseline=None, color=color, lw=1.6, label=name
+            )
+            entries.append((steps, name))
+    ax.set_ylim(0, 1.1 * ax.get_ylim()[1])
+    ax.yaxis.set_major_formatter(lambda value, _: lettering.count(value))
+    _set_x(ax, timeline)
+    return entries if len(entries) > 1 else []
+
+
+class _Drawing:
+    def __init__(self, timeline: Timeline, series: Sequence[Series], about: str) -> None:
+        self.timeline, self.x, self.series, self.about = timeline, timeline.x, series, about
+        # For each metric, a row for each series.
+        self.scores = {
+            key: np.array([timeline.scores(each, key) for each in series]) for key in timeline.metrics
+        }
+
+    def lines(self, metric: str, ax: Axes) -> list[Entry]:
+        self._begin(ax, metric, "y")
+        ax.set_ylim(self._limits(metric))
         ax.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         ax.yaxis.set_major_formatter("{x:.2f}")
-        entries += _draw_scores(ax, timeline, series, metric)
-        entries += _draw_bands(ax, timeline, series, metric)
-        for window, group, _ in series:
-            if group:
-                entries += _mark_alerts(ax, timeline, window, group, metric)
-            else:
-                entries += _shade_alerts(ax, timeline, window, metric)
-            entries += _mark_onsets(ax, timeline, window, group, metric)
-    return entries
+        if is_gain(metric):
+            ax.axhline(0, color=INK, linewidth=0.9)
+        if np.isnan(self.scores[metric]).all():
+            canvas.say_empty(ax, "Undefined in every snapshot")
+        entries: list[Entry] = []
+        marks = self._draw_bands(ax, metric)
+        for series, values, color in zip(self.series, self.scores[metric], SERIES, strict=False):
+            canvas.trace(ax, self.x, values, color, series.name, linewidth=1.9 if len(values) < 300 else 1)
+            entries.append((Line2D([], [], color=color, linewidth=2.2), series.name))
+            is_part = series.group or series.label is not None
+            marks += self._mark(ax, series, metric) if is_part else self._shade(ax, series, metric)
+        _label_ends(ax, self.scores[metric][:, -1])
+        _set_x(ax, self.timeline)
+        return entries + marks
+
+    def heat(self, metric: str, ax: Axes) -> list[Entry]:
+        """Each snapshot's cell reaches halfway to its neighbours."""
+        self._begin(ax, metric, None)
+        x, rows = self.x, np.arange(len(self.series) + 1) - 0.5
+        starts = np.arange(0, len(x), math.ceil(len(x) / _MOST_COLUMNS))
+        edges = np.concatenate([x[:1], (x[1:] + x[:-1]) / 2, x[-1:]])
+        lowest = np.fmin.reduceat(self.scores[metric], starts, axis=1)  # a cell shows its worst snapshot
+        # The colours ignore the outermost 2% of values, so that tiny groups do not stretch them.
+        low, high = np.nanquantile(self._on_scale_of(metric), [0.02, 0.98])
+        if is_gain(metric):
+            reach = max(-low, high, 0.01)
+            shades: dict[str, Any] = {"cmap": _GAIN_SHADES, "vmin": -reach, "vmax": reach}
+        else:
+            shades = {"cmap": "viridis", "vmin": min(low, high - 0.1), "vmax": high}
+        mesh = ax.pcolormesh(edges[[*starts, -1]], rows, lowest, rasterized=True, **shades)
+        ax.hlines(rows, x[0], x[-1], color="white", linewidth=0.7)
+        bar = ax.figure.colorbar(mesh, cax=ax.inset_axes((1.03, 0, 0.035, 1)), extend="both")
+        bar.ax.spines[:].set_visible(False)
+        bar.ax.tick_params(length=0, labelcolor=MUTED, labelsize=SMALL)
+        entries: list[Entry] = [(Patch(facecolor="white", edgecolor=canvas.RULE), "no score")]
+        outline = [withStroke(linewidth=4.2, foreground="white")]
+        for row, series in enumerate(self.series):
+            for first, after in runs(self.timeline.firing(series, metric)):
+                [line] = ax.plot(
+                    edges[[first, after]], (row, row), color=RED, path_effects=outline, label="alert"
+                )
+                entries.append((line, "alert"))
+            for onset in self.timeline.onsets(series, metric):
+                entries.append((ax.plot(onset, row, **_ONSET_MARK)[0], "onset"))
+        self._name_rows(ax, [each.name for each in self.series])
+        _set_x(ax, self.timeline)
+        return entries
+
+    def bars(self, metric: str, ax: Axes) -> list[Entry]:
+        self._begin(ax, metric, "x")
+        rows, values = range(len(self.series)), self.scores[metric][:, 0]
+        lows, highs = np.array([self.timeline.interval(each, metric)[:, 0] for each in self.series]).T
+        colors = [RED if self.timeline.firing(each, metric)[0] else BLUE for each in self.series]
+        ax.barh(rows, values, 0.66, color=colors, alpha=0.75)
+        intervals = ax.hlines(rows, lows, highs, color=INK, linewidth=1.3)
+        # A gain is small beside its range, and a threshold has none.
+        reach = 1.1 * np.nanmax(np.abs([0.01, *values, *lows, *highs]))
+        is_open = is_gain(metric) or math.isinf(bounds_of(metric)[1])
+        ax.set_xlim((-reach, reach) if is_open else bounds_of(metric))
+        for row, value in enumerate(values):
+            at = 1, 1 - (row + 0.5) / len(rows)
+            canvas.remark(ax, lettering.score(value), at, (6, 0), va="center", size=SMALL, color=INK)
+        sizes = (lettering.count(self.timeline.lines(each)[0].get("n", 0)) for each in self.series)
+        self._name_rows(ax, [f"{each.name}  (n = {n})" for each, n in zip(self.series, sizes, strict=True)])
+        entries: list[Entry] = [] if np.isnan(lows).all() else [(intervals, "95% interval")]
+        return [*entries, (Patch(color=RED, alpha=0.75), "alert")] if RED in colors else entries
+
+    def _begin(self, ax: Axes, metric: str, grid: str | None) -> None:
+        """A gain of the whole stream has the latest verdict of window `all`, or else of the first."""
+        main, said = next((each for each in self.series if each.window == "all"), self.series[0]), ""
+        if is_gain(metric) and not main.group:
+            said = (
+                f"{main.name}: the challenger is {verdict(self.timeline.lines(main)[-1].get(f'{metric}_ci'))}"
+            )
+        canvas.heading(
+            ax, capital(lettering.name_of(metric)), self.about and lettering.legible(self.about, 50), said
+        )
+        canvas.dress(ax, grid=grid)
+
+    def _name_rows(self, ax: Axes, names: Sequence[str]) -> None:
+        ax.set_yticks(range(len(names)), names, color=INK, size=SMALL)
+        ax.set_ylim(len(names) - 0.5, -0.5)
+
+    def _bands(self, metric: str) -> dict[int, Floats]:
+        """By the series' place."""
+        if len(self.series) > _MOST_BANDS:
+            return {}
+        bands = (self.timeline.interval(each, metric) for each in self.series)
+        return {index: band for index, band in enumerate(bands) if not np.isnan(band[1] - band[0]).all()}
+
+    def _draw_bands(self, ax: Axes, metric: str) -> list[Entry]:
+        bands = self._bands(metric)
+        for index in sorted(
+            bands, key=lambda index: np.nanmean(bands[index][0] - bands[index][1])
+        ):  # widest first
+            ax.fill_between(self.x, *bands[index], color=canvas.tint(SERIES[index]), alpha=0.75, linewidth=0)
+        return [(Patch(color=MUTED, alpha=0.22, linewidth=0), "95% interval")] if bands else []
+
+    def _shade(self, ax: Axes, series: Series, metric: str) -> list[Entry]:
+        """The whole stream's alerts, each up to the first snapshot at which it no longer fires."""
+        x, across = self.x, ax.get_xaxis_transform()
+        least = 0.006 * (x[-1] - x[0])  # the least width drawn, so that a brief alert is visible
+        periods = runs(self.timeline.firing(series, metric))
+        if not (
+            spans := [
+                (x[first], max(x[min(after, len(x) - 1)] - x[first], least)) for first, after in periods
+            ]
+        ):
+            return []
+        ax.broken_barh(spans, (-0.1, 1.2), transform=across, label="alert", zorder=0.6, **_ALERT_SHADE)
+        rules = set[str]().union(*(self.timeline.rules(each, metric) for each in self.series))
+        name = (
+            f"alert: {lettering.legible(min(rules))}" if len(rules) == 1 else f"alerts of {len(rules)} rules"
+        )
+        entries: list[Entry] = [(Patch(**_ALERT_SHADE), name)]
+        if len(onsets := self.timeline.onsets(series, metric)):
+            ax.vlines(onsets, 0, 1, transform=across, label="onset", **_ONSET_LINE)
+            entries.append((Line2D([], [], **_ONSET_LINE), "onset"))
+        return entries
+
+    def _mark(self, ax: Axes, series: Series, metric: str) -> list[Entry]:
+        """A group's or a class's alerts, on its own line."""
+        values, entries = self.timeline.scores(series, metric), list[Entry]()
+        if (firing := self.timeline.firing(series, metric)).any():
+            [marks] = ax.plot(self.x[firing], values[firing], "v", color=RED, markersize=5, label="alert")
+            entries.append((marks, "alert"))
+        if len(onsets := self.timeline.onsets(series, metric)):
+            entries.append((ax.plot(onsets, np.interp(onsets, self.x, values), **_ONSET_MARK)[0], "onset"))
+        return entries
+
+    def _on_scale_of(self, metric: str) -> Floats:
+        """The values of the metrics that share this one's scale, and of their bands."""
+        settled = len(self.x) // 12  # the early intervals are wide, and do not set the scale
+        parts = [np.zeros(1)] if is_gain(metric) else []  # a gain is read against 0
+        for other in self.scores:
+            if _scale_of(other) == _scale_of(metric):
+                parts += [self.scores[other], *(band[:, settled:] for band in self._bands(other).values())]
+        values = np.concatenate(parts, axis=None)
+        return np.array([0.0, 1.0]) if np.isnan(values).all() else values
+
+    def _limits(self, metric: str) -> tuple[float, float]:
+        """Zoomed to the scores, but never so far that noise looks like drift."""
+        values, bounds = self._on_scale_of(metric), bounds_of(metric)
+        low, high = np.nanmin(values), np.nanmax(values)
+        pad = max(0.06 * (high - low), (0.1 - (high - low)) / 2)
+        slack = 0.03 * (high - low + pad)
+        return max(low - pad, bounds[0] - slack), min(high + pad, bounds[1] + slack)
 
 
-def draw_heat(
-    ax: Axes, timeline: Timeline, window: str, metric: str, span: tuple[float, float]
-) -> tuple[QuadMesh, list[Entry]]:
-    """A row for each group. Each snapshot's cell reaches halfway to its neighbours."""
-    x = timeline.x
-    starts = np.arange(0, len(x), -(-len(x) // _MOST_COLUMNS))
-    edges = np.concatenate([x[:1], (x[1:] + x[:-1]) / 2, x[-1:]])
-    scores = np.array([timeline.scores(window, group, metric) for group in timeline.groups])
-    lowest = np.fmin.reduceat(scores, starts, axis=1)  # a cell shows its worst snapshot
-    canvas.dress(ax, grid=None)
-    rows = np.arange(len(scores) + 1) - 0.5
-    shades = _GAIN_SHADES if is_gain(metric) else "viridis"
-    mesh = ax.pcolormesh(
-        edges[[*starts, -1]], rows, lowest, cmap=shades, vmin=span[0], vmax=span[1], rasterized=True
-    )
-    ax.hlines(rows, x[0], x[-1], color="white", linewidth=0.7)
-    periods = [
-        (row, edges[first], edges[after])
-        for row, group in enumerate(timeline.groups)
-        for first, after in runs(timeline.firing(window, group, metric))
-    ]
-    ax.set(ylim=(rows[-1], rows[0]), yticks=[])
-    if not periods:
-        return mesh, []
-    outline = [withStroke(linewidth=4.2, foreground="white")]
-    ax.hlines(*np.array(periods).T, color=RED, linewidth=2.2, path_effects=outline, label="alert")
-    entries: list[Entry] = [(Line2D([], [], color=RED, linewidth=2.2), "alert")]
-    onsets = [
-        (at, row) for row, each in enumerate(timeline.groups) for at in timeline.onsets(window, each, metric)
-    ]
-    if onsets:
-        entries.append((ax.plot(*np.array(onsets).T, **_ONSET_MARK)[0], "onset"))
-    return mesh, entries
+def _scale_of(metric: str) -> object:
+    """Metrics of one range share a scale, unless higher is not better for them."""
+    return bounds_of(metric), is_gain(metric), direction_of(metric)
 
 
-def set_x(ax: Axes, timeline: Timeline, ticks: int) -> None:
+def _set_x(ax: Axes, timeline: Timeline) -> None:
     margin = 0.008 * (timeline.x[-1] - timeline.x[0])
     ax.set_xlim(timeline.x[0] - margin, timeline.x[-1] + margin)
     if timeline.axis == "time":
-        locator = AutoDateLocator(tz=UTC, minticks=3, maxticks=max(ticks + 2, 7))  # type: ignore[no-untyped-call]
+        locator = AutoDateLocator(tz=UTC, minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
         dates = ConciseDateFormatter(locator, tz=UTC, usetex=False)  # type: ignore[no-untyped-call]
         dates.formats[2] = dates.zero_formats[2] = dates.zero_formats[3] = "%b %d"
         dates.offset_formats = ["", "%Y", "%Y", "%Y-%m-%d UTC", "%Y-%m-%d UTC", "%Y-%m-%d %H:%M UTC"]
@@ -98,110 +255,18 @@ def set_x(ax: Axes, timeline: Timeline, ticks: int) -> None:
         ax.xaxis.set_major_formatter(dates)
         ax.xaxis.get_offset_text().set(color=MUTED, size=SMALL)
     else:
-        ticks = ticks if timeline.x[-1] < 1e6 else ticks // 2 + 1
+        ticks = 5 if timeline.x[-1] < 1e6 else 3
         ax.xaxis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 2.5, 5, 10], integer=True))
-        ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.0f}"))
-        ax.set_xlabel("Events" if timeline.axis == "events" else "Snapshot", color=MUTED, size=NORMAL)
+        ax.xaxis.set_major_formatter("{x:,.0f}")
+        ax.set_xlabel("Events" if timeline.axis == "events" else "Snapshot", color=MUTED, size=SMALL)
 
 
-def _draw_scores(ax: Axes, timeline: Timeline, series: Sequence[Series], metric: str) -> list[Entry]:
-    entries: list[Entry] = []
-    ends, defined = [], False
-    for index, (window, group, name) in enumerate(series):
-        color, values = SERIES[index % len(SERIES)], timeline.scores(window, group, metric)
-        style: dict[str, Any] = {"linestyle": "-" if index < len(SERIES) else "--"}
-        canvas.trace(ax, timeline.x, values, color, name, linewidth=1.9 if len(values) < 300 else 1, **style)
-        entries.append((Line2D([], [], color=color, linewidth=2.2, **style), name))
-        defined |= not np.isnan(values).all()
-        if not np.isnan(values[-1]):
-            ends.append((float(values[-1]), color))
-    if not defined:
-        canvas.say_empty(ax, "Undefined in every snapshot")
-    _label_ends(ax, ends)
-    return entries
-
-
-def _draw_bands(ax: Axes, timeline: Timeline, series: Sequence[Series], metric: str) -> list[Entry]:
-    bands = _bands(timeline, series, metric)
-    widest_first = sorted(bands, key=lambda index: np.nanmean(bands[index][0] - bands[index][1]))
-    for index in widest_first:
-        color = canvas.tint(SERIES[index])
-        ax.fill_between(
-            timeline.x, *bands[index], color=color, alpha=0.75, linewidth=0, label=series[index][2]
-        )
-    return [(Patch(color=MUTED, alpha=0.22, linewidth=0), "95% interval")] if bands else []
-
-
-def _bands(timeline: Timeline, series: Sequence[Series], metric: str) -> dict[int, Floats]:
-    if len(series) > _MOST_BANDS:
-        return {}
-    bands = (timeline.interval(window, group, metric) for window, group, _ in series)
-    return {index: band for index, band in enumerate(bands) if not np.isnan(band[1] - band[0]).all()}
-
-
-def _mark_alerts(ax: Axes, timeline: Timeline, window: str, group: Group, metric: str) -> list[Entry]:
-    if not (firing := timeline.firing(window, group, metric)).any():
-        return []
-    values = timeline.scores(window, group, metric)[firing]
-    return [(ax.plot(timeline.x[firing], values, "v", color=RED, markersize=5, label="alert")[0], "alert")]
-
-
-def _mark_onsets(ax: Axes, timeline: Timeline, window: str, group: Group, metric: str) -> list[Entry]:
-    """A dashed line for the whole stream, and a ring on a group's own line."""
-    if not len(onsets := timeline.onsets(window, group, metric)):
-        return []
-    if group:
-        scores = np.interp(onsets, timeline.x, timeline.scores(window, group, metric))
-        return [(ax.plot(onsets, scores, **_ONSET_MARK)[0], "onset")]
-    style: dict[str, Any] = {"color": RED, "linestyle": "--", "linewidth": 1}
-    ax.vlines(onsets, 0, 1, transform=ax.get_xaxis_transform(), label="onset", **style)
-    return [(Line2D([], [], **style), "onset")]
-
-
-def _shade_alerts(ax: Axes, timeline: Timeline, window: str, metric: str) -> list[Entry]:
-    """Shade each alert from the snapshot at which it fires to the first at which it does not."""
-    x, last = timeline.x, len(timeline.x) - 1
-    least = 0.006 * (x[-1] - x[0])  # the least width drawn, so that a brief alert is visible
-    spans = [
-        (x[first], max(x[min(after, last)] - x[first], least))
-        for first, after in runs(timeline.firing(window, STREAM, metric))
-    ]
-    if not spans:
-        return []
-    style: dict[str, Any] = {"facecolor": _ALERT_FILL, "edgecolor": _ALERT_EDGE, "linewidth": 0.8}
-    ax.broken_barh(spans, (-0.1, 1.2), transform=ax.get_xaxis_transform(), label="alert", zorder=0.6, **style)
-    names = timeline.alerts(window, STREAM, metric)
-    return [(Patch(**style), f"alert: {lettering.legible(name)}") for name in names]
-
-
-def _scale_of(metric: str) -> Scale:
-    return range_of(metric), is_gain(metric)
-
-
-def _limits(timeline: Timeline, series: Sequence[Series], scale: Scale) -> tuple[float, float]:
-    """The span of the metrics on one scale, but never so narrow that noise looks like drift."""
-    metrics, (bounds, of_gains) = [metric for metric in timeline.metrics if _scale_of(metric) == scale], scale
-    parts = [timeline.scores(window, group, metric) for window, group, _ in series for metric in metrics]
-    settled = len(timeline.x) // 12  # the early intervals are wide, and do not set the scale
-    for metric in metrics:
-        parts += [band[:, settled:].ravel() for band in _bands(timeline, series, metric).values()]
-    values = np.concatenate([*parts, np.zeros(int(of_gains))])  # a gain is read against 0
-    low, high = bounds if np.isnan(values).all() else (np.nanmin(values), np.nanmax(values))
-    pad = max(0.06 * (high - low), (0.1 - (high - low)) / 2)
-    slack = 0.03 * (high - low + pad)
-    return max(low - pad, bounds[0] - slack), min(high + pad, bounds[1] + slack)
-
-
-def _label_ends(ax: Axes, ends: list[tuple[float, str]]) -> None:
+def _label_ends(ax: Axes, latest: Floats) -> None:
     """Write the latest scores right of their lines, moved apart where they would collide."""
-    if len(ends) > len(SERIES):
-        return
-    low, high = ax.get_ylim()
-    ends.sort()
-    gap, places = 0.11, [(value - low) / (high - low) for value, _ in ends]
-    for index in range(1, len(places)):
-        places[index] = max(places[index], places[index - 1] + gap)
-    for index, ((value, color), place) in enumerate(zip(ends, places, strict=True)):
+    ends = sorted((value, color) for value, color in zip(latest, SERIES, strict=False) if not np.isnan(value))
+    (low, high), gap, place = ax.get_ylim(), 0.11, -1.0
+    for index, (value, color) in enumerate(ends):
+        place = max((value - low) / (high - low), place + gap)
         at = 1, min(place, 1 - gap * (len(ends) - 1 - index))
         canvas.remark(ax, "●", at, (5, 0), va="center", color=color, size=7)
         canvas.remark(ax, lettering.score(value), at, (13, 0), va="center", color=INK, size=SMALL)

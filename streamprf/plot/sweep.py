@@ -66,6 +66,15 @@ class Sweep:
         first, last = max(self._steps[-1][0], 0), min(self._steps[0][0] + 1, top)
         return (first, last) if top > 50 and 0 < last - first < top / 2 else (0, top)
 
+    def reliability(self) -> tuple[Floats, Floats, Floats]:
+        """For each tenth of [0, 1] with events: their mean score, share of positives, and share of all."""
+        sums, total = np.zeros((10, 3)), self._positives + self._negatives or 1
+        for score, positives, negatives in self.counter.checked_probability_cells():
+            size = (positives + negatives) / total
+            sums[min(int(10 * score), 9)] += score * size, positives / total, size
+        scored, positive, sizes = sums[sums[:, 2] > 0].T
+        return scored / sizes, positive / sizes, sizes
+
     def histogram(self) -> Histogram:
         """Bar edges lie on the grid, since counts are known only there. The threshold is an edge."""
         first, last = self.span()

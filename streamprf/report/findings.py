@@ -1,122 +1,170 @@
-"""What a run's snapshots say: the latest scores, their change, and what is firing since when."""
+"""What a run's snapshots say: the scores of a period and of each window, their change, and why."""
 
-from collections.abc import Iterator
-from datetime import datetime
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from streamprf.aggregates.cadence import PERIODS
-from streamprf.decode.snapshots import Line, time_of
-from streamprf.plot.timeline import STREAM, Group, Snapshot
+from streamprf.decode.snapshots import Line
+from streamprf.errors import UserError
+from streamprf.explain.counts import can_split
+from streamprf.explain.explanation import CLASS, Explanation, explain
+from streamprf.history.periods import Period, at_onset, at_time
+from streamprf.history.selection import Selection
+from streamprf.history.snapshots import (
+    STREAM,
+    Group,
+    Snapshot,
+    before_window,
+    firing,
+    metric_of,
+    of_class,
+    values_of,
+)
 from streamprf.report import scores
 from streamprf.report.scores import Row
 
 
-class Moment(NamedTuple):
-    events: float
-    time: datetime | None
+class View(NamedTuple):
+    """A window or a period, beside the earlier one from which its changes are measured."""
 
-
-class Firing(NamedTuple):
-    rule: str
-    window: str
-    group: str  # empty for the whole stream
-    since: Moment
-    perhaps_earlier: bool  # it fires in the first snapshot that there is
-    onset: Moment | None  # when the fall began, by a sequential rule
-
-
-class Standing(NamedTuple):
-    """A window in the latest snapshot."""
-
-    name: str
-    line: Line  # of the subject; empty if it has no events in the window
-    row: Row
-    before: Snapshot | None  # what its changes are measured from
-    groups: dict[Group, Row]  # weakest first
-
-    @property
-    def columns(self) -> str:
-        """Those that make the groups."""
-        return ", ".join(dict.fromkeys(column for group in self.groups for column, _ in group))
-
-
-def group_name(group: Group) -> str:
-    """
-    >>> group_name((("model", "a"), ("region", None)))
-    'model=a, region=(missing)'
-    """
-    return ", ".join(f"{column}={'(missing)' if value is None else value}" for column, value in group)
-
-
-def group_values(group: Group) -> str:
-    return ", ".join("(missing)" if value is None else value for _, value in group)
+    title: str
+    window: str | None  # None for a period
+    lines: Mapping[Group, Line]
+    earlier: Mapping[Group, Line]
+    against: str  # the earlier one, in words that follow "change"
 
 
 class Findings:
-    """`subject` is whom the page is about: the whole stream, or one group."""
+    """`subject` is whom the page is about: the whole stream, or one group. `rules` gives their metrics."""
 
-    def __init__(self, snapshots: list[Snapshot], subject: Group) -> None:
-        self.snapshots, self.latest, self.subject = snapshots, snapshots[-1], subject
-        self.first_line = next(iter(self.latest.lines.values()))
-        self.keys, self.rank = scores.usual_keys(self.first_line), scores.ranking_key(self.first_line)
-        self.has_rules = "alerts" in self.first_line
-        self.firing = sorted(self._firing(), key=lambda each: (bool(each.group), each.since.events))
-        self.windows = list(map(self._standing, dict.fromkeys(name for name, _ in self.latest.lines)))
+    def __init__(
+        self, snapshots: Sequence[Snapshot], selection: Selection, subject: Group, rules: Mapping[str, str]
+    ) -> None:
+        self.snapshots, self.selection, self.subject = snapshots, selection, subject
+        self.latest, self.problem = snapshots[-1], ""
+        self.keys = scores.usual_keys(self.latest.first_line)
+        self.rank = self.keys[:3][-1]  # the first F score
+        self.firing = [
+            each
+            for each in firing(snapshots)
+            if selection.has_window(each.window) and selection.has_group(dict(each.group))
+        ]
+        self._watched = [rules.get(each.rule) or metric_of(each.rule, each.window) for each in self.firing]
+
+        names = filter(selection.has_window, dict.fromkeys(window for window, _ in self.latest.lines))
+        self.windows = [_window(snapshots, name) for name in names]
+        if not self.windows:
+            raise UserError("the latest snapshot lacks that window; give an --until at which the run had it")
         # The verdict and the matrix use `all`. Groups are drawn in a rolling window, unless all are small.
-        self.main = next((each for each in self.windows if each.name == "all"), self.windows[0])
-        rolling = (each for each in self.windows if each.name != "all")
-        telling = (each for each in rolling if not all(row.is_small for row in each.groups.values()))
+        self.main = next((each for each in self.windows if each.window == "all"), self.windows[0])
+        rolling = (each for each in self.windows if each.window != "all")
+        telling = (each for each in rolling if not all(row.is_small for row in self.groups(each).values()))
         self.recent = next(telling, self.main)
 
-    def headline(self) -> Iterator[tuple[Standing, str]]:
-        """Each window with a remark. An unfinished period may be minutes old, so the last whole one leads."""
-        whole = [at for at, each in enumerate(self.snapshots) if not each.final]
-        for window in self.windows:
-            is_unfinished = self.latest.final and window.name in PERIODS
-            if is_unfinished and whole:
-                earlier = Findings(self.snapshots[: whole[-1] + 1], self.subject)
-                yield from (
-                    (each, "the last whole one") for each in earlier.windows if each.name == window.name
-                )
-            yield window, "unfinished" if is_unfinished else ""
+        views = [view for each in self.windows for view in (*self._last_whole(each), each)]
+        self.lead = self._lead(views)
+        self.others = [each for each in views if each is not self.lead]
+        self.why = self._explanations(self.lead)
 
-    def _standing(self, window: str) -> Standing:
-        before = self._period_before(window)
-        earlier = before.lines if before else {}
-        line = self.latest.lines.get((window, self.subject), {})
-        row = scores.row_of(
-            window, line, scores.all_keys(line or self.first_line), earlier.get((window, self.subject))
-        )
-        keys = [*self.keys, *({f"{self.rank}_gain"} & self.first_line.keys())]
+    def line(self, view: View) -> Line:
+        """The subject's; empty if it has no events there."""
+        return view.lines.get(self.subject, {})
+
+    def row(self, view: View) -> Row:
+        keys = scores.all_keys(self.line(view) or self.latest.first_line)
+        return scores.row_of(view.title, self.line(view), keys, view.earlier.get(self.subject))
+
+    def groups(self, view: View) -> dict[Group, Row]:
+        """Weakest first."""
+        more = (key for key in (f"{self.rank}_gain", "flagged_share") if key in self.line(view))
+        keys = [*self.keys, *more]
         rows = {
-            group: scores.row_of(group_values(group), each, keys, earlier.get((window, group)))
-            for (name, group), each in self.latest.lines.items()
-            if name == window and group not in (STREAM, self.subject)
+            group: scores.row_of(values_of(group), line, keys, view.earlier.get(group))
+            for group, line in view.lines.items()
+            if group not in (STREAM, self.subject) and self.selection.has_group(dict(group))
         }
-        order = sorted(rows, key=lambda group: scores.weakness(rows[group], self.rank))
-        return Standing(window, line, row, before, {group: rows[group] for group in order})
+        return dict(sorted(rows.items(), key=lambda item: item[1].weakness(self.rank)))
 
-    def _period_before(self, window: str) -> Snapshot | None:
-        """The last snapshot from before the window's events; for `all`, the last with fewer events."""
-        held = self.latest.lines.get((window, STREAM), {}).get("n", 0)
-        most = self.latest.events - (1 if window == "all" else held)
-        earlier = (each for each in reversed(self.snapshots[:-1]) if each.events <= most)
-        return next((each for each in earlier if (window, STREAM) in each.lines), None)
+    def classes(self, view: View) -> list[Row]:
+        """Weakest first."""
+        line, earlier = self.line(view), view.earlier.get(self.subject, {})
+        rows = (
+            scores.row_of(label, of_class(line, label), self.keys, of_class(earlier, label))
+            for label in line.get("classes", ())
+        )
+        return sorted(rows, key=lambda row: row.weakness(self.rank))
 
-    def _firing(self) -> Iterator[Firing]:
-        for (window, group), line in self.latest.lines.items():
-            for rule in line.get("alerts") or ():
-                onset, first = (line.get("onsets") or {}).get(rule), self.latest
-                for each in reversed(self.snapshots):
-                    if rule in (each.lines.get((window, group), {}).get("alerts") or ()):
-                        first = each
-                    elif (window, group) in each.lines or not onset:  # a sequential rule outlasts a gap
-                        break
-                yield Firing(
-                    rule,
-                    window,
-                    group_name(group),
-                    Moment(first.events, first.time),
-                    first is self.snapshots[0],
-                    Moment(onset["events"], time_of(onset)) if onset else None,
-                )
+    def _lead(self, windows: Sequence[View]) -> View:
+        """The selected period. Else the first view whose change has a cause, or can be split at all."""
+        if self.selection.since:
+            return (
+                self._period(at_time(self.snapshots, self.selection.since), "The selected period")
+                or windows[0]
+            )
+        onset = at_onset(self.snapshots, self.firing[0]) if self.firing else None
+        quarter = self.snapshots[len(self.snapshots) * 3 // 4 - 1]
+        views = (
+            self._period(onset, "Since the alert's onset"),
+            *windows,
+            self._period(quarter, "The latest snapshots"),
+        )
+        explained = [(view, why[0]) for view in views if view and (why := self._explanations(view))]
+        with_cause = [view for view, why in explained if why.cause]
+        return [*with_cause, *(view for view, _ in explained), views[0] or windows[0]][0]
+
+    def _period(self, start: Snapshot | None, title: str) -> View | None:
+        if start is None or start is self.latest:
+            return None
+        before, period = Period(None, start), Period(start, self.latest)
+        try:
+            return View(
+                f"{title}, {period.when}", None, period.lines(), before.lines(), "against all earlier events"
+            )
+        except UserError as error:
+            self.problem = str(error)
+            return None
+
+    def _last_whole(self, view: View) -> Iterator[View]:
+        """An unfinished day, week or month may be minutes old, so the last whole one stands before it."""
+        ends = [at for at, each in enumerate(self.snapshots, 1) if not each.final]
+        if self.latest.final and view.window in PERIODS and ends:
+            whole = _window(self.snapshots[: ends[-1]], view.window)
+            yield whole._replace(title=f"{whole.title}, the last whole one")
+
+    def _explanations(self, view: View) -> list[Explanation]:
+        """By groups and by classes, where they add up; the one with the larger cause first."""
+        if view.window == "all" or not view.earlier:  # `all` holds its earlier self
+            return []
+        ways: list[list[str] | None] = [[CLASS]] if "classes" in self.line(view) else []
+        if not self.subject and len(view.lines) > 1:
+            ways.append(None)
+        found: list[Explanation] = []
+        for metric in self._metrics(view):
+            for by in ways:
+                with suppress(ValueError):  # the score is undefined, or its parts do not add up
+                    found.append(explain(self._own(view.earlier), self._own(view.lines), metric, by=by))
+            if found:
+                break
+        return sorted(found, key=lambda why: -abs(why.cause.effect) if why.cause else 0)
+
+    def _own(self, lines: Mapping[Group, Line]) -> list[Line]:
+        """The lines of a stream that had only the subject's events."""
+        return [{**lines.get(self.subject, {}), "group": {}}] if self.subject else list(lines.values())
+
+    def _metrics(self, view: View) -> list[str]:
+        """Those that alerts watch, then recall and precision; in a binary task, the larger fall first."""
+        usual = ["recall", "precision"]
+        if "average" not in self.line(view):
+            changes = self.row(view).scores
+            usual.sort(key=lambda key: changes[key].change or 0)
+        return list(dict.fromkeys([*(each for each in self._watched if each and can_split(each)), *usual]))
+
+
+def _window(snapshots: Sequence[Snapshot], name: str) -> View:
+    latest, before = snapshots[-1], before_window(snapshots, name)
+    title = "All events" if name == "all" else f"Window {name}"
+    if latest.final and name in PERIODS:
+        title += ", unfinished"
+    earlier, against = (before.window(name), f"since {before.when}") if before else ({}, "")
+    return View(title, name, latest.window(name), earlier, against)

@@ -1,9 +1,10 @@
 """Put the page together. Its words and its look are in templates/."""
 
-from collections.abc import Sequence
+import base64
+import io
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from importlib.metadata import version
-from itertools import takewhile
 from typing import Any, NamedTuple
 
 import jinja2
@@ -11,21 +12,23 @@ from markupsafe import Markup
 
 from streamprf.aggregates.aggregates import CountersByWindow, whole_sweep
 from streamprf.aggregates.plan import ALL, Plan
-from streamprf.decode.snapshots import Line, time_of
+from streamprf.decode.snapshots import Line
+from streamprf.explain.split import name_of
 from streamprf.history.selection import Selection
-from streamprf.measures.comparison import BETTER, WORSE
-from streamprf.measures.table import beta_in
-from streamprf.plot import lettering
-from streamprf.plot.canvas import SERIES
+from streamprf.history.snapshots import STREAM, Group, Snapshot, columns_of, snapshots_of, values_of
+from streamprf.measures import comparison
+from streamprf.plot import canvas, figures, lettering, series
+from streamprf.plot.canvas import Chart
 from streamprf.plot.sweep import Sweep
-from streamprf.plot.timeline import MOST_WINDOWS, STREAM, Group, Snapshot, Timeline
-from streamprf.report import pictures, scores
-from streamprf.report.findings import Findings, Moment, group_name, group_values
-from streamprf.report.pictures import Picture
-from streamprf.text import printable, shorten
+from streamprf.plot.timeline import Series, Timeline
+from streamprf.report import scores
+from streamprf.report.findings import Findings
+from streamprf.text import capital, printable, shorten
 
-_LONGEST_TEXT = 200  # characters of a label
-_MOST_ROWS = 12_000  # in all the lists of groups together, and in that of classes
+_LONGEST_TEXT = 300  # characters of a label or a sentence
+_MOST_ROWS = 12_000  # in all the lists of groups together, and in those of classes
+_WEAKEST = 5  # groups or classes that are drawn over time
+_DPI = 190
 
 
 class State(NamedTuple):
@@ -40,43 +43,42 @@ class State(NamedTuple):
     def events(self) -> float:
         return float(self.lines[0]["events"])
 
-    def key_of(self, group: Group) -> tuple[str | None, ...]:
-        return tuple(value for _, value in group)
+
+class Picture(NamedTuple):
+    about: str
+    source: str  # a data URL
+    width: int  # in CSS pixels
 
 
 def render(lines: Sequence[Line], state: State | None, selection: Selection, files: Sequence[str]) -> str:
     """`lines` are the run's snapshots, or else the state's own lines."""
     selected = selection.lines(lines)
-    # What came before --since still tells when an alert began, and what the period before was like.
-    known = replace(selection, since=None).lines(lines) if selection.since else selected
-    found = Findings(Timeline(known).snapshots, _subject(selected, selection))
-    shown = [each for each in found.snapshots if selection.has_time(each.time)]
-    window = found.main.name
-    counter = state.counters.get(window, {}).get(state.key_of(found.subject)) if state else None
-    from_state = counter is not None
-    counter = counter if from_state else scores.plain_counter(found.main.line)
-    weakest = list(found.recent.groups)[: len(SERIES) - 1]
+    subject, rules = (
+        _subject(selected, selection),
+        {each.name: each.metric for each in state.plan.alerts} if state else {},
+    )
+    # What is not selected still tells when an alert began, what came before, and why a score moved.
+    found = Findings(snapshots_of(Selection(until=selection.until).lines(lines)), selection, subject, rules)
+    timeline = Timeline(snapshots_of(selected), rules)
+
+    of_classes = found
+    if state and "classes" in state.lines[0] and "classes" not in lines[-1]:  # a CSV output has none
+        of_classes = Findings(snapshots_of(state.lines), replace(selection, since=None), subject, {})
+    key = tuple(value for _, value in subject)
+    saved = state.counters.get(str(found.main.window), {}).get(key) if state else None
+    counter = scores.plain_counter(found.line(found.main)) if saved is None else saved
     return _template().render(
         found=found,
-        shown=shown,
+        of_classes=of_classes,
+        shown=timeline.snapshots,
         state=state,
         is_merged=state and state.is_merged and lines is state.lines,
         files=files,
         selection=_words(selection),
-        subject=group_name(found.subject),
-        gains=scores.gains_of(found.main.line),
-        history=_history(shown, [(each.name, found.subject, each.name) for each in found.windows]),
-        group_history=_history(
-            shown,
-            [(found.recent.name, group, group_values(group)) for group in weakest],
-            only=("precision", "recall"),
-        ),
-        classes=_classes(found, known, state),
-        classes_from_state="classes" not in known[-1],
-        matrices=[] if counter is None else pictures.matrices(counter),
-        matrix_from_state=from_state,
-        trade_off=_trade_off(state, found.subject) if state else [],
-        most_rows=_MOST_ROWS,
+        history=_history(timeline, found) if len(timeline.x) > 1 else {},
+        matrices=[] if counter is None else _embed(figures.matrices(counter)[:2]),
+        matrix_from_state=saved is not None,
+        curves=_curves(state, key) if state else [],
     )
 
 
@@ -88,50 +90,45 @@ def _subject(lines: Sequence[Line], selection: Selection) -> Group:
 
 def _words(selection: Selection) -> str:
     ends = ("since", selection.since), ("until", selection.until)
-    parts = [
-        f"window {' and '.join(selection.windows)}" * bool(selection.windows),
-        selection.group_words(),
-        *(f"{word} {_when(Moment(0, time))}" for word, time in ends if time),
-    ]
-    return "; ".join(filter(None, parts))
+    windows = [f"window {lettering.listed(selection.windows)}"] if selection.windows else []
+    times = [f"{word} {Snapshot(0, time, False, {}).when}" for word, time in ends if time]
+    return "; ".join(filter(None, [*windows, selection.group_words(), *times]))
 
 
-def _history(
-    snapshots: Sequence[Snapshot], drawn: Sequence[tuple[str, Group, str]], only: Sequence[str] = ()
-) -> list[Picture]:
-    """`drawn` holds each line's window, group and name."""
-    if not (drawn := drawn[:MOST_WINDOWS]):
-        return []
-    # The whole stream's lines keep a snapshot on the axis when the groups had no events in it.
-    wanted = dict.fromkeys(key for window, group, _ in drawn for key in ((window, STREAM), (window, group)))
-    lines = [each.lines[key] for each in snapshots for key in wanted if key in each.lines]
-    names = lettering.distinct(name for _, _, name in drawn)
-    named = [(window, group, name) for (window, group, _), name in zip(drawn, names, strict=True)]
-    return pictures.history(lines, named, only)
-
-
-def _classes(found: Findings, lines: Sequence[Line], state: State | None) -> dict[str, list[scores.Row]]:
-    """By window, weakest first. A CSV output has no classes, so there a state's stand in."""
-    if "classes" in lines[-1] or not state:
-        latest = found.latest.events, found.latest.time
-        lines = list(takewhile(lambda line: (line["events"], time_of(line)) == latest, reversed(lines)))[::-1]
-    else:
-        lines = [line for line in state.lines if line["window"] in {each.name for each in found.windows}]
-    return {
-        line["window"]: sorted(
-            scores.class_rows(line["classes"], found.keys), key=lambda row: scores.weakness(row, found.rank)
-        )
-        for line in lines
-        if line.get("classes") and (line.get("group") or {}) == dict(found.subject)
+def _history(timeline: Timeline, found: Findings) -> dict[str, list[Picture]]:
+    """The subject's charts, and the precision and recall of its weakest groups and classes."""
+    own = [Series(str(each.window), str(each.window), found.subject) for each in found.windows]
+    pictures = {"subject": _embed([*series.charts(timeline, own).values(), *series.volume(timeline)])}
+    window = str(found.recent.window)
+    parts = {
+        "groups": [Series(row.name, window, group) for group, row in found.groups(found.recent).items()],
+        "classes": [Series(row.name, window, found.subject, row.name) for row in found.classes(found.recent)],
     }
+    for kind, weakest in parts.items():
+        charts = series.charts(timeline, weakest[:_WEAKEST]) if weakest else {}
+        pictures[kind] = _embed(
+            charts[key] for key in ("precision", "recall", "flagged_share") if key in charts
+        )
+    return pictures
 
 
-def _trade_off(state: State, subject: Group) -> list[Picture]:
+def _curves(state: State, key: tuple[str | None, ...]) -> list[Picture]:
     plan = state.plan
-    counter = whole_sweep(state.counters, ALL, state.key_of(subject)) if plan.task == "binary" else None
+    counter = whole_sweep(state.counters, ALL, key) if plan.task == "binary" else None
     if counter is None or not counter.n:
         return []
-    return pictures.trade_off(Sweep(counter, float(plan.betas[0]), plan.threshold))
+    return _embed(figures.curves(Sweep(counter, float(plan.betas[0]), plan.threshold)))
+
+
+def _embed(charts: Iterable[Chart]) -> list[Picture]:
+    """As pixels: their size does not grow with the snapshots, and no label in them can become markup."""
+    pictures = []
+    for chart in charts:
+        figure, buffer = canvas.sheet([[chart]]), io.BytesIO()
+        figure.savefig(buffer, format="png", dpi=_DPI, metadata={"Software": None})
+        source = "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode()
+        pictures.append(Picture(figure.axes[0].get_title("left"), source, round(108 * chart.width)))
+    return pictures
 
 
 def _template() -> jinja2.Template:
@@ -145,19 +142,23 @@ def _template() -> jinja2.Template:
     )
     environment.filters |= {
         "score": lambda value: "n/a" if value is None else f"{value:z.3f}",
-        "signed": lambda value: "n/a" if value is None else f"{value:+.3f}".replace("-", "\N{MINUS SIGN}"),
+        "signed": lambda value: "n/a" if value is None else f"{value:+z.3f}".replace("-", "\N{MINUS SIGN}"),
         "amount": lambda value: (
             f"{value:,.0f}" if 1 <= value < 1e12 and not value % 1 else lettering.count(value)
         ),
         "events": lettering.events,
-        "name": scores.name_of,
-        "listed": _listed,
-        "when": _when,
+        "name": lettering.name_of,
+        "capital": capital,
+        "listed": lettering.listed,
+        "group": lambda group: name_of(dict(group)),
+        "columns": columns_of,
+        "values": values_of,
+        "percent": "{:.1%}".format,
     }
     environment.globals |= {
-        "BETTER": BETTER,
-        "WORSE": WORSE,
+        "comparison": comparison,
         "FEW_EVENTS": scores.FEW_EVENTS,
+        "MOST_ROWS": _MOST_ROWS,
         "version": version("streamprf"),
     }
     return environment.get_template("page.html")
@@ -168,18 +169,3 @@ def _as_text(value: Any) -> Any:
     if isinstance(value, str) and not isinstance(value, Markup):
         return shorten(printable(value), _LONGEST_TEXT) or '""'
     return value
-
-
-def _listed(keys: Sequence[str]) -> str:
-    """
-    >>> _listed(["recall", "f1", "accuracy"])
-    'recall, F1 and accuracy'
-    """
-    names = [key if beta_in(key) is None else scores.name_of(key) for key in keys]
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-
-
-def _when(moment: Moment | Snapshot) -> str:
-    if moment.time is None:
-        return f"event {moment.events:,.0f}"
-    return f"{moment.time:%Y-%m-%d %H:%M{':%S' if moment.time.second else ''}} UTC"

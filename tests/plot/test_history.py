@@ -84,7 +84,42 @@ def test_alert_periods_are_shaded_in_their_metrics_panel():
         for ax in figure.axes
     ]
     assert spans == [[(6, 7)], [(2, 4), (6, 7)], [(6, 7)]]
-    assert set(legend(figure.axes[-1])) == {"all", "alert: recall_all", "alert: _$mine$"}
+    assert [legend(ax)[1] for ax in figure.axes] == ["alert: _$mine$", "alerts of 2 rules", "alert: _$mine$"]
+
+
+def test_eight_rules_leave_the_charts_their_room():
+    rules = [f"accuracy_floor_for_region_{number}" for number in range(8)]
+    calm, loud = (
+        render(history(line(n, accuracy=0.6, alerts=each) for n in (1, 2))) for each in (["x"], rules)
+    )
+    assert loud.axes[0].bbox.height == pytest.approx(calm.axes[0].bbox.height)
+
+
+@pytest.mark.parametrize(
+    ("rule", "titles"),
+    [
+        ("recall_all", []),
+        ("best_threshold_all", ["Best threshold"]),
+        ("accuracy_all_eu", ["Accuracy"]),
+        ("mine", ["Accuracy"]),
+    ],
+)
+def test_what_an_alert_may_watch_gets_a_chart(rule, titles):
+    figure = render(history(line(n, accuracy=0.6, best_threshold=-3.0, alerts=[rule]) for n in (1, 2)))
+    assert [ax.get_title("left") for ax in figure.axes[3:]] == titles
+
+
+def test_the_volume_is_events_per_hour():
+    ax = render(history(line(n, minute=minute) for n, minute in [(5, 0), (15, 30), (75, 90)])).axes[-1]
+    assert ax.get_title("left") == "Events per hour"
+    assert labelled(ax, "labelled")[0].get_data().values == pytest.approx([20, 60])
+
+
+def test_a_log_without_labels_has_its_flagged_share():
+    lines = [line(0, None, predictions=n, flagged_share=1 / n, monitor="$ads$") for n in (2, 4, 4)]
+    [ax] = (figure := render(history(lines))).axes
+    assert (ax.get_title("left"), points(ax, "all")[1].tolist()) == ("Flagged share", [0.5, 0.25])
+    assert says(figure, "$ads$: scores over time")
 
 
 def test_a_few_groups_are_lines_whatever_their_names():
@@ -110,7 +145,7 @@ def test_many_groups_are_a_heat_map_of_the_alerting_and_the_largest():
     ax, shown = figure.axes[3], [2, *range(11, 60)]
     assert row_names(ax) == [f"g{size}" for size in shown]
     assert ax.collections[0].get_array().tolist() == scores[shown].tolist()
-    assert labelled(ax, "alert")[0].get_segments()[0].tolist() == [[2.5, 0], [3.5, 0]]
+    assert points(ax, "alert").T.tolist() == [[2.5, 0], [3.5, 0]]
     assert says(figure, "the 50 alerting or largest of 60 groups")
     boxes = [label.get_window_extent() for label in ax.get_yticklabels()]
     assert all(box.count_overlaps(boxes) == 1 for box in boxes)
@@ -127,8 +162,8 @@ def test_a_single_snapshot_is_bars():
     whole = line(9, 0.8, final=True, precision_ci=[0.7, 0.9])
     figure = render(history([whole, line(9, None, final=True, group={"m": "v2"}, n=4)]))
     ax = figure.axes[0]
-    assert row_names(ax) == ["all  (n = 9)", "v2  (n = 4)"]
-    assert [bar.get_width() for bar in ax.patches] == pytest.approx([0.8, np.nan], nan_ok=True)
+    assert row_names(ax) + row_names(figure.axes[3]) == ["all  (n = 9)", "v2  (n = 4)"]
+    assert [bar.get_width() for bar in ax.patches] == [0.8] and says(figure.axes[3], "n/a")
     assert ax.collections[0].get_segments()[0].tolist() == [[0.7, 0], [0.9, 0]]
 
 

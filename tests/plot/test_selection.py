@@ -1,11 +1,12 @@
 import pytest
+from sklearn.metrics import recall_score
 
 from streamprf import BinaryCounter, save
 from streamprf.cli import plot
 from streamprf.errors import ConfigError, UserError
 from streamprf.history.selection import Selection
 from streamprf.sinks.terminal import Terminal
-from tests.plot.drawn import render, says, texts
+from tests.plot.drawn import labelled, points, render, says, texts
 from tests.support import make_rows
 
 GROUPS = [{}, *({"model": m, "area": a} for m, a in [("a", "eu"), ("b", "eu"), ("b", None), ("c=1", "us")])]
@@ -86,6 +87,35 @@ def test_a_run_is_drawn_by_window_and_group(folder, drawn):
     assert shown & {"all", "last_5m", "new", "old"} == {"last_5m", "new"}
     said = folder.call("plot", "o.csv", "-o", "p.png", "--group", "model=x", status=1).said
     assert "choose from model=new, model=old" in said
+
+
+def test_a_class_is_drawn_with_its_own_scores_and_alerts(folder, drawn):
+    rows = [row | {"y_pred": "a"} if row["y_true"] == "b" else row for row in make_rows(400, classes="abc")]
+    rule = {"name": "low", "metric": "recall", "below": 0.1, "each_class": True}
+    job = {
+        "task": "multiclass",
+        "every": 200,
+        "outputs": ["o.jsonl", "o.csv"],
+        "state": "s",
+        "alerts": [rule],
+    }
+    folder.run(folder.write("log", rows), **job)
+    truth, guess = ([row[key] == "c" for row in rows] for key in ("y_true", "y_pred"))
+    axes = [
+        ax for ax in render(drawn("o.jsonl", classes=["b", "c"])).axes if ax.get_title("left") == "Recall"
+    ]
+    assert points(axes[1], "all")[1].tolist() == [recall_score(truth[:n], guess[:n]) for n in (200, 400)]
+    assert [bool(labelled(ax, "alert")) for ax in axes] == [True, False]
+    shown = texts(render(drawn("s", classes=["c"])))
+    assert {"Class c", f"{recall_score(truth, guess):.3f}"} <= set(shown)
+    for file, words in (
+        ("o.jsonl", "choose from a, b, c"),
+        ("s", "choose from a, b, c"),
+        ("o.csv", "no classes"),
+    ):
+        with pytest.raises(UserError, match=words):
+            drawn(file, classes=["z"])
+    folder.call("plot", "o.jsonl", "--class", "c", "-o", "p.svg")
 
 
 @pytest.mark.parametrize("flags", [{"windows": ["1h"]}, {"groups": ["a=b"]}, {"since": "2026-01-01"}])

@@ -70,6 +70,49 @@ def test_a_window_is_compared_with_the_period_before_and_not_with_the_last_snaps
     assert said in words(page, "answer")
 
 
+def test_the_selected_period_leads_with_its_own_scores_and_their_cause(fallen):
+    page = page_of(fallen, "out.jsonl", since=hour(4))
+    now, before = score(recall_score, ROWS[480:]), score(recall_score, ROWS[:480])
+    order = (
+        rf"The selected period, {hour(4)} UTC to {hour(6)} UTC 240 events"
+        rf" .* Recall {now:.3f} {now - before:+.3f}"
+        rf" .* Recall fell from {before:.3f} to {now:.3f}, mostly because model=new got worse.* All events"
+    )
+    assert re.search(order, words(page, "answer")) and "±" not in page
+    assert 'alt="Events per hour"' in page
+
+
+def test_a_period_without_window_all_says_why_it_has_no_scores(folder):
+    folder.read(ROWS, every="1h", windows=["1h"], outputs=["out.jsonl"])
+    assert "no scores of its own: a period's" in words(page_of(folder, "out.jsonl", since=hour(4)), "answer")
+
+
+def test_a_classs_regression_shows_without_a_flag_or_a_rule(folder):
+    rows = make_rows(1200, classes="abc")
+    rows[900:] = [row | {"y_pred": "a"} if row["y_true"] == "b" else row for row in rows[900:]]
+    folder.read(rows, task="multiclass", every=100, group_by=["model"], outputs=["out.jsonl"])
+    page = page_of(folder, "out.jsonl")
+    assert "mostly because class=b got worse" in words(page, "answer")
+    now, before = (score(f1_score, part, average=None)[1] for part in (rows[900:], rows[:900]))
+    assert re.search(rf"F1 change b \d+ \S+ 0.000 {now:.3f} {now - before:+.3f}", words(page, "classes"))
+
+
+def test_a_state_tells_which_metric_a_named_rule_watches(folder):
+    rows = [row | {"score": 0.25 + row["y_pred"] / 2} for row in ROWS]
+    job = {"every": 200, "columns": {"score": "score"}, "outputs": ["out.jsonl"], "state": "state.json"}
+    folder.read(rows, alerts=[{"name": "mine", "metric": "best_fbeta", "below": 0.1}], **job)
+    assert 'alt="Best F-beta"' in page_of(folder, "out.jsonl", "state.json")
+
+
+@pytest.mark.parametrize("output", ["out.jsonl", "out.csv"])
+def test_the_jobs_name_and_an_alerts_classes_are_shown(folder, output):
+    rows = [row | {"y_pred": "a"} for row in make_rows(90, classes="abc")]
+    rule = {"name": "low", "metric": "recall", "below": 0.5, "each_class": True}
+    folder.run(folder.write("log.csv", rows), name="007", task="multiclass", alerts=[rule], outputs=[output])
+    page = page_of(folder, output)
+    assert "<h1><bdi>007</bdi>" in page and "low for class b and c in" in words(page, "answer")
+
+
 def test_an_alert_is_dated_by_the_first_snapshot_of_its_run(fallen, page):
     lines = [line for line in fallen.lines("out.jsonl") if line["alerts"] and line["group"]]
     first = datetime.fromisoformat(lines[0]["time"])
@@ -147,7 +190,7 @@ def test_a_window_that_started_empty_says_so(fallen):
 @pytest.mark.parametrize("kind", [BinaryCounter, MulticlassCounter])
 def test_a_saved_counter_that_is_empty(folder, kind):
     save(kind(), folder / "counter.json")
-    assert "0 events Precision n/a" in words(page_of(folder, "counter.json"), "answer")
+    assert re.search("0 events .*Precision n/a", words(page_of(folder, "counter.json"), "answer"))
 
 
 def test_weights_that_add_up_to_n_give_no_interval_for_f1(folder):
