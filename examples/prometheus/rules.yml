@@ -2,7 +2,7 @@ groups:
   - name: streamprf
     rules:
       # A rule from streamprf's own config, on any shard.
-      - alert: ModelScoreLow
+      - alert: StreamprfRuleFiring
         expr: streamprf_alert_firing == 1
         for: 5m
         annotations:

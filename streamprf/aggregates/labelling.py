@@ -75,7 +75,7 @@ class Bias(NamedTuple):
 
 def bias_of(totals: Mapping[str, int], plan: Plan) -> Bias | None:
     """Judged on all that the stream has read, unless a setting says what a missing label means."""
-    if plan.task != "binary" or plan.defaults or plan.audit is not None:
+    if plan.task != "binary" or plan.defaults or plan.audit is False:
         return None
     flagged, unflagged = sides = Sides.of(totals, plan)
     labels = flagged.labels + unflagged.labels
@@ -83,6 +83,12 @@ def bias_of(totals: Mapping[str, int], plan: Plan) -> Bias | None:
         return None
     is_one_sided = labels >= _LEAST_ON_ONE_SIDE and not (flagged.labels and unflagged.labels)
     positives = flagged.positives + unflagged.positives
+    if plan.audit:  # no random sample of the unflagged is all positive
+        return (
+            _of_one_class("positive", ())
+            if positives == labels and unflagged.labels >= _LEAST_POSITIVES
+            else None
+        )
     if positives == labels >= _LEAST_POSITIVES:
         return _of_one_class("positive", () if is_one_sided else ("recall",))
     if not positives and flagged.negatives >= _LEAST_FALSE_ALARMS:
@@ -102,8 +108,8 @@ def _of_one_class(kind: str, supported: tuple[str, ...]) -> Bias:
     return Bias(
         supported,
         f"every label is {kind} and many predictions have none, so {which} are null; if only that class "
-        "is ever reported, name the other in truth.default, or else set audit: false to score the labelled "
-        "events as they are",
+        "is ever reported, give the rest the other, as truth.default does in a join; or set audit: false to "
+        "score the labelled events as they are",
     )
 
 

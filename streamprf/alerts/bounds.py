@@ -30,10 +30,13 @@ class BoundWatch(Watch):
         if saved and saved.rule != rule:  # an edited rule does not wait out `for` again where it fires
             self._streaks |= dict.fromkeys(told, rule.patience)
         self._idleness: Idle | None = Idle("it has seen no periodic snapshot; shorten every")
+        self._undefined: list[Subject] = []  # at the closing snapshot
 
     def take(self, view: View) -> None:
         if self._idleness and (view.is_periodic or not self.is_steady):
             self._note_idleness(view)
+        if not view.is_periodic:
+            self._undefined = [each for each in self._subjects(view) if self._is_undefined(each, view)]
         # A closing snapshot is not remembered, so that restarts change no periodic one.
         if view.is_periodic or not self._plan.is_periodic:
             streaks, most = self._streaks, self.rule.patience
@@ -41,6 +44,18 @@ class BoundWatch(Watch):
 
     def firing(self, view: View) -> Collection[Subject]:
         return self._fired() if self.is_steady else self._past(view)
+
+    def unjudged(self) -> Iterator[tuple[Subject, str]]:
+        rule = self.rule
+        for subject in self._undefined:
+            yield subject, f"{rule.metric} is undefined in window {rule.window}"
+        for subject, streak in self._streaks.items():
+            if streak < rule.patience:
+                yield subject, f"it is past the bound at {streak} of the {rule.patience} snapshots in for"
+
+    def _is_undefined(self, subject: Subject, view: View) -> bool:
+        scores = self._scores(subject, view)
+        return scores is not None and scores.get(self.rule.metric) is None
 
     def _has_recovered(self, subject: Subject, view: View) -> bool:
         value = self._value(subject, view)

@@ -26,6 +26,7 @@ class Detectors:
         self.trials = np.zeros((0, 2), np.int64)  # successes and failures
         self.level = np.zeros(0)  # the highest that the share has surely been; NaN at first
         self.firing = np.zeros(0, bool)
+        self.last_trial = np.zeros(0, np.int64)  # the stream's events at the last step that brought one
         self._onset = np.zeros((0, 4), np.int64)  # of the present incident, or of the last
         self._log_sums = np.zeros((0, ratios))
         # A CUSUM for each ratio. Where the highest last stood at 0 is the likeliest start of a change.
@@ -34,6 +35,7 @@ class Detectors:
     def grow_to(self, size: int) -> None:
         self.trials, self.level = grown(self.trials, size, 0), grown(self.level, size, np.nan)
         self.firing, self._onset = grown(self.firing, size, False), grown(self._onset, size, _NO_ONSET)
+        self.last_trial = grown(self.last_trial, size, 0)
         self._log_sums = grown(self._log_sums, size, _LOG_OF_NOTHING)
         self._cusums, self._starts = grown(self._cusums, size, 0), grown(self._starts, size, _NO_ONSET)
 
@@ -87,14 +89,14 @@ class Detectors:
         level = None if np.isnan(self.level[row]) else float(self.level[row])
         starts = list(map(_as_onset, self._starts[row].tolist()))
         log_sums, cusums = self._log_sums[row].tolist(), self._cusums[row].tolist()
-        return SavedDetector(
-            successes, failures, level, bool(self.firing[row]), self.onset(row), log_sums, cusums, starts
-        )
+        firing, onset, last_trial = bool(self.firing[row]), self.onset(row), int(self.last_trial[row])
+        return SavedDetector(successes, failures, level, firing, onset, log_sums, cusums, starts, last_trial)
 
     def restore(self, row: int, saved: SavedDetector) -> None:
         if not len(saved.log_sums) == len(saved.cusums) == len(saved.starts) == len(ODDS_RATIOS):
             raise ValueError("a sequential rule's evidence is incomplete")
         self.trials[row], self.firing[row] = (saved.successes, saved.failures), saved.firing
+        self.last_trial[row] = saved.last_trial
         self.level[row] = np.nan if saved.level is None else saved.level
         self._onset[row], self._starts[row] = _as_numbers(saved.onset), list(map(_as_numbers, saved.starts))
         self._log_sums[row], self._cusums[row] = saved.log_sums, saved.cusums

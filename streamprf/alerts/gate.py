@@ -1,5 +1,6 @@
 """Whether a run or a merge passes its rules, and what to say of them at its end."""
 
+from itertools import islice
 from typing import Literal, NamedTuple
 
 from streamprf.alerts.builtin import DOUBT
@@ -24,6 +25,8 @@ def outcome(alerts: Alerts, of: Literal["gate", "merge", "stream"]) -> Outcome:
             continue
         can_judge = of == "gate" or (of == "merge" and not watch.is_steady)
         (found.failures if idle.is_blind and can_judge else found.warnings).append(idle.reason)
+    if of != "stream":
+        found.warnings.extend(islice(alerts.unjudged(), _MOST_NAMED))
     if firing := [alerts.describe(each) for each in alerts.firing if each.name != DOUBT]:
         more = f", and {len(firing) - _MOST_NAMED:,} more" if len(firing) > _MOST_NAMED else ""
         found.failures.append(f"firing at the end: {', '.join(firing[:_MOST_NAMED])}{more}")

@@ -29,6 +29,7 @@ TRIALS = {
 # A corrected label may lower a count, and the next trials of its kind make up for that. But only so many
 # do, or a relabelling in bulk would hide the failures, or the successes, that come after it.
 _MOST_OWED = 10
+_OVERDUE = 20  # times the usual number of events between a subject's trials
 
 
 class SequentialWatch(Watch):
@@ -43,7 +44,6 @@ class SequentialWatch(Watch):
         self._rows: dict[Subject, int] = {}  # each one's place among the tests
         self._subjects: list[Subject] = []  # by row
         self._tests, self._judged = Detectors(), np.zeros((0, 2), np.int64)  # the lifetime trials by then
-        self._active = np.zeros(0, bool)  # whether the last periodic snapshot brought it trials
         self._sees_groups_and_whole = bool(plan.group_by) and not rule.group
         self._since = defaultdict[str | None, TrialsSince](TrialsSince)  # by the subject's class
         self._moment = saved.moment if saved and saved.moment else Moment(counts.newest, 0)
@@ -53,7 +53,7 @@ class SequentialWatch(Watch):
             self.pass_over(counts)
 
     def take(self, view: View) -> None:
-        if not view.is_periodic:
+        if not view.is_periodic or not self._is_supported(view.bias):  # its trials wait
             return
         start, self._moment = self._moment, view.moment
         if self._plan.by_time and view.moment.time is not None:  # boundaries without events were skipped
@@ -62,9 +62,9 @@ class SequentialWatch(Watch):
         news = lifetime - self._judged[rows]
         self._judged[rows] = lifetime + np.clip(-news, 0, _MOST_OWED)
         budget = self._budget(lifetime, view)
-        has_news = (news > 0).any(1) & self._is_supported(view.bias)
+        has_news = (news > 0).any(1)
         rows, news = rows[has_news], np.maximum(news[has_news], 0)
-        self._active[:], self._active[rows] = False, True
+        self._tests.last_trial[rows] = view.moment.events
         self._tests.step(rows, news, start, self._floors(rows), budget)
         if self._sees_groups_and_whole:
             self._note_groups(rows, news)
@@ -80,8 +80,15 @@ class SequentialWatch(Watch):
         return [self._subjects[row] for row in np.flatnonzero(self._tests.firing).tolist()]
 
     def sees(self, subject: Subject, view: View) -> bool:
-        """A window that is shorter than `every` may have lost the events that were just judged."""
-        return super().sees(subject, view) or (subject in self._rows and self._active[self._rows[subject]])
+        """A rare subject often leaves a short window, so it has gone only once its trials are overdue."""
+        if super().sees(subject, view):
+            return True
+        if subject not in self._rows or (onset := self._tests.onset(row := self._rows[subject])) is None:
+            return False
+        trials = int(self._tests.trials[row].sum()) - onset.successes - onset.failures
+        last = int(self._tests.last_trial[row])
+        usual_gap = (last - onset.moment.events) / trials
+        return view.moment.events - last < _OVERDUE * usual_gap
 
     def onset(self, subject: Subject) -> Moment | None:
         onset = self._tests.onset(self._rows[subject]) if subject in self._rows else None
@@ -104,7 +111,9 @@ class SequentialWatch(Watch):
             self._score(successes / (successes + failures)),
             moment_text(moment_record(onset.moment)),
         )
-        words = f"{metric} {'has been' if firing else 'averaged'} {value:.4g} since about {since}"
+        words = (
+            f"{metric} {'has been' if firing else 'is back, and averaged'} {value:.4g} since about {since}"
+        )
         if firing and rule.drop is None:
             words += f", below {rule.below:g}"
         elif firing:
@@ -178,7 +187,7 @@ class SequentialWatch(Watch):
     def _rows_of(self, subjects: Collection[Subject]) -> Array:
         rows = np.array([self._rows.setdefault(each, len(self._rows)) for each in subjects], np.intp)
         if (size := len(self._rows)) > len(self._judged):
-            self._judged, self._active = grown(self._judged, size, 0), grown(self._active, size, False)
+            self._judged = grown(self._judged, size, 0)
             self._tests.grow_to(size)
             self._subjects = list(self._rows)
         return rows

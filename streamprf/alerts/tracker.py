@@ -92,6 +92,12 @@ class Alerts:
                     idle._replace(reason=f"alert {watch.rule.name} has judged nothing: {idle.reason}"),
                 )
 
+    def unjudged(self) -> Iterator[str]:
+        """What the other rules leave open at the end."""
+        for watch in self._watches:
+            for subject, reason in () if watch.idle(self._counts) else watch.unjudged():
+                yield f"alert {self.describe(Firing(watch.rule.name, *subject))} is left open: {reason}"
+
     # Alerts that do not wait for a snapshot
 
     def take_untold(self) -> list[AlertEvent]:
@@ -184,7 +190,9 @@ class Alerts:
         plan = self._plan
         has_onsets = any(rule.false_alarm_every for rule in plan.alerts)
         has_classes = any(rule.each_class for rule in plan.alerts)
-        for line in lines if plan.alerts or plan.silences else ():
+        if not (plan.alerts or plan.silences):
+            return
+        for line in lines:
             line["alerts"] = []
             if has_onsets:
                 line["onsets"] = {}

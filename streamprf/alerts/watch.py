@@ -1,7 +1,7 @@
 """What every rule on a score does. Its subjects are the groups that it covers, or each class in them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from msgspec.structs import asdict
@@ -16,6 +16,7 @@ from streamprf.state.format import Memory, Moment, SavedRule, SavedWatch
 from streamprf.text import quote
 
 Subject = tuple[Group, str | None]  # the class is there only with `each_class`
+_FADED = 0.01  # of an event; with less, a group has left a decay window
 
 
 class View(NamedTuple):
@@ -92,6 +93,10 @@ class Watch(ABC):
         """Whether the subject is in the rule's window."""
         return self._scores(subject, view) is not None
 
+    def unjudged(self) -> Iterator[tuple[Subject, str]]:
+        """Those that the closing snapshot left open, though the rule has judged others, and why."""
+        return iter(())
+
     def onset(self, subject: Subject) -> Moment | None:
         return None
 
@@ -122,9 +127,9 @@ class Watch(ABC):
     def _end_of(self, subject: Subject, view: View) -> Verdict | None:
         """When the whole stream falls silent, its groups leave the window too, and that ends nothing."""
         if not self.sees(subject, view):
-            whole = view.lines[WHOLE]
-            has_events = whole["n"] or whole.get("predictions")
-            may_end = view.goes_on and has_events and (view.is_periodic or not self.is_steady)
+            may_end = (
+                view.goes_on and _size_of(view.lines[WHOLE]) and (view.is_periodic or not self.is_steady)
+            )
             return "group gone" if may_end else None
         return "recovered" if self._has_recovered(subject, view) else None
 
@@ -134,10 +139,17 @@ class Watch(ABC):
     def _scores(self, subject: Subject, view: View) -> Line | None:
         """The subject's line, or its class's part of that; None if it has no event in the window."""
         line, label = view.lines.get(subject[0]), self._class_of(subject)
-        if line is None or label is None:
+        if line is None or (subject[0] and _size_of(line) < _FADED):
+            return None
+        if label is None:
             return line
         own: Line | None = line["classes"].get(label)
         return own if own and (own["support"] or own["fp"]) else None
+
+
+def _size_of(line: Line) -> float:
+    size: float = line["predictions" if "predictions" in line else "n"]
+    return size
 
 
 def memories(saved: SavedWatch | None) -> list[tuple[str | None, Memory]]:

@@ -106,14 +106,17 @@ def _describe(last: Chunk, readings: list[Reading], rules: Rules) -> Iterator[st
         pairs = (f"{key}={_cell(value)}" for key, value in partitions.items())
         yield printable(f"  its folders give: {', '.join(pairs)}")
     rejects = [reject for reading in readings for reject in reading.rejects]
-    rows, events = sum(reading.rows for reading in readings), sum(reading.events.size for reading in readings)
+    rows = sum(reading.rows for reading in readings)
+    unlabelled = sum(
+        len(each.at) for reading in readings if (each := reading.events.totals.get("unlabelled"))
+    )
     if first := next((reading for reading in readings if reading.events.size), None):
         assert first.lines is not None
         columns = {unit(last.name): first.lines()[:_ROWS_SHOWN], **_cells(first.events, wanted)}
         cells = [[shorten(_cell(value), 27) for value in row] for row in zip(*columns.values(), strict=True)]
         yield Report("", [list(columns), *cells]).text()
-    others = f"{rows - events - len(rejects):,} are unlabelled and {len(rejects):,} are rejected"
-    yield f"\nOf the first {rows:,} rows, {events:,} count, {others}."
+    others = f"{unlabelled:,} are unlabelled and {len(rejects):,} are rejected"
+    yield f"\nOf the first {rows:,} rows, {rows - unlabelled - len(rejects):,} count, {others}."
     if rules.where:
         yield f"Beside them, {sum(reading.ignored for reading in readings):,} lines are ignored."
     for line, reason, _ in rejects[: 2 * _ROWS_SHOWN]:

@@ -23,6 +23,8 @@ def merge(join: Join, other: Join, now: int) -> Events:
     slots = ledger.slots_for(theirs.ids(held))[0]
     our_status, their_status = ledger.column("status")[slots], theirs.column("status")[held]
     _check_labels(ledger, slots, theirs, held)
+    if join.rules.predictions == "counted":
+        _check_predictions(our_status, their_status, join)
     waiting = [_waiting(each) for each in (ledger, theirs)]
 
     # Where both have an id's label, the one that has met a prediction stays.
@@ -58,6 +60,17 @@ def _waiting(ledger: Ledger) -> tuple[Any, Events]:
     if ledger.has("arrival"):
         slots = slots[np.argsort(ledger.column("arrival")[slots], kind="stable")]
     return ledger.ids(slots), ledger.events(slots, label_time=False)
+
+
+def _check_predictions(ours: Array, theirs: Array, join: Join) -> None:
+    """Each shard has counted its predictions as they came, so one that both hold is in the sum twice."""
+    are_both_done = (ours == PAIR) & (theirs == PAIR) & (not join.rules.defaults)
+    shared = int(np.count_nonzero((ours & theirs & PREDICTION != 0) & ~are_both_done))
+    if are_many_repeats(shared, len(theirs)):
+        raise UserError(
+            f"the shards hold the same predictions, for {shared:,} ids, which audit and flagged_share would "
+            "count twice; give each prediction to one worker, under an id that no other uses"
+        )
 
 
 def _check_labels(ledger: Ledger, slots: Array, theirs: Ledger, held: Array) -> None:

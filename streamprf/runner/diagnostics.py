@@ -103,7 +103,10 @@ class Diagnostics:
                 return f"no row{place} has the column {quote(name)} ({wanted.key(role)}); {mend}"
         for role in self._lacking(self.seen):
             names = ", ".join(map(printable, list(self._names)[:30]))
-            return f"no column{place} has a usual name for {role}; set {wanted.key(role)} to one of: {names}"
+            mend = f"set {wanted.key(role)} to one of: {names}"
+            if role == "y_true" and self._rules.side == "input":
+                mend += ". For labels in another log, see truth; for none at all, metrics: [flagged_share]"
+            return f"no column{place} has a usual name for {role}; {mend}"
         return None
 
     def _lacking(self, roles: Iterable[str]) -> list[str]:

@@ -289,10 +289,12 @@ class Loop:
             side.diagnostics.check_following()
 
     def _feeds(self, side: Input, reading: Reading) -> list[str]:
-        """A log without a `truth` of its own brings the labels too."""
-        if self.config.truth:
-            return ["truth" if side.side == LABEL else "predictions"]
-        return ["predictions", "truth"] if reading.profile.labelled["y_true"] else ["predictions"]
+        """Those from which something readable has come. A log of predictions may bring labels too."""
+        has_come = {
+            "predictions": side.side == PREDICTION and reading.rows > reading.rejected,
+            "truth": reading.profile.labelled["y_true"],
+        }
+        return list(filter(has_come.get, has_come))
 
     def _count(self, side: Input, chunk: Chunk, *, is_live: bool) -> None:
         """Finished logs may be in any order, so only live ones pass boundaries as they are read."""

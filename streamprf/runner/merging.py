@@ -9,18 +9,20 @@ from streamprf.aggregates.plan import ALL, Plan
 from streamprf.errors import UserError
 from streamprf.runner import saved, settings
 from streamprf.state import document
+from streamprf.state.format import SavedRule
 from streamprf.state.shards import Found
 from streamprf.text import quote
 
 
 def add_up(saves: Sequence[Found]) -> Aggregates:
     """As in a sum of monitors, each one's labels meet the others' predictions."""
-    newest = max(saves, key=lambda found: found.shard.saved)  # its betas, average and alerts apply
+    newest = max(saves, key=lambda found: found.shard.saved)  # its betas and average apply
     for found in saves:
         _check_fits(found, newest)
     plan = Plan.of(saved.saved_run(newest).plan)
     windows = tuple(window for window in plan.windows if not window.follows_order)
-    total, counts = saved.stream_of(saves[0]), Aggregates(replace(plan, windows=windows or (ALL,)))
+    plan = replace(plan, windows=windows or (ALL,), alerts=_rules(saves))
+    total, counts = saved.stream_of(saves[0]), Aggregates(plan)
     with document.blaming(saves[0].place):
         counts.merge(total.counts)
     total.carry_on(counts)
@@ -28,6 +30,13 @@ def add_up(saves: Sequence[Found]) -> Aggregates:
         with document.blaming(found.place):
             total.merge(saved.stream_of(found))
     return total.counts
+
+
+def _rules(saves: Sequence[Found]) -> tuple[SavedRule, ...]:
+    """Those of every shard, so that a gate does not hang on which ended last. Of one name, the newest."""
+    in_order = sorted(saves, key=lambda found: found.shard.saved)
+    rules = {rule.name: rule for found in in_order for rule in saved.saved_run(found).plan.alerts}
+    return tuple(rules.values())
 
 
 def _check_fits(found: Found, newest: Found) -> None:

@@ -3,6 +3,7 @@
 import html
 import re
 
+from streamprf.config.schema import SECTIONS
 from streamprf.text import printable
 
 _ACTIVE = re.compile(
@@ -14,6 +15,8 @@ _ACTIVE = re.compile(
     """,
     re.VERBOSE,
 )
+# A page may name a key to set, which must survive being pasted.
+_KEYS = {f"{section}.{key}" for section, keys in SECTIONS.items() for key in keys}
 _TO_FULL_WIDTH = 0xFEE0  # added to an ASCII character, it gives that character's full-width twin
 
 
@@ -24,6 +27,13 @@ def for_chat(text: str) -> str:
     'us_east at 10:00:00 &lt;!here&gt;'
     >>> for_chat("@here") == "\N{FULLWIDTH COMMERCIAL AT}here"
     True
+    >>> for_chat("raise input.max_rejected")
+    'raise input.max_rejected'
     """
-    inert = _ACTIVE.sub(lambda found: chr(ord(found[0]) + _TO_FULL_WIDTH), printable(text))
-    return html.escape(inert, quote=False)
+    words = printable(text).split(" ")
+    inert = (word if word.rstrip(",:;") in _KEYS else _ACTIVE.sub(_twin, word) for word in words)
+    return html.escape(" ".join(inert), quote=False)
+
+
+def _twin(found: re.Match[str]) -> str:
+    return chr(ord(found[0]) + _TO_FULL_WIDTH)

@@ -122,9 +122,8 @@ class Endpoint(Sink):
             yield from self._of_line(line)
             if "classes" in line and not line["group"]:
                 yield from self._of_classes(line)
-        for alert in *(rule.name for rule in self._plan.silences), DOUBT:
-            if alert != DOUBT or alert in published.firing:
-                yield "alert_firing", _FIRING, {"alert": alert}, float(alert in published.firing)
+        for alert in {rule.name for rule in self._plan.silences} | ({DOUBT} & published.firing):
+            yield "alert_firing", _FIRING, {"alert": alert}, float(alert in published.firing)
         for name, text in _ROW_GAUGES.items():
             yield f"{name}_rows", text, {}, published.lines[0].get(name)
         yield "unread_bytes", "Bytes of input not yet read.", {}, self._activity.unread
@@ -175,7 +174,7 @@ def _lifetime(counters: CountersByWindow, plan: Plan) -> dict[str, dict[Group, f
     # Only the groups are shown, so that a sum over the labels gives the whole stream's value.
     groups = [group for group in lifetime if group or not plan.group_by]
     classes = 0 if plan.task == "binary" else len(_with(lifetime[WHOLE], withdrawn.get(WHOLE)).per_class())
-    found = defaultdict[str, dict[Group, float]](dict)
+    found = defaultdict[str, dict[Group, float]](dict, {name: {} for name in ("events", *_CELLS.values())})
     for group in groups:
         counter, gone = lifetime[group], withdrawn.get(group)
         found["events"][group] = counter.n
@@ -185,7 +184,7 @@ def _lifetime(counters: CountersByWindow, plan: Plan) -> dict[str, dict[Group, f
         for prefix, each in shown.items():
             for name, value in _cells(plan.champion(each), classes).items():
                 found[prefix + name][group] = value
-    return {name: found[name] for name in ("events", *_CELLS.values(), *found)}
+    return found
 
 
 def _with(counter: Any, withdrawn: Any) -> Any:

@@ -21,7 +21,8 @@ SOME_SCORES = (
 
 
 def about_order(counts: Aggregates, times: Array | None) -> Iterator[str]:
-    if times is not None and counts.plan.follows_order:
+    mixes_times = counts.plan.joined and counts.plan.counts_predictions  # of predictions, and of older pairs
+    if times is not None and counts.plan.follows_order and not mixes_times:
         newest = times[0] if counts.newest is None else counts.newest
         if (np.diff(times, prepend=newest) < 0).any():
             yield BACKWARDS

@@ -64,10 +64,15 @@ class Stream:
         self.counts.merge(other.counts)
         self.clock.advanced = later(self.clock.advanced, other.clock.advanced)
         self.clock.stamping |= other.clock.stamping
+        for feed, time in other.clock.last_read.items():
+            self.clock.last_read[feed] = max(time, self.clock.last_read.get(feed, time))
+        late = self.counts.totals["late"]
         for run in pairs.without_gaps():
             if run.size:
                 self._count(self._reducer.keyed(run))
             self._account(run, 0, run.size + 1)
+        self.counts.totals["late"] = late  # each half came in time, to its own shard
+        self._warnings.pop(diagnostics.LATE, None)
 
     @property
     def now(self) -> int | None:

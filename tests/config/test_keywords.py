@@ -24,7 +24,7 @@ state: s.json
 
 
 def meaning(it):
-    return it.plan, it.limits, it.rules.labels, it.join, it.counting
+    return it.plan, it.limits, it.rules.labels, it.join._replace(is_live=True), it.counting
 
 
 @pytest.mark.parametrize(

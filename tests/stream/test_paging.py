@@ -258,3 +258,48 @@ def test_a_late_doubt_pages_from_a_monitor():
         monitor.update_many([1, 0] * 600, [1, 0] * 600)
         monitor.update_many([1, 0] * 600, [1, None] * 600)
     assert changes(events, "key") == [("doubt", "firing", "input.max_rejected")]
+
+
+def test_a_rare_class_pages_once_for_as_long_as_it_is_broken():
+    events, rule = [], FLOOR | {"false_alarm_every": 10**6, "each_class": True}
+    truth = np.random.default_rng(0).choice(3, 20_000, p=[0.01, 0.49, 0.5])
+    monitor = Monitor(task="multiclass", windows=[100], every=100, alerts=[rule], on_alert=events.append)
+    monitor.update_many(truth, np.maximum(truth, 1))
+    assert changes(events, "class") == [("floor", "firing", "0")]
+    monitor.update_many([1, 2] * 2000, [1, 2] * 2000)
+    assert changes(events, "class")[1:] == [("floor", "group gone", "0")]
+
+
+def test_a_group_leaves_a_decay_window_once_it_has_faded():
+    events, rule = [], FLOOR | {"group": {"version": "new"}}
+    job = {"every": "1m", "windows": [{"half_life": "1m"}], "group_by": ["version"], "alerts": [rule]}
+    monitor = Monitor(on_alert=events.append, **job)
+    serve(monitor, [0], new=0.5)
+    serve(monitor, range(1, 20), old=1)
+    assert changes(events) == [("floor", "firing"), ("floor", "group gone")]
+
+
+def test_a_gate_says_what_it_leaves_open(folder):
+    rows = HITS + [row | {"region": "us"} for row in pairs((1, 0)) * 40]
+    rules = [FLOOR | {"metric": "precision"}, FLOOR | {"name": "slow", "for": 3}]
+    result = folder.read(rows, group_by=["region"], every=50, alerts=rules)
+    assert "floor for region='us' is left open: precision is undefined" in result.said
+    assert ("slow is left open: it is past the bound at 1 of the 3" in result.said, result.status) == (
+        True,
+        0,
+    )
+
+
+def test_a_merge_gates_by_the_rules_of_every_shard(folder):
+    folder.read(pairs((1, 0)), "a", alerts=[FLOOR], state="a.state")
+    folder.read(pairs((1, 1)), "b", state="b.state")
+    assert "firing at the end: floor" in folder.call("merge", "a.state", "b.state", status=3).said
+
+
+def test_rows_without_a_label_are_no_sign_of_life(folder):
+    folder.write("log", [{"id": 0, "y_pred": 1}]), folder.write("truth", [{"id": 0, "y_true": 1}])
+    with folder.stepping("log", alerts=SILENCES, truth={"paths": ["truth"]}) as follow:
+        assert firing(follow) == []
+        folder.clock.skip(7200)
+        folder.append("log", "oops\n"), folder.append("truth", [{"id": 1, "y_true": None}])
+        assert firing(follow) == ["orders", "labels"]

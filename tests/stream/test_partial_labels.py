@@ -296,3 +296,26 @@ def test_the_example_estimates_the_true_recall(folder):
     rows = [row.split() for row in example(folder, "audit_california.py").splitlines()[1:]]
     (true, *_), (labelled, *_), (_, low, _, high) = (row[-4:] for row in rows)
     assert float(low) < float(true) < float(high) < 0.3 < 0.9 < float(labelled)
+
+
+def test_labels_for_positives_alone_are_no_audit(folder):
+    rows = [row | {"y_true": row["y_true"] or None} for row in audited(600, rates=(1, 1))]
+    result = folder.read(rows, audit=True)
+    assert (result.last["precision"], result.last["recall"]) == (
+        None,
+        None,
+    ) and "truth.default" in result.said
+
+
+def test_a_misspelt_positive_label_is_refused_without_labels_too(folder):
+    with pytest.raises(UserError, match="pos_label"):
+        folder.read([{"y_pred": "spam"}, {"y_pred": "ham"}] * 20, pos_label="spamm", **SHARE)
+
+
+def test_shards_that_hold_the_same_predictions_do_not_merge():
+    monitors = [Monitor(audit=True, truth={}) for _ in range(2)]
+    for monitor in monitors:
+        for number in range(50):
+            monitor.add_prediction(number, 1)
+    with pytest.raises((UserError, ValueError), match="same predictions"):
+        sum(monitors)

@@ -146,16 +146,19 @@ def _spelt_twice(case: Case, plain: Callable[[str], str]) -> tuple[str, bool] | 
 
 def absent_positive(case: Case) -> Doubt | None:
     """One class is a day without positives. Two or more, and none the positive, is a likely misspelling."""
-    positive, truths = case.rules.labels.pos_label, classes(case, "y_true")
-    if positive is None or len(truths) < 2 or any(positive in each for each in case.profile.labels.values()):
+    role, side = (
+        ("y_true", "the truth holds") if classes(case, "y_true") else ("y_pred", "the predictions hold")
+    )
+    positive, found = case.rules.labels.pos_label, classes(case, role)
+    if positive is None or len(found) < 2 or any(positive in each for each in case.profile.labels.values()):
         return None
     return Doubt(
         "pos_label",
         None,
-        f"pos_label {quote(positive)} never occurs, and the truth holds "
-        f"{' and '.join(quote(label) for label, _ in truths.most_common(2))}; "
+        f"pos_label {quote(positive)} never occurs, and {side} "
+        f"{' and '.join(quote(label) for label, _ in found.most_common(2))}; "
         "check its spelling, or if it is yet to come, name the classes in labels",
-        firm=case.has_enough("y_true"),
+        firm=case.has_enough(role),
     )
 
 

@@ -72,6 +72,7 @@ class SavedDetector(Struct, array_like=True):
     log_sums: list[float]
     cusums: list[float]
     starts: list[Onset | None]
+    last_trial: int = 0  # the stream's events at the last snapshot that brought it one
 
 
 # For each number of the whole stream's trials at which a fall may have begun, each group's trials since.
