@@ -60,10 +60,13 @@ def _draw_state(file: str, selection: Selection, terminal: Terminal) -> Figure:
 def _draw_run(counts: Aggregates, selection: Selection, terminal: Terminal) -> Figure:
     """One window of the closing snapshot, with the selected groups added up."""
     plan, windows = counts.plan, {each.name: each for each in (ALL, *counts.plan.windows)}
-    counters, time = Stream.of(counts).peek()
+    stream = Stream.of(counts)
+    counters, time = stream.peek()
     selection.check_times([] if time is None else [EPOCH + timedelta(microseconds=time)])
     if selection.since or selection.until:
         terminal.warn(states.HAS_NO_HISTORY)
+    if not states.has_fair_labels(counts):
+        return trends.picture(snapshots_of(selection.lines(stream.lines(counters, time))))
     selection.check_windows(windows)
     window, groups = next(each for name, each in windows.items() if selection.has_window(name)), [WHOLE]
     if selection.groups:
@@ -77,7 +80,7 @@ def _draw_run(counts: Aggregates, selection: Selection, terminal: Terminal) -> F
             terminal.warn(diagnostics.SOME_SCORES)
         elif all(key in counters[window.sweep.name] for key in groups):
             sweep = _total([counters[window.sweep.name][key] for key in groups])
-    counter = _total([counters[window.name][key] for key in groups])
+    counter = _total([plan.labelled(counters[window.name][key]) for key in groups])
     settings = {"beta": float(plan.betas[0]), "threshold": plan.threshold, "anytime": plan.anytime}
     return _overview(counter, f"Window {window.name}", selection, sweep=sweep, **settings)
 

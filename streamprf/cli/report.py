@@ -59,7 +59,9 @@ def _read_states(paths: Sequence[str], terminal: Terminal) -> State:
     progress = _progress(saves[0], paths) if is_run and len(saves) == 1 else None
     stream = Stream.of(counts, progress)
     counters, _ = stream.peek()
-    if counts.scored and not sweep_is_whole(counters):
+    if not states.has_fair_labels(counts):
+        counters = {}
+    elif counts.scored and not sweep_is_whole(counters):
         terminal.warn(diagnostics.SOME_SCORES)
     return State(counts.plan, next(stream.close()).lines, counters, is_merged=progress is None)
 

@@ -68,6 +68,13 @@ def counts_of(saves: Sequence[Found], terminal: Terminal) -> Aggregates:
         return saved_counts.decode(run.counts, Plan.of(run.plan))
 
 
+def has_fair_labels(counts: Aggregates) -> bool:
+    """Whether the labelled events stand for all, so that their matrix and their curves can be shown."""
+    plan, lifetime = counts.plan, counts.windows[ALL.name].groups[WHOLE]
+    has_none = plan.counts_predictions and not plan.labelled(lifetime).n
+    return not (plan.audit or counts.bias() or has_none)
+
+
 def _of_counters(saves: Sequence[Found], terminal: Terminal) -> Aggregates:
     try:
         total = saving.add_up(saves)

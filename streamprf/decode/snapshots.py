@@ -23,7 +23,7 @@ from streamprf.text import printable, quote
 Line = Mapping[str, Any]
 Count = Annotated[float, msgspec.Meta(ge=0, lt=1e300)]
 
-_RANGES = {each.name: each.range for each in MEASURES} | {"flagged_share": (0.0, 1.0)}
+_RANGES = {each.name: each.range for each in MEASURES}
 _ROUNDING = 1e-9  # how far a score may lie outside its range
 _COUNTS = (
     "tp",

@@ -26,9 +26,7 @@ class Period(NamedTuple):
         earlier = _lifetime(self.start) if self.start else {}
         found = {group: _difference(line, earlier.get(group)) for group, line in _lifetime(self.end).items()}
         return {
-            group: line
-            for group, line in found.items()
-            if line["weight"] != 0 or line.get("predictions") or not group
+            group: line for group, line in found.items() if line["n"] or line.get("predictions") or not group
         }
 
 

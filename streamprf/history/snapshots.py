@@ -43,6 +43,11 @@ class Firing(NamedTuple):
     onset: Snapshot | None  # when the fall began, by a sequential rule; it has no lines
 
 
+def events_in(line: Line) -> float:
+    """As `events` counts them: with `flagged_share` all predictions, and else those with a label."""
+    return line.get("predictions" if "flagged_share" in line else "n", 0)  # type: ignore[no-any-return]
+
+
 def values_of(group: Iterable[tuple[str, str | None]]) -> str:
     return ", ".join("(missing)" if value is None else value for _, value in group)
 
@@ -57,26 +62,17 @@ def snapshots_of(lines: Iterable[Line]) -> list[Snapshot]:
     for line in lines:
         pairs = (line.get("group") or {}).items()
         group = tuple((str(column), None if value is None else str(value)) for column, value in pairs)
-        key, new = (
-            (line["window"], group),
-            Snapshot(line["events"], time_of(line), bool(line.get("final")), {}),
-        )
-        if found and _is_part_of(found[-1], new, key, line):
+        new = Snapshot(line["events"], time_of(line), bool(line.get("final")), {})
+        if found and (found[-1].events, found[-1].time) == (new.events, new.time):
             found[-1] = found[-1]._replace(final=found[-1].final and new.final)
         else:
             found.append(new)
-        found[-1].lines[key] = line
+        found[-1].lines[line["window"], group] = line
     kept: list[Snapshot] = []
     for each in reversed(found):
         if not (kept and _is_overtaken(each, kept[-1].time)):
             kept.append(each)
     return kept[::-1] if times_rise(kept[::-1]) else found
-
-
-def _is_part_of(last: Snapshot, new: Snapshot, key: tuple[str, Group], line: Line) -> bool:
-    """Without labels and times, only the number of predictions tells two snapshots apart."""
-    has_grown = last.lines.get(key, line).get("predictions") != line.get("predictions")
-    return (last.events, last.time) == (new.events, new.time) and not has_grown
 
 
 def _is_overtaken(snapshot: Snapshot, next_time: datetime | None) -> bool:
@@ -99,7 +95,7 @@ def times_rise(snapshots: Sequence[Snapshot]) -> bool:
 def before_window(snapshots: Sequence[Snapshot], window: str) -> Snapshot | None:
     """The last snapshot from before the events in the latest one's window; for `all`, the last with fewer."""
     latest = snapshots[-1]
-    held = latest.lines.get((window, STREAM), {}).get("n", 0)
+    held = events_in(latest.lines.get((window, STREAM), {}))
     most = latest.events - (min(held, 1) if window == "all" else held)
     earlier = (each for each in reversed(snapshots[:-1]) if each.events <= most)
     return next((each for each in earlier if (window, STREAM) in each.lines), None)

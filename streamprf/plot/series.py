@@ -59,17 +59,15 @@ def _draw_volume(timeline: Timeline, ax: Axes) -> list[Entry]:
     lengths = np.where(days > 0, days / length, np.nan)
     canvas.heading(ax, f"Events per {unit}", "whole stream")
     canvas.dress(ax)
-    totals = {
-        "labelled": timeline.events,
-        "all predictions": timeline.scores(Series("", "all"), "predictions"),
-    }
+    totals, lifetime = {"events": timeline.events}, Series("", "all")
+    if not np.isnan(predictions := timeline.scores(lifetime, "predictions")).all():
+        totals = {"predictions": predictions, "labelled": timeline.scores(lifetime, "n")}
     entries: list[Entry] = []
     for (name, total), color in zip(totals.items(), SERIES, strict=False):
-        if not np.isnan(total).all():
-            steps = ax.stairs(
-                np.diff(total) / lengths, timeline.x, baseline=None, color=color, lw=1.6, label=name
-            )
-            entries.append((steps, name))
+        steps = ax.stairs(
+            np.diff(total) / lengths, timeline.x, baseline=None, color=color, lw=1.6, label=name
+        )
+        entries.append((steps, name))
     ax.set_ylim(0, 1.1 * ax.get_ylim()[1])
     ax.yaxis.set_major_formatter(lambda value, _: lettering.count(value))
     _set_x(ax, timeline)
@@ -110,15 +108,16 @@ class _Drawing:
         x, rows = self.x, np.arange(len(self.series) + 1) - 0.5
         starts = np.arange(0, len(x), math.ceil(len(x) / _MOST_COLUMNS))
         edges = np.concatenate([x[:1], (x[1:] + x[:-1]) / 2, x[-1:]])
-        lowest = np.fmin.reduceat(self.scores[metric], starts, axis=1)  # a cell shows its worst snapshot
+        worse, colors = (np.fmax, "viridis_r") if direction_of(metric) < 0 else (np.fmin, "viridis")
+        worst = worse.reduceat(self.scores[metric], starts, axis=1)  # a cell shows its worst snapshot
         # The colours ignore the outermost 2% of values, so that tiny groups do not stretch them.
         low, high = np.nanquantile(self._on_scale_of(metric), [0.02, 0.98])
         if is_gain(metric):
             reach = max(-low, high, 0.01)
             shades: dict[str, Any] = {"cmap": _GAIN_SHADES, "vmin": -reach, "vmax": reach}
         else:
-            shades = {"cmap": "viridis", "vmin": min(low, high - 0.1), "vmax": high}
-        mesh = ax.pcolormesh(edges[[*starts, -1]], rows, lowest, rasterized=True, **shades)
+            shades = {"cmap": colors, "vmin": min(low, high - 0.1), "vmax": high}
+        mesh = ax.pcolormesh(edges[[*starts, -1]], rows, worst, rasterized=True, **shades)
         ax.hlines(rows, x[0], x[-1], color="white", linewidth=0.7)
         bar = ax.figure.colorbar(mesh, cax=ax.inset_axes((1.03, 0, 0.035, 1)), extend="both")
         bar.ax.spines[:].set_visible(False)

@@ -15,7 +15,7 @@ from streamprf.plot.canvas import Floats
 
 Flags = NDArray[np.bool_]
 
-OPTIONAL = [*(each.name for each in MEASURES if each.optional), "flagged_share"]  # what `metrics` adds
+OPTIONAL = [each.name for each in MEASURES if each.optional]  # what `metrics` adds
 _UNASKED = ACCURACY.name, AVERAGE_PRECISION.name, BEST_FBETA.name  # drawn if a rule may watch them
 
 
@@ -104,7 +104,7 @@ def bounds_of(metric: str) -> tuple[float, float]:
 
 def direction_of(metric: str) -> int:
     """1 if higher is better, -1 if lower is, and 0 if neither."""
-    higher = {each.name: each.higher_is_better for each in MEASURES} | {"flagged_share": None}
+    higher = {each.name: each.higher_is_better for each in MEASURES}
     return {True: 1, False: -1, None: 0}[higher.get(metric, True)]
 
 

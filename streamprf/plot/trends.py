@@ -10,7 +10,15 @@ from matplotlib.figure import Figure
 
 from streamprf.aggregates.cadence import PERIODS
 from streamprf.decode.snapshots import Line, checked
-from streamprf.history.snapshots import STREAM, Group, Snapshot, columns_of, snapshots_of, values_of
+from streamprf.history.snapshots import (
+    STREAM,
+    Group,
+    Snapshot,
+    columns_of,
+    events_in,
+    snapshots_of,
+    values_of,
+)
 from streamprf.measures.comparison import is_gain
 from streamprf.plot import canvas, lettering, series
 from streamprf.plot.canvas import Chart, Entry
@@ -89,7 +97,7 @@ def _ranked_groups(snapshots: Sequence[Snapshot]) -> list[Group]:
             fired, n = ranks.get(group, (False, 0))
             ranks[group] = (
                 fired or bool(line.get("alerts")),
-                max(n, line.get("predictions") or line.get("n", 0)),
+                max(n, events_in(line)),
             )
     return sorted(filter(None, ranks), key=ranks.__getitem__, reverse=True)
 

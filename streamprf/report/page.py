@@ -36,7 +36,7 @@ class State(NamedTuple):
 
     plan: Plan
     lines: Sequence[Line]
-    counters: CountersByWindow
+    counters: CountersByWindow  # empty where the labelled events do not stand for all
     is_merged: bool  # a merged state lacks its alert rules' memory
 
     @property
@@ -66,7 +66,9 @@ def render(lines: Sequence[Line], state: State | None, selection: Selection, fil
         of_classes = Findings(snapshots_of(state.lines), replace(selection, since=None), subject, {})
     key = tuple(value for _, value in subject)
     saved = state.counters.get(str(found.main.window), {}).get(key) if state else None
-    counter = scores.plain_counter(found.line(found.main)) if saved is None else saved
+    counter = state.plan.labelled(saved) if state and saved is not None else None
+    if counter is None and found.line(found.main).get("accuracy") is not None:  # biased labels make it null
+        counter = scores.plain_counter(found.line(found.main))
     return _template().render(
         found=found,
         of_classes=of_classes,
@@ -114,7 +116,7 @@ def _history(timeline: Timeline, found: Findings) -> dict[str, list[Picture]]:
 
 def _curves(state: State, key: tuple[str | None, ...]) -> list[Picture]:
     plan = state.plan
-    counter = whole_sweep(state.counters, ALL, key) if plan.task == "binary" else None
+    counter = whole_sweep(state.counters, ALL, key) if plan.task == "binary" and state.counters else None
     if counter is None or not counter.n:
         return []
     return _embed(figures.curves(Sweep(counter, float(plan.betas[0]), plan.threshold)))

@@ -62,7 +62,7 @@ def row_of(name: str, line: Line, keys: Sequence[str], before: Line | None = Non
         scores[key] = Score(
             value, interval if interval and None not in interval else None, change, direction_of(key)
         )
-    return Row(name, line.get("n") or line.get("predictions", 0), scores, line.get("alerts") or ())
+    return Row(name, line.get("n", 0), scores, line.get("alerts") or ())
 
 
 def plain_counter(line: Line) -> BinaryCounter | None:

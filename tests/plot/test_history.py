@@ -112,11 +112,11 @@ def test_what_an_alert_may_watch_gets_a_chart(rule, titles):
 def test_the_volume_is_events_per_hour():
     ax = render(history(line(n, minute=minute) for n, minute in [(5, 0), (15, 30), (75, 90)])).axes[-1]
     assert ax.get_title("left") == "Events per hour"
-    assert labelled(ax, "labelled")[0].get_data().values == pytest.approx([20, 60])
+    assert labelled(ax, "events")[0].get_data().values == pytest.approx([20, 60])
 
 
 def test_a_log_without_labels_has_its_flagged_share():
-    lines = [line(0, None, predictions=n, flagged_share=1 / n, monitor="$ads$") for n in (2, 4, 4)]
+    lines = [line(n, None, predictions=n, flagged_share=1 / n, monitor="$ads$") for n in (2, 4, 4)]
     [ax] = (figure := render(history(lines))).axes
     assert (ax.get_title("left"), points(ax, "all")[1].tolist()) == ("Flagged share", [0.5, 0.25])
     assert says(figure, "$ads$: scores over time")

@@ -5,7 +5,7 @@ import re
 from datetime import UTC, datetime
 
 import pytest
-from sklearn.metrics import f1_score, precision_score, recall_score
+from sklearn.metrics import accuracy_score, f1_score, precision_score, recall_score
 
 from streamprf import BinaryCounter, MulticlassCounter, save
 from streamprf.cli.report import report
@@ -111,6 +111,43 @@ def test_the_jobs_name_and_an_alerts_classes_are_shown(folder, output):
     folder.run(folder.write("log.csv", rows), name="007", task="multiclass", alerts=[rule], outputs=[output])
     page = page_of(folder, output)
     assert "<h1><bdi>007</bdi>" in page and "low for class b and c in" in words(page, "answer")
+
+
+def test_a_log_without_labels_has_its_flagged_share(folder):
+    rows = [{key: value for key, value in row.items() if key != "y_true"} for row in ROWS]
+    job = {"every": "30m", "windows": ["all", "1h"], "group_by": ["model"], "metrics": ["flagged_share"]}
+    folder.read(rows, outputs=["out.jsonl"], state="state.json", **job)
+    page = page_of(folder, "out.jsonl", "state.json", since=hour(4))
+    for title, now, before in ("selected", rows[480:], rows[:480]), ("last_1h", rows[600:], rows[480:600]):
+        now, before = (sum(row["y_pred"] for row in part) / len(part) for part in (now, before))
+        assert re.search(rf"{title}.*? Flagged share {now:.3f} \{now - before:+.3f}", words(page, "answer"))
+    assert set(re.findall('alt="(.*?)"', page)) == {"Flagged share", "Events per hour"}
+    for file in "out.jsonl", "state.json":
+        folder.call("plot", file, "-o", "p.svg")
+        assert "Flagged share" in (folder / "p.svg").read_text()
+
+
+def test_flagged_share_beside_labels_keeps_the_matrix(folder):
+    folder.read(ROWS, metrics=["flagged_share"], state="state.json")
+    assert 'alt="Confusion matrix"' in page_of(folder, "state.json")
+    folder.call("plot", "state.json", "-o", "p.svg")
+    assert f"720 events · accuracy {score(accuracy_score, ROWS):.3f}" in (folder / "p.svg").read_text()
+
+
+@pytest.mark.parametrize("job", [{}, {"audit": True}])
+def test_labels_that_favour_flagged_events_give_no_naive_recall(folder, job):
+    rows = [row if row["y_pred"] or at % 9 == 0 else row | {"y_true": None} for at, row in enumerate(ROWS)]
+    job |= {"every": "1h", "group_by": ["model"], "outputs": ["out.jsonl"], "state": "state.json"}
+    folder.run(folder.write("log.jsonl", rows), **job)
+    recall = next(line["recall"] for line in folder.lines("out.jsonl") if line["final"])
+    for files in ["out.jsonl"], ["out.jsonl", "state.json"]:
+        page = page_of(folder, *files, since=hour(4))
+        recalls = set(re.findall(r"Recall (n/a|[\d.]+)", words(page, "answer")))
+        assert recalls == {f"{recall:.3f}" if "audit" in job else "n/a"} and "Confusion matrix" not in page
+    folder.call("plot", "state.json", "-o", "p.svg")
+    assert "Confusion matrix" not in (folder / "p.svg").read_text()
+    said = folder.call("explain", "out.jsonl", "--since", hour(4), status=1).said
+    assert ("do not subtract" if "audit" in job else "recall is undefined") in said
 
 
 def test_an_alert_is_dated_by_the_first_snapshot_of_its_run(fallen, page):
