@@ -36,9 +36,9 @@ class Block:
     def of(
         cls, records: list[bytes], starts: list[int] | Array, used: int, lines: int, faults: Faults
     ) -> "Block":
-        faulty = {row: records[row] for row in faults}
+        faulty = {}
         for row in faults:
-            records[row] = b""
+            faulty[row], records[row] = records[row], b""
         ends = np.cumsum(np.fromiter(map(len, records), np.int64, len(records)) + 1) - 1
         return cls(b"\n".join([*records, b""]), used, lines, ends, np.array(starts, np.int64), faults, faulty)
 
@@ -97,9 +97,7 @@ class Block:
     def text(self, record: int) -> bytes:
         if record in self.faulty:
             return self.faulty[record]
-        return self.data[
-            self.ends.item(record - 1) + 1 if record else 0 : self.ends.item(record)
-        ].removesuffix(b"\r")
+        return self.data[self.offsets.item(record) : self.ends.item(record)].removesuffix(b"\r")
 
     def line(self, record: int) -> int:
         return record if self.starts is None else int(self.starts[record])
@@ -119,14 +117,8 @@ def with_line_feeds(data: bytes, *, whole: bool) -> bytes:
     if b"\r" not in data:
         return data
     array = as_bytes(data)
-    bare = np.flatnonzero((array[:-1] == CR) & (array[1:] != LF))
-    if whole and data.endswith(b"\r"):
-        bare = np.append(bare, len(data) - 1)
-    if not len(bare):
-        return data
-    array = array.copy()
-    array[bare] = LF
-    return array.tobytes()
+    bare = (array == CR) & np.append(array[1:] != LF, whole)
+    return np.where(bare, LF, array).tobytes() if bare.any() else data
 
 
 def cut_lines(data: bytes) -> Block:

@@ -96,12 +96,9 @@ class Delimited(Format):
 
     def _standard(self, block: Block) -> Block:
         """The same records as standard CSV."""
-        layout = self.layout
-        return (
-            single_spaced(block)
-            if layout.blanks
-            else escapes.standard(block, layout.delimiter, layout.escape)
-        )
+        if self.layout.blanks:
+            return single_spaced(block)
+        return escapes.standard(block, self.layout.delimiter, self.layout.escape)
 
     def _by_arrow(self, lines: Block) -> tuple[dict[int, Any], Array]:
         """The columns that are read, or all while some are yet to be chosen; and each row's record."""
@@ -121,13 +118,13 @@ class Delimited(Format):
         """The rows that may be blank or a header. This is a quick filter, for a closer look at few."""
         rows = np.arange(len(next(iter(cells.values()))))
         few = [distinct(column) for column in cells.values() if pa.types.is_dictionary(column.type)]
-        if not few:
-            for column in () if self.layout.subheaders else reversed(cells.values()):
+        if not few and not self.layout.subheaders:
+            for column in reversed(cells.values()):
                 start = pc.ascii_ltrim(column.take(rows), "[ +.-")  # of a number, it is a digit
                 rows = rows[np.asarray(pc.or_(pc.less(start, "0"), pc.greater_equal(start, ":")))]
-            few = [distinct(column.take(rows)) for column in cells.values()] if len(rows) else []
-        if not few or not len(rows):
+        if not len(rows):
             return rows
+        few = few or [distinct(column.take(rows)) for column in cells.values()]
         known = {"", *map(fold, chain(self.layout.header, *self.layout.subheaders))}
         found = np.logical_and.reduce([column.where(lambda text: fold(text) in known) for column in few])
         found |= few[0].where(lambda text: bool(text.strip()) and fold(text) in known)

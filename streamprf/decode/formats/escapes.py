@@ -8,7 +8,7 @@ import re
 
 import numpy as np
 
-from streamprf.decode.formats.blocks import Block, as_bytes
+from streamprf.decode.formats.blocks import Block
 from streamprf.state.format import Layout
 
 HINT = r"if a quote inside a cell is written \", as Spark does, set input.escape to '\'"
@@ -45,11 +45,9 @@ def standard(block: Block, delimiter: str, escape: str) -> Block:
     """The same records, with each escaped quote written twice instead."""
     if not escape or escape.encode() not in block.data:
         return block
-    starts = [0, *(block.ends[:-1] + 1).tolist()]
-    records = [block.data[start:end] for start, end in zip(starts, block.ends.tolist(), strict=True)]
-    marks = np.flatnonzero(as_bytes(block.data) == ord(escape))
-    for record in np.unique(block.ends.searchsorted(marks)).tolist():
-        records[record] = respelled(records[record].removesuffix(b"\r"), delimiter, escape)
+    records = [record[:-1] for record in block.as_array().to_pylist()]
+    for record in block.holding(escape.encode()).tolist():
+        records[record] = respelled(block.text(record), delimiter, escape)
     return Block.of(records, np.arange(len(records)), block.used, block.lines, {})
 
 

@@ -43,9 +43,9 @@ def given(block: Block, rules: Rules) -> Header | None:
     def fitting(delimiter: str) -> int:
         return sum(len(split_record([line], delimiter)) == len(names) for line in _lines(block, delimiter))
 
-    return (
-        Header(names, rules.delimiter or max(_DELIMITERS + " ", key=fitting)) if block.data.strip() else None
-    )
+    if block.is_blank:
+        return None
+    return Header(names, rules.delimiter or max(_DELIMITERS + " ", key=fitting))
 
 
 def find(block: Block, rules: Rules, *, insist: bool) -> Header | None:

@@ -106,8 +106,10 @@ class _Lines:
             if block.text(first + at).strip(b" \t\r"):
                 self.faults[int(records[at])] = reason
 
+        if not len(block):
+            return [], records
         edges = self._edges[bisect(self._edges, first) : bisect(self._edges, after - 1)]
-        for start, stop in pairwise([first, *edges, after]) if after else ():
+        for start, stop in pairwise([first, *edges, after]):
             data = memoryview(block.data)[block.offsets[start] : block.offsets[stop]]
             if self._plain[start]:
                 with suppress(*_REFUSALS):

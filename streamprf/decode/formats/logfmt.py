@@ -1,6 +1,7 @@
 """logfmt: `key=value key="quoted value" "quoted key"=value`, with any bare words between them ignored."""
 
 import re
+from collections import Counter
 from typing import Any
 
 from streamprf.decode.formats.blocks import Block
@@ -22,10 +23,8 @@ class Logfmt(KeyedLines):
     def decode(self, block: Block, columns: dict[str, str]) -> Table:
         """`city=New York` may be a value that lacks its quotes."""
         table, text = super().decode(block, columns), block.data.decode()
-        labels = [
-            name for role, name in columns.items() if has_few_values(role) and not role.startswith(WHERE)
-        ]
-        counts = [len(re.findall(f"{re.escape(name)}={_WORD_AND_BARE_WORD}", text)) for name in labels]
-        if any(counts):
-            table.signs[Sign.BARE_WORD] = max(counts)
+        for role, name in columns.items():
+            if has_few_values(role) and not role.startswith(WHERE):
+                rows = len(re.findall(f"{re.escape(name)}={_WORD_AND_BARE_WORD}", text))
+                table.signs |= Counter({Sign.BARE_WORD: rows})
         return table

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import islice
 from os import SEEK_END
 from typing import Any, BinaryIO
@@ -134,12 +135,8 @@ def _in_utc(column: Any, are_int96: list[bool]) -> Any:
 
 def row_text(batch: Any, row: int) -> bytes:
     """The wanted cells of a rejected row, as JSON."""
-    return json.dumps(_as_rows(batch.slice(row, 1))[0], ensure_ascii=False, default=str).encode()
-
-
-def _as_rows(batch: Any) -> list[dict[str, Any]]:
-    columns = (with_times_as_text(column).to_pylist() for column in batch.columns)
-    return [dict(zip(batch.schema.names, row, strict=True)) for row in zip(*columns, strict=True)]
+    cells = {name: with_times_as_text(batch[name].slice(row, 1))[0].as_py() for name in batch.schema.names}
+    return json.dumps(cells, ensure_ascii=False, default=str).encode()
 
 
 def at_path(column: Any, steps: Steps, role: str, *, whole: bool = False) -> Column | None:
@@ -159,8 +156,7 @@ def _plain(column: Any, role: str) -> Any:
     if pa.types.is_dictionary(kind) and _is_bytes(kind.value_type):
         return _plain(column.dictionary_decode(), role)
     if _is_bytes(kind):
-        otherwise = _as_uuid if kind == pa.binary(16) else _as_hexadecimal
-        return _spelled(column, lambda data: otherwise(data) if (text := _text(data, role)) is None else text)
+        return _spelled(column, partial(_as_text, role=role, may_be_uuid=kind == pa.binary(16)))
     if kind in (pa.string(), pa.large_string()) and has_few_values(role):
         return pc.ascii_rtrim(column, "\0")
     if pa.types.is_float16(kind):
@@ -181,16 +177,12 @@ def _as_uuid(data: bytes) -> str:
     return str(UUID(bytes=data))
 
 
-def _as_hexadecimal(data: bytes) -> str:
-    return "0x" + data.hex()
-
-
-def _text(data: bytes, role: str) -> str | None:
-    """Some writers store text as bytes, padded with NULs to a fixed width. None for other bytes."""
-    try:
+def _as_text(data: bytes, role: str, *, may_be_uuid: bool) -> str:
+    """Some writers store text as bytes, padded with NULs to a fixed width. Other bytes are spelt out."""
+    with suppress(UnicodeDecodeError):
         text = (data.rstrip(b"\0") if len(data) > 1 else data).decode()
-    except UnicodeDecodeError:
-        return None
-    # An id that is a small number in binary also ends in NULs, and no two ids may become one.
-    is_number = role == "id" and data.endswith(b"\0") and (not text or text != text.strip())
-    return None if is_number or _CONTROL.search(text) else text
+        # An id that is a small number in binary also ends in NULs, and no two ids may become one.
+        is_number = role == "id" and data.endswith(b"\0") and (not text or text != text.strip())
+        if not is_number and not _CONTROL.search(text):
+            return text
+    return _as_uuid(data) if may_be_uuid else "0x" + data.hex()

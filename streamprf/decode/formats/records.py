@@ -53,9 +53,8 @@ class KeyedLines(Format):
         if self.by_line and _QUOTED_CODE.match(text):
             return False
         if b"{" in self.marks and _OPENING.search(text):
-            is_cut = text.count("{") != text.count("}") or (
-                not text.endswith("}") and text.count('"') % 2 == 1
-            )
+            has_open_quote = not text.endswith("}") and text.count('"') % 2 == 1
+            is_cut = has_open_quote or text.count("{") != text.count("}")
             return is_cut or text.lstrip().startswith("{") or self.names_selected_values(text)
         is_tail = text.count("}") > text.count("{") and bool(_MEMBER.search(text))
         keys = self.rules.where or self.layout.columns.values()
@@ -98,7 +97,7 @@ def gather(
         values, whole = column_of(name), holds_lists(role, name)
         if head != name and values.count(UNSET) == len(values):
             values = descend(column_of(str(head)), tuple(steps))
-        column = None if steps or whole else uniform(values)
+        column = None if steps or whole else uniform(values)  # the usual case, with no look for gaps
         if column is None and not whole and role in ("y_true", "y_pred"):
             column = uniform_lists(values)
         if column is None:

@@ -115,10 +115,8 @@ def _follow(elements: Any, rest: list[Steps], role: str) -> Column | None:
 
 
 def _repeated(column: Column, parents: Array) -> Column:
-    if isinstance(column, Coded):
-        return column[parents]
     text = as_text(column)
-    if pa.types.is_nested(column.type) or (text is not None and _is_long(text)):
+    if isinstance(column, Coded) or pa.types.is_nested(column.type) or (text is not None and _is_long(text)):
         return distinct(column)[parents]
     return (column if text is None or pa.types.is_dictionary(column.type) else text).take(parents)
 

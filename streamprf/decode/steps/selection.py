@@ -14,7 +14,7 @@ from streamprf.decode.formats.sample import Sample
 from streamprf.decode.formats.table import Table
 from streamprf.decode.roles import WHERE
 from streamprf.decode.rules import Rules
-from streamprf.decode.values.column import Bad, Faults, distinct
+from streamprf.decode.values.column import Bad, Faults, distinct, taken
 from streamprf.decode.values.labels import plain_text
 
 SELECTED = "where"  # among the roles that were seen, once a record has been selected
@@ -70,10 +70,7 @@ def select_rows(table: Table, rules: Rules) -> tuple[Table, Met]:
     chosen, faults, met = _test(table, rules)
     rows = np.flatnonzero(chosen)
     chosen[list(faults)] = True
-    columns = {
-        role: column[rows] if isinstance(column, Coded) else column.take(rows)
-        for role, column in table.columns.items()
-    }
+    columns = {role: taken(column, rows) for role, column in table.columns.items()}
     ignored = np.flatnonzero(~chosen)
     return replace(table, size=len(rows), columns=columns, records=rows, faults=faults, ignored=ignored), met
 
@@ -102,13 +99,11 @@ def _test(table: Table, rules: Rules) -> tuple[Array, Faults, Met]:
 
 def among(values: Coded, allowed: Iterable[str]) -> Array:
     """Values compare as text, but the number 200.0 is also 200."""
-    texts = set(map(plain_text, allowed))
+    texts = set(map(plain_text, allowed)) - {None}
 
     def fits(value: Any) -> bool:
         is_whole = isinstance(value, float) and value.is_integer()
-        return (text := _text(value)) is not None and (
-            text in texts or (is_whole and str(int(value)) in texts)
-        )
+        return _text(value) in texts or (is_whole and str(int(value)) in texts)
 
     return values.where(fits)
 

@@ -131,8 +131,7 @@ def distinct(column: Column) -> Coded:
     column = with_times_as_text(column)
     if pa.types.is_nested(column.type):
         return distinct(from_values(column.to_pylist(maps_as_pydicts="lossy")))
-    if not pa.types.is_dictionary(column.type):
-        column = as_dictionary(column)
+    column = as_dictionary(column)
     values = column.dictionary.to_pylist()
     if column.null_count:
         return Coded([*values, None], pc.fill_null(column.indices.cast(pa.int32()), len(values)).to_numpy())
@@ -144,10 +143,10 @@ def as_dictionary(column: Any) -> Any:
     if column.type == pa.string() and len(column) and not column.null_count:
         _, offsets, data = column.buffers()
         starts = np.frombuffer(offsets, np.int32, len(column) + 1, 4 * column.offset)
-        if (width := int(starts[1] - starts[0])) in _INTEGERS and (np.diff(starts) == width).all():
-            found = _array(
-                _INTEGERS[width], len(column), data[starts[0] : starts[-1]].to_pybytes()
-            ).dictionary_encode()
+        width = int(starts[1] - starts[0])
+        if width in _INTEGERS and (np.diff(starts) == width).all():
+            integers = _array(_INTEGERS[width], len(column), data[starts[0] : starts[-1]].to_pybytes())
+            found = integers.dictionary_encode()
             texts = _texts(found.dictionary.to_numpy().tobytes(), width)
             return pa.DictionaryArray.from_arrays(found.indices, texts, safe=False)
     return column.dictionary_encode()
@@ -171,6 +170,10 @@ def with_leaves(column: Any, convert: Callable[[Any], Any]) -> Any:
         return convert(kind)
 
     return column if (kind := converted(column.type)) == column.type else column.cast(kind)
+
+
+def taken(column: Column, rows: Array) -> Column:
+    return column[rows] if isinstance(column, Coded) else column.take(rows)
 
 
 def nulls(size: int) -> Coded:
@@ -206,7 +209,7 @@ def fill_rest(result: Array, rest: Array, column: Column, read: Callable[[Any], 
     """Read the rows in `rest`, which the vectorised code left, one value at a time into `result`."""
     if not len(rest):
         return {}
-    coded, faults = read_each(column[rest] if isinstance(column, Coded) else column.take(rest), read)
+    coded, faults = read_each(taken(column, rest), read)
     result[rest] = np.array([value or 0 for value in coded.values], result.dtype).take(coded.codes)
     return {int(rest[row]): reason for row, reason in faults.items()}
 

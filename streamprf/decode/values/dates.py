@@ -101,7 +101,7 @@ def _parse_calendar(text: str, zone: tzinfo, day_first: bool | None) -> datetime
         month, day = _month_and_day(parts, text, day_first)
         hour = int(parts["hour"] or 0)
         if parts["half"] and 1 <= hour <= 12:
-            hour = hour % 12 + 12 * (parts["half"][0] in "pP")
+            hour = hour % 12 + {"a": 0, "p": 12}[parts["half"][0].lower()]
         minute, second = int(parts["minute"] or 0), int(parts["sec"] or 0)
         micros = int((parts["fraction"] or "")[:6].ljust(6, "0"))
         if (hour < 24 or (hour, minute, second) == (24, 0, 0)) and minute < 60 and second <= 60:
@@ -135,8 +135,10 @@ def _month_and_day(parts: dict[str, str], text: str, day_first: bool | None) -> 
 
 
 def _in_zone(moment: datetime, offset: str | None, name: str | None, usual: tzinfo) -> datetime:
-    if offset or not name:
-        return moment.replace(tzinfo=parse_zone(offset)) if offset else moment
+    if offset:
+        return moment.replace(tzinfo=parse_zone(offset))
+    if not name:
+        return moment
     for fold in 0, 1:
         if (local := moment.replace(tzinfo=usual, fold=fold)).tzname() == name:
             return local

@@ -140,9 +140,8 @@ class LabelRules:
             return None
         if named := self._named.get(self._compared(text)):
             return named
-        if text in MISSING or (self.ignore_case and text.casefold() in _FOLDED_MISSING):
-            return None
-        if self.is_marked_missing(text):
+        is_usual_mark = text in MISSING or (self.ignore_case and text.casefold() in _FOLDED_MISSING)
+        if is_usual_mark or self.is_marked_missing(text):
             return None
         if _DECIMAL.fullmatch(text) or (isinstance(value, float) and not value.is_integer()):
             return Bad(
@@ -192,7 +191,9 @@ class LabelRules:
         self, value: Any, format: str | None, one: Callable[[Any], str | None]
     ) -> tuple[str, ...] | Bad | None:
         """A multilabel cell. `one` reads each of its labels, as `self.one` does."""
-        if isinstance(value, str) and isinstance(value := self._from_text(value.strip(), format), Bad):
+        if isinstance(value, str):
+            value = self._from_text(value.strip(), format)
+        if isinstance(value, Bad):
             return value
         if isinstance(value, dict):
             if any(flag not in (True, False) for flag in value.values()):
@@ -213,6 +214,5 @@ class LabelRules:
             found = list(map(one, [value] if whole else self._parts(value)))
             if not any(found):
                 return None
-        return next(
-            (each for each in found if isinstance(each, Bad)), tuple(sorted(filter(None, set(found))))
-        )
+        faults = (each for each in found if isinstance(each, Bad))
+        return next(faults, tuple(sorted(filter(None, set(found)))))

@@ -72,10 +72,9 @@ def _value(node: ast.expr, depth: int) -> Any:
             return data.decode("latin-1")
         case ast.Constant(str() | int() | float() | None):
             return node.value
-        case ast.UnaryOp(ast.USub(), operand) if isinstance(
-            number := _value(operand, depth + 1), int | float
-        ):
-            return -number
+        case ast.UnaryOp(ast.USub(), operand):
+            if isinstance(number := _value(operand, depth + 1), int | float):
+                return -number
         case ast.Name(name) | ast.Attribute(_, name) if name in _NAMES:
             return _NAMES[name]
         case ast.List(items) | ast.Tuple(items) | ast.Set(items):

@@ -54,6 +54,7 @@ def _note_spelling(found: Sets, written: Coded, read: Coded, rules: LabelRules) 
 
 
 def _remembering(rules: LabelRules) -> Callable[[Any], str | None]:
+    """Only for text: lists cannot be keys, and 1 and True would be one."""
     of_text = cache(rules.one)
     return lambda item: of_text(item) if type(item) is str else rules.one(item)
 

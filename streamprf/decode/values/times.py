@@ -24,11 +24,13 @@ from streamprf.decode.values.column import (
     matching,
 )
 from streamprf.decode.values.labels import written
+from streamprf.text import encodable
 
 _UNREAD = np.iinfo(np.int64).min
 _EARLIEST = timing.parse_instant(datetime(1900, 1, 1))
 _ISO = r"(19|20)\d\d-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])[T ]([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d{1,9})?)?"
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
+_MICROSECONDS = {"s": timing.SECOND, "ms": 1000, "us": 1}
 _FEW_ROWS = 64  # fewer are quicker to read one by one than with Arrow's regular expressions
 _CASTS = {
     rf"^{_ISO}(Z|[+-]\d\d(:?\d\d)?)$": pa.timestamp("ns", "UTC"),
@@ -105,10 +107,7 @@ class TimeRules:
             column = column.cast(pa.timestamp("ms"))
         if pa.types.is_timestamp(column.type):
             ticks = pc.fill_null(column.view(pa.int64()), 0).to_numpy()
-            unit = column.type.unit
-            result = (
-                ticks // 1000 if unit == "ns" else ticks * {"s": timing.SECOND, "ms": 1000, "us": 1}[unit]
-            )
+            result = ticks // 1000 if column.type.unit == "ns" else ticks * _MICROSECONDS[column.type.unit]
             result = result if column.type.tz else self._localized(result)
         elif (pa.types.is_integer(column.type) or pa.types.is_floating(column.type)) and self.format is None:
             kind = pa.float64() if pa.types.is_floating(column.type) else pa.int64()
@@ -176,12 +175,8 @@ def _begins_with(column: Column, pattern: str) -> bool:
 
 def date_order(column: Column) -> bool | None:
     """True if the first date that can only be read one way is day-first; None if there is no such date."""
-    text = as_text(column)
-    if text is None:
-        text = pa.array(
-            [value for value in distinct(column).values if isinstance(value, str) and value.isascii()],
-            pa.string(),
-        )
+    if (text := as_text(column)) is None:
+        text = pa.array([encodable(str(value)) for value in distinct(column).values], pa.string())
     found = pc.extract_regex(text, dates.DAY_AND_MONTH).drop_null()
     first, second = (found.field(name).cast(pa.int8()).to_numpy() > 12 for name in ("first", "second"))
     settling = np.flatnonzero(first != second)
