@@ -81,9 +81,8 @@ def _check_side(trial: Trial, side: Side, terminal: Terminal) -> Iterator[str]:
     if len(samples) > _FILES_SHOWN:
         yield f"{len(samples) - _FILES_SHOWN:,} more files or partitions were not looked at."
     diagnostics.finish()
-    useless = (
-        diagnostics.rows and not counted and (rejected or side is not config.truth)
-    )  # labels may yet come
+    labels_may_come = side is config.truth and not rejected
+    useless = diagnostics.rows and not counted and not labels_may_come
     if problem := diagnostics.missing() or (useless and "none of them can be counted"):
         advice = [each.text for each in trial.doubts() if not diagnostics.missing()]
         raise UserError(". Also, ".join([f"going by the first rows, {problem}", *advice]))
@@ -96,7 +95,8 @@ def _describe(last: Chunk, readings: list[Reading], rules: Rules) -> Iterator[st
         kind += f", cells split at {'blanks' if layout.delimiter == ' ' else quote(layout.delimiter)}"
         kind += f" and named {', '.join(rules.header)}" if rules.header else ""
     yield printable(f"{name}: {kind}")
-    for role, column in layout.columns.items() if layout else ():
+    columns = layout.columns if layout else {}
+    for role, column in columns.items():
         allowed = rules.where[role.removeprefix(WHERE)] if role.startswith(WHERE) else ()
         condition = f" is {' or '.join(map(quote, allowed))}" if allowed else ""
         yield printable(f"  {wanted.key(role)}: {column}{condition}")
@@ -112,9 +112,9 @@ def _describe(last: Chunk, readings: list[Reading], rules: Rules) -> Iterator[st
     )
     if first := next((reading for reading in readings if reading.events.size), None):
         assert first.lines is not None
-        columns = {unit(last.name): first.lines()[:_ROWS_SHOWN], **_cells(first.events, wanted)}
-        cells = [[shorten(_cell(value), 27) for value in row] for row in zip(*columns.values(), strict=True)]
-        yield Report("", [list(columns), *cells]).text()
+        table = {unit(last.name): first.lines()[:_ROWS_SHOWN], **_cells(first.events, wanted)}
+        cells = [[shorten(_cell(value), 27) for value in row] for row in zip(*table.values(), strict=True)]
+        yield Report("", [list(table), *cells]).text()
     others = f"{unlabelled:,} are unlabelled and {len(rejects):,} are rejected"
     yield f"\nOf the first {rows:,} rows, {rows - unlabelled - len(rejects):,} count, {others}."
     if rules.where:

@@ -4,10 +4,9 @@ The chooser only picks columns. Whether their values fit the settings is for `do
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import cache
 from itertools import product
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from streamprf.decode.checks.base import ENOUGH
 from streamprf.decode.contents import (
@@ -29,19 +28,17 @@ Ranked = dict[str, Rank]  # candidates for one role, the likeliest first
 _BEYOND_CHANCE = 3  # standard deviations
 
 
-@dataclass
-class Choice:
+class Choice(NamedTuple):
     columns: dict[str, str]
-    notices: list[str] = field(default_factory=list)
-    unjudged: bool = False  # there were no rows to judge it by
+    notices: list[str]
 
 
 class Unsettled(UserError):
     """Only the user can give this key its value."""
 
-    def __init__(self, problem: str, key: str = "", candidates: Sequence[str] = ()) -> None:
+    def __init__(self, problem: str, key: str = "", candidates: Sequence[str] = (), role: str = "") -> None:
         super().__init__(problem)
-        self.key, self.candidates = key, candidates
+        self.key, self.candidates, self.role = key, candidates, role
 
 
 def choose(wanted: Wanted, sample: Sample) -> Choice:
@@ -86,9 +83,8 @@ class _Chooser:
             for name, each in self._candidates(role).items()
             if each is Rank.FIRST and name != columns.get(role)
         ]
-        has_rows = any(self.held(name).size for name in columns.values() if "[*]" not in name)
         in_order = {role: columns[role] for role in (*self.named, *self.wanted.sought) if role in columns}
-        return Choice(in_order, notices, unjudged=bool(self.wanted.sought and columns) and not has_rows)
+        return Choice(in_order, notices)
 
     # Candidates
 
@@ -300,7 +296,7 @@ class _Chooser:
     def _unsettled(self, role: str, names: list[str], cause: str = "") -> Unsettled:
         listed, key = " and ".join(map(quote, names[:5])), self.wanted.key(role)
         return Unsettled(
-            f"{cause}{listed} could each be the column for {role}; name one with {key}", key, names
+            f"{cause}{listed} could each be the column for {role}; name one with {key}", key, names, role
         )
 
 

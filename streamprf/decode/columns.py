@@ -38,8 +38,9 @@ class ColumnReader:
         rules, bound = self.rules, self.layout.columns
         events, unlabelled = Events(self.table.size), np.zeros(self.table.size, bool)
         if "y_true" in rules.wanted:
-            events.truth = self._labels("y_true")
-            unlabelled = events.truth.where(lambda label: label is None)
+            truth = self._labels("y_true")
+            events.truth = truth if rules.counts_predictions else self._as_flags(truth)
+            unlabelled = truth.where(lambda label: label is None)
             unlabelled[list(self.faults)] = False
         if "score" in bound:
             events.score = self._scores("score")
@@ -58,22 +59,28 @@ class ColumnReader:
         if "id" in rules.wanted:
             events.ids = self._ids()
         events.group, events.each = self._tuples(GROUP), self._tuples(EACH)
+        if events.prediction is not None and (challenger := self._challenger()) is not None:
+            events.prediction = events.prediction.pair(challenger)
         return events, unlabelled
 
-    def challenger(self) -> Array | None:
+    def _challenger(self) -> Coded | None:
         """Whether the second model, if there is one, calls each row positive."""
         if CHALLENGER_PREDICTION in self.rules.wanted:
-            return self._predictions(CHALLENGER_PREDICTION).where(bool)
+            return self._predictions(CHALLENGER_PREDICTION)
         if CHALLENGER_SCORE in self.rules.wanted:
             score = scores.of_positive(self._scores(CHALLENGER_SCORE), self.rules.score_of)
-            return np.asarray(score >= self.rules.for_challenger.threshold)
+            return Coded.of_flags(score >= self.rules.for_challenger.threshold)
         return None
 
     def _predictions(self, role: str) -> Coded:
         predictions = self._labels(role)
         missing = np.flatnonzero(predictions.where(lambda label: label is None))
         self._note(role, dict.fromkeys(missing.tolist(), "the prediction is missing"))
-        return predictions
+        return self._as_flags(predictions)
+
+    def _as_flags(self, column: Coded) -> Coded:
+        """The form in which a binary task's labels are counted fastest."""
+        return Coded.of_flags(column.where(bool)) if self.rules.labels.task == "binary" else column
 
     def _scores(self, role: str) -> Array:
         low, high = (0, 1) if self.rules.bounded_scores else (-np.inf, np.inf)
@@ -116,7 +123,7 @@ class ColumnReader:
         group = None
         for role in self.rules.wanted.named:
             if role.startswith(prefix):
-                values = self._each(role, labels.plain_text).map(lambda value: (value,))
+                values = self._each(role, labels.plain_text, self._column(role)).map(lambda value: (value,))
                 group = values if group is None else group.pair(values).map(lambda two: two[0] + two[1])
         return group
 
@@ -128,8 +135,8 @@ class ColumnReader:
         for row, reason in faults.items():
             self.faults.setdefault(row, f"{name}: {reason}")
 
-    def _each(self, role: str, read: Callable[[Any], Any], column: Any = None) -> Coded:
-        coded, faults = read_each(self._column(role) if column is None else column, read)
+    def _each(self, role: str, read: Callable[[Any], Any], column: Any) -> Coded:
+        coded, faults = read_each(column, read)
         self._note(role, faults)
         return coded
 
@@ -169,7 +176,7 @@ class ColumnReader:
             return column.cast(pa.string())
         if (text := as_text(column)) is not None and labels.are_plain_ids(text):
             return text
-        return pa.array(self._each(role, labels.id_text).tolist(), pa.string())
+        return pa.array(self._each(role, labels.id_text, column).tolist(), pa.string())
 
 
 def _spelling(written: Any, label: str | None) -> str | None:

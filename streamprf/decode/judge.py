@@ -1,6 +1,6 @@
 """When doubts are looked for: in the first rows, which refuse at once, and in all rows so far."""
 
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterable
 
 import numpy as np
@@ -66,16 +66,19 @@ class Judge:
 
     def advice(self) -> list[str]:
         """Where no row can be counted: what may be the cause."""
-        return [each.text for each in doubts(self.profile, self._rules) if each.key != "input.max_rejected"]
+        return [each.text for each in self._besides_rejects()]
+
+    def _besides_rejects(self) -> list[Doubt]:
+        return [each for each in doubts(self.profile, self._rules) if each.key != "input.max_rejected"]
 
     def latest(self) -> list[Doubt]:
         """For a stream that goes on. Of rejected rows, only the latest count."""
-        found = [each for each in doubts(self.profile, self._rules) if each.key != "input.max_rejected"]
         latest = Profile(causes=self.profile.causes, examples=self.profile.examples)
         for side, rows in self.profile.rows.items():
             latest.rows[side] = min(rows, FIRST_ROWS)
             latest.rejected[side] = sum(row >= rows - FIRST_ROWS for row in self._rejected_rows.get(side, ()))
-        return found + list(filter(None, [too_many_rejected(Case(latest, self._rules, ended=False))]))
+        rejects = too_many_rejected(Case(latest, self._rules, ended=False))
+        return self._besides_rejects() + ([rejects] if rejects else [])
 
     # A label that an earlier run has met may be absent from this one's rows, and that is no doubt.
 
@@ -92,5 +95,6 @@ class Judge:
     def recall_labels(self, known: Iterable[str]) -> None:
         for role, _, label in (each.partition("=") for each in known if each.startswith("y_")):
             label = (self._rules.labels.pos_label or "") if label == "pos" else label
-            for profile in (self.profile, self._first) if label else ():
-                profile.labels[role].update(Counter({label: 0}))
+            if label:
+                self.profile.labels[role].setdefault(label, 0)
+                self._first.labels[role].setdefault(label, 0)

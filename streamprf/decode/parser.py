@@ -32,6 +32,7 @@ from streamprf.state.format import Layout, OpenLine
 __all__ = ["Context", "Ending", "Parser", "Step"]
 
 _TITLE_LINES = 20  # unrecognised lines that a growing file may have before they are rejected
+_DAY_FIRST = "dates such as 03.04.2025 are read day-first; if not, set input.time_format"
 _CLOSED = (Ending.WHOLE, Ending.FINAL)
 
 
@@ -67,7 +68,8 @@ class Parser:
 
     def step(self, cursor: Context, data: bytes, ending: Ending | None) -> Step | None:
         """The next step, or None if it takes more bytes. `ending` is given where `data` is all there is."""
-        if step := self._step(cursor, data, ending):
+        step = self._step(cursor, data, ending)
+        if step:
             still_open = cursor.open_lines if step.open_lines is None else step.open_lines
             step.open_lines = containers.after(step.lines, still_open)
         return step
@@ -268,11 +270,10 @@ class Parser:
     def _add_faults(self, table: Table, block: Block, format: Format) -> None:
         """Those that framing found, overlong records, and the mend for lines that are no record at all."""
         table.faults |= block.faults
-        for record in [] if self.rules.where else table.faults:
-            if not format.is_broken(block, record):
-                table.faults[record] += (
-                    f"; if it is no record, select the records with {self.rules.side}.where"
-                )
+        mend = f"; if it is no record, select the records with {self.rules.side}.where"
+        for record in table.faults:
+            if not self.rules.where and not format.is_broken(block, record):
+                table.faults[record] += mend
                 table.signs[Sign.NO_RECORD] += 1
         if len(block.data) > self.rules.line_bytes:
             overlong = np.flatnonzero(block.lengths > self.rules.line_bytes).tolist()
@@ -281,21 +282,16 @@ class Parser:
     def _interpret(
         self, table: Table, layout: Layout, met: Met, line: Callable[[int], int], text: Callable[[int], bytes]
     ) -> tuple[Layout, Reading]:
-        layout = self._with_date_order(layout, table)
+        settled = layout.day_first is not None or self.rules.times.format
+        times = None if settled else column_alone(table, "time", layout, self.rules)
+        if times is not None and has_day_and_month(times):
+            layout = replace(layout, day_first=self.date_order(times), dotted=has_dots(times))
+            if layout.dotted and layout.day_first is None:
+                table.notices.append(_DAY_FIRST)
         reading = interpret(table, layout, self.rules, line, text)
         reading.seen |= met.seen
         reading.offered = met.offered
         return layout, reading
-
-    def _with_date_order(self, layout: Layout, table: Table) -> Layout:
-        settled = layout.day_first is not None or self.rules.times.format
-        column = None if settled else column_alone(table, "time", layout, self.rules)
-        if column is None or not has_day_and_month(column):
-            return layout
-        layout = replace(layout, day_first=self.date_order(column), dotted=has_dots(column))
-        if layout.dotted and layout.day_first is None:
-            table.notices.append("dates such as 03.04.2025 are read day-first; if not, set input.time_format")
-        return layout
 
 
 def _runtime(cursor: Context, data: bytes) -> str | None:

@@ -31,12 +31,7 @@ class Span:
         self.low, self.high = min(self.low, low), max(self.high, high)
 
 
-_NO_SCORES = np.zeros((2, BINS), np.int64)  # shared, since most profiles keep it
-_NO_SCORES.flags.writeable = False
-
-
-def _add(ours: Array, theirs: Array) -> Array:
-    return ours if theirs is _NO_SCORES else ours + theirs
+_no_scores = partial(np.zeros, (2, BINS), np.int64)
 
 
 @dataclass
@@ -60,8 +55,8 @@ class Profile:
     numbered: int = 0  # the longest list whose positions nothing names
     # Of a binary task:
     outcomes: Counter[tuple[bool, bool]] = field(default_factory=Counter)  # by truth and prediction
-    by_truth: Array = field(default_factory=lambda: _NO_SCORES)  # see `histogram`
-    by_decision: Array = field(default_factory=lambda: _NO_SCORES)  # only by decisions that were logged
+    by_truth: Array = field(default_factory=_no_scores)  # see `histogram`
+    by_decision: Array = field(default_factory=_no_scores)  # only by decisions that were logged
     scores: Span = field(default_factory=Span)
 
     times: Span = field(default_factory=Span)
@@ -78,8 +73,8 @@ class Profile:
         self.with_sets |= other.with_sets
         self.classes |= other.classes
         self.numbered = max(self.numbered, other.numbered)
-        self.by_truth = _add(self.by_truth, other.by_truth)
-        self.by_decision = _add(self.by_decision, other.by_decision)
+        self.by_truth += other.by_truth
+        self.by_decision += other.by_decision
         self.scores.include(other.scores.low, other.scores.high)
         self.times.include(other.times.low, other.times.high)
 
@@ -113,7 +108,7 @@ class Profile:
         self.outcomes[False, True] += int(flagged - hits)
         self.outcomes[False, False] += int(len(truth) - positives - flagged + hits)
         if events.score is not None:
-            self.by_truth = self.by_truth + histogram(events.score, truth)
+            self.by_truth += histogram(events.score, truth)
 
     def note_joined(self, events: Events, task: str) -> None:
         """For what a join has made of rows that were noted before."""
@@ -126,7 +121,7 @@ class Profile:
     def note_decisions(self, events: Events) -> None:
         """For predictions of a binary task that came with their scores, and were not made from them."""
         assert events.score is not None and events.prediction is not None
-        self.by_decision = self.by_decision + histogram(events.score, flags(events.prediction))
+        self.by_decision += histogram(events.score, flags(events.prediction))
 
     def note_scores(self, score: Array) -> None:
         finite = score[np.isfinite(score)]

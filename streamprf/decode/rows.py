@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamprf.counters.batch import Array, Coded
+from streamprf.counters.batch import Array
 from streamprf.decode.columns import ColumnReader
 from streamprf.decode.formats.blocks import Block
 from streamprf.decode.formats.table import Table
@@ -29,6 +29,12 @@ class Rejected(NamedTuple):
     line: int
     reason: str
     text: str
+
+
+class _Fault(NamedTuple):
+    row: int  # its own, or that of the next record
+    record: int
+    reason: str
 
 
 @dataclass
@@ -68,46 +74,48 @@ def _read(
 ) -> Reading:
     columns = ColumnReader(table, layout, rules)
     events, unlabelled = columns.read()
-    challenger = columns.challenger()
     reading = Reading(events, table.size, seen=columns.seen, notices=table.notices, profile=columns.profile)
-    records = np.arange(table.size) if table.records is None else table.records
+    records = table.record_numbers()
     if table.faults or table.row_faults or columns.faults or unlabelled.any():
-        accepted = ~np.isin(records, np.array(list(table.faults), np.int64), kind="table")
-        skipped = np.zeros_like(unlabelled) if rules.counts_predictions else unlabelled
-        faults = {row: why for row, why in columns.faults.items() if not skipped[row]} | table.row_faults
-        faults = {row: why for row, why in faults.items() if accepted[row]}
-        accepted[list(faults)] = False
-        kept, without_truth = np.flatnonzero(accepted & ~skipped), np.flatnonzero(accepted & unlabelled)
-        rejected = _rejected(table, records, faults)
-        reading.events, records = events[kept], records[kept]
-        challenger = None if challenger is None else challenger[kept]
-        reading.events.ids = None if events.ids is None else events.ids.take(kept)
-        reading.events.totals = {
-            "rejected": Changes.each(kept.searchsorted([each.row for each in rejected])),
-            "unlabelled": Changes.each(kept.searchsorted(without_truth)),
-        }
-        if rules.labels.task == "binary" and events.prediction is not None:
-            bare = np.setdiff1d(np.flatnonzero(accepted & skipped), list(columns.faults), assume_unique=True)
-            reading.events.totals |= bare_totals(events.prediction[bare], kept.searchsorted(bare))
-        reading.rejected = len(rejected)
-        reading.rows = int(np.count_nonzero(accepted)) + len(rejected)
+        kept, rejected = _set_aside(reading, table, columns.faults, unlabelled, rules)
+        events, records = reading.events, records[kept]
         reading.rejects = list(_with_text(rejected, line, text))
-    events = reading.events
     for name in "truth", "prediction", "group":
-        if (column := getattr(events, name)) is not None:
-            has_gaps = name == "truth" and rules.counts_predictions
-            binary = rules.labels.task == "binary" and name != "group" and not has_gaps
-            setattr(events, name, Coded.of_flags(column.where(bool)) if binary else column.compact())
+        if (column := getattr(events, name)) is not None and column.values != (False, True):
+            setattr(events, name, column.compact())
     if events.size and events.score is not None and events.prediction is not None:
         events.score = scores.of_positive(events.score, rules.score_of, flags(events.prediction))
     _complete_profile(reading, table, layout, rules)
-    if challenger is not None and events.prediction is not None:
-        events.prediction = events.prediction.pair(Coded.of_flags(challenger))
     if table.ignored is not None and len(table.ignored):
         reading.ignored = len(table.ignored)
         events.totals["ignored"] = Changes.each(records.searchsorted(table.ignored))
     reading.lines = lambda: list(map(line, records.tolist()))
     return reading
+
+
+def _set_aside(
+    reading: Reading, table: Table, by_row: Faults, unlabelled: Array, rules: Rules
+) -> tuple[Array, list[_Fault]]:
+    """Leave only the events that count in the reading. Gives their rows, and the faults of the rejected."""
+    events, records = reading.events, table.record_numbers()
+    accepted = ~np.isin(records, np.array(list(table.faults), np.int64), kind="table")
+    skipped = np.zeros_like(unlabelled) if rules.counts_predictions else unlabelled
+    faults = {row: why for row, why in by_row.items() if not skipped[row]} | table.row_faults
+    faults = {row: why for row, why in faults.items() if accepted[row]}
+    accepted[list(faults)] = False
+    kept, rejected = np.flatnonzero(accepted & ~skipped), _rejected(table, records, faults)
+    reading.events = events[kept]
+    reading.events.ids = None if events.ids is None else events.ids.take(kept)
+    reading.events.totals = {
+        "rejected": Changes.each(kept.searchsorted([each.row for each in rejected])),
+        "unlabelled": Changes.each(kept.searchsorted(np.flatnonzero(accepted & unlabelled))),
+    }
+    if rules.labels.task == "binary" and events.prediction is not None:
+        bare = np.setdiff1d(np.flatnonzero(accepted & skipped), list(by_row), assume_unique=True)
+        reading.events.totals |= bare_totals(events.prediction[bare], kept.searchsorted(bare))
+    reading.rejected = len(rejected)
+    reading.rows = int(np.count_nonzero(accepted)) + len(rejected)
+    return kept, rejected
 
 
 def _complete_profile(reading: Reading, table: Table, layout: Layout, rules: Rules) -> None:
@@ -129,7 +137,7 @@ def _complete_profile(reading: Reading, table: Table, layout: Layout, rules: Rul
 
 def _profile_of_first(table: Table, layout: Layout, rules: Rules, rows: int, count: int) -> Profile:
     """Of the first `count` among so many `rows`. A rejected record is a row too."""
-    records, broken = np.arange(table.size) if table.records is None else table.records, sorted(table.faults)
+    records, broken = table.record_numbers(), sorted(table.faults)
     size = int((np.arange(table.size) + np.searchsorted(broken, records)).searchsorted(count))
     first = replace(
         table,
@@ -146,19 +154,14 @@ def _profile_of_first(table: Table, layout: Layout, rules: Rules, rows: int, cou
     return _read(first, layout, rules, int, lambda _: b"").profile
 
 
-class _Fault(NamedTuple):
-    row: int  # its own, or that of the next record
-    record: int
-    reason: str
-
-
 def _rejected(table: Table, records: Array, by_row: Faults) -> list[_Fault]:
     """The faults of whole records and of single rows, in the order of the log."""
     places = records.searchsorted(list(table.faults)).tolist()
     found = list(map(_Fault, places, table.faults, table.faults.values()))
     for row, reason in by_row.items():
-        position = -1 if table.positions is None else table.positions[row]
-        found.append(_Fault(row, int(records[row]), reason + f" (element {position})" * bool(position >= 0)))
+        if table.positions is not None and table.positions[row] >= 0:
+            reason += f" (element {table.positions[row]})"
+        found.append(_Fault(row, int(records[row]), reason))
     return sorted(found)
 
 

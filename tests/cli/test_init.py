@@ -313,3 +313,17 @@ def test_dates_whose_order_a_later_row_settles(folder):
 def test_what_only_the_text_shows_is_left_open_as_a_run_would_refuse_it(folder):
     log = 'y_true,y_pred,text\n1,1,ok\n1,0,"big\n' + "1,0,fine\n" * 30 + '1,0,screen 27"\n1,1,ok\n'
     assert "input.escape" in draft_of(folder, log).problem
+
+
+@pytest.mark.parametrize("write", [as_csv, jsonl])
+def test_the_flagged_share_needs_no_truth(folder, write):
+    rows = [{"ts": MARCH + number, "pred": int(number % 4 == 0)} for number in range(400)]
+    config = offered_rules(folder, write(rows), settings=["metrics=[flagged_share]"])
+    assert folder.run(**config).last["flagged_share"] == 0.25
+
+
+def test_a_named_id_of_the_labels_settles_the_join(folder):
+    log = [{"id": f"r{n}", "pred": n % 2} for n in range(30)]
+    truth = as_csv([{"ticket": f"r{n}", "id": n, "label": 1} for n in range(30)])
+    config, _ = guess(folder, log, truth, ["truth.id=ticket"])
+    assert cells(folder.run(**config).last) == (15, 0, 15, 0)

@@ -26,8 +26,8 @@ def find_batches(fields: list[Field], roles: Collection[str]) -> dict[str, Field
     for output in (each.elements() for each in outputs if each in paired):
         if role := _role_of(output):
             found.setdefault(role, output)
-    for times in called(paired, "time")[:1] if outputs else ():
-        found["time"] = times.elements()
+    if outputs and (times := called(paired, "time")):
+        found["time"] = times[0].elements()
     return found
 
 

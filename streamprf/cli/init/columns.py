@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from typing import Any
 
 from streamprf.cli.init import joins
 from streamprf.cli.init.draft import Draft
@@ -14,6 +15,7 @@ from streamprf.decode.choose import Unsettled
 from streamprf.decode.contents import Contents, share_classes
 from streamprf.decode.roles import spelled
 from streamprf.decode.values.column import Bad
+from streamprf.decode.values.labels import LabelRules
 from streamprf.text import printable
 
 
@@ -22,8 +24,10 @@ def find_columns(draft: Draft, logs: Logs) -> tuple[Survey, dict[str, str]]:
     ours = theirs = survey_log(draft, logs, "input")
     if draft.config().truth:
         theirs = survey_log(draft, logs, "truth")
-    _require(theirs, "y_true", "" if theirs is not ours else ", or give the log of labels with --truth")
-    draft.guess("columns.y_true", theirs.columns["y_true"])
+    if theirs.rules.wanted.needs_truth:
+        _require(theirs, "y_true", "" if theirs is not ours else ", or give the log of labels with --truth")
+    if "y_true" in theirs.columns:
+        draft.guess("columns.y_true", theirs.columns["y_true"])
     if theirs is not ours:
         _join(draft, ours, theirs)
     if not any(f"columns.{role}" in draft for role in OUTPUTS):
@@ -60,18 +64,12 @@ def _guess_output(draft: Draft, ours: Survey, theirs: Survey) -> None:
     columns, truths = ours.columns, theirs.truths()
     if "y_pred" in columns:
         name = columns["y_pred"]
-        lists = next((each.lists for each in ours.fields if each.path == name and each.is_list), ())
-        truth_is_list = any(each.is_list for each in theirs.fields if each.path == theirs.columns["y_true"])
-        is_wrapped = (
-            set(map(len, lists)) == {1} and not truth_is_list and not any("|" in str(each) for each in truths)
-        )
+        are_sets = theirs.lists_of("y_true") or any("|" in str(each) for each in truths)
+        is_wrapped = set(map(len, ours.lists_of("y_pred"))) == {1} and not are_sets
         draft.guess("columns.y_pred", f"{name}[0]" if is_wrapped else name)
         return
-    rules = replace(draft.config().rules.truths, task="multiclass")
-    labels = Counter(rules.one(each) for each in truths if not isinstance(each, list | dict))
-    seen = [label for label in labels if label and not isinstance(label, Bad)]
-    seen = [label for label in seen if not may_be_mark(label) or (label == "-1" and "0" not in seen)]
-    seen = [] if any("|" in label or label.startswith("[") for label in seen) else seen
+    labels = _classes_in(truths, theirs.rules.truths)
+    seen = list(labels)
     classes, has_one_score = None, "score" in columns and "score" not in ours.ties and len(seen) <= 2
     if "probabilities" in columns:
         draft.guess("columns.probabilities", columns["probabilities"])
@@ -94,6 +92,16 @@ def _guess_output(draft: Draft, ours: Survey, theirs: Survey) -> None:
         draft.guess("classes", classes, "of the probabilities, in their order: check it")
     if "columns.probabilities" in draft and len(seen) > 2 and "pos_label" not in draft:
         draft.guess("task", "multiclass")
+
+
+def _classes_in(truths: list[Any], rules: LabelRules) -> Counter[str]:
+    """Without the marks for a missing label. None if they are sets of labels."""
+    read = map(replace(rules, task="multiclass").one, truths)
+    labels = Counter(label for label in read if label and not isinstance(label, Bad))
+    for mark in list(filter(may_be_mark, labels)):
+        if mark != "-1" or "0" in labels:
+            del labels[mark]
+    return Counter() if any("|" in label or label.startswith("[") for label in labels) else labels
 
 
 def _join(draft: Draft, ours: Survey, theirs: Survey) -> None:
@@ -125,8 +133,7 @@ def _ids(survey: Survey, other: Survey) -> dict[str, set[str]]:
     free = [each for each in survey.fields if each.path not in survey.columns.values()]
     names = joins.id_candidates(free, other.log.sample.names, in_batches=survey.has_batches)
     models = len(Contents(survey.log.sample.column(survey.group)).counts) if survey.group else 1
-    found = {
-        name: joins.ids_in(survey.log, name)
-        for name in ([survey.columns["id"]] if "id" in survey.columns else names)
-    }
+    if "id" in survey.columns:  # the user's
+        names = [survey.columns["id"]]
+    found = {name: joins.ids_in(survey.log, survey.rules, name) for name in names}
     return {name: set(ids) for name, ids in found.items() if 2 * max(models, 1) * len(set(ids)) > len(ids)}

@@ -2,17 +2,15 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 from itertools import product
-from typing import Any
 
-from streamprf.cli.init.fields import Field, flatten
+from streamprf.cli.init.fields import Field
 from streamprf.cli.init.logs import Log
 from streamprf.decode.choose import Unsettled
-from streamprf.decode.formats.sample import Sample
 from streamprf.decode.names import squeeze
-from streamprf.decode.roles import parse_path
-from streamprf.decode.values.column import Bad
-from streamprf.decode.values.labels import id_text
+from streamprf.decode.roles import WHERE, Wanted
+from streamprf.decode.rules import Rules
 from streamprf.text import quote
 
 LIKE_AN_ID = re.compile(r"(?i:(?:^|[\W_])(?:id|uuid|key|identifier)s?)$|[a-z](?:Id|ID)s?$")
@@ -30,15 +28,11 @@ def id_candidates(fields: list[Field], others: Collection[str], *, in_batches: b
     return ([name for name in own if "." not in name] or own or names)[:_MOST_IDS]
 
 
-def ids_in(log: Log, path: str) -> list[str]:
+def ids_in(log: Log, rules: Rules, path: str) -> list[str]:
     """Of all its records, since the two logs need not be in one order."""
-    values: list[Any] = Sample(log.records).column(path)
-    if "[*]" in path:
-        key = str(parse_path(path)[0])
-        columns = [dict(flatten({key: each})) for each in Sample(log.records).column(key)]
-        listed = path.removesuffix("[0]").removesuffix("[*]")
-        values = Field(listed, "", [each.get(listed) for each in columns]).elements().values
-    return [text for text in map(id_text, values) if not isinstance(text, Bad)]
+    wanted = Wanted({"id": path} | {WHERE + name: name for name in rules.where})
+    readings = log.readings(replace(rules, wanted=wanted))
+    return [each for reading in readings if reading.events.size for each in reading.events.ids.to_pylist()]
 
 
 def shared_id(ours: dict[str, set[str]], theirs: dict[str, set[str]]) -> tuple[str, str]:

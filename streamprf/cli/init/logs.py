@@ -16,6 +16,8 @@ from streamprf.config.reading import Side
 from streamprf.decode.formats.blocks import Block, cut_lines
 from streamprf.decode.formats.sample import Sample
 from streamprf.decode.parser import Ending, Parser
+from streamprf.decode.rows import Reading
+from streamprf.decode.rules import Rules
 from streamprf.decode.steps.constants import Constants, partition_columns
 from streamprf.decode.steps.selection import among
 from streamprf.decode.values.column import distinct, from_values
@@ -52,6 +54,11 @@ class Log:
             values = distinct(from_values(Sample(records).column(name)))
             records = list(compress(records, among(values, allowed)))
         return replace(self, records=records)
+
+    def readings(self, rules: Rules) -> Iterator[Reading]:
+        """As a run would read it."""
+        for block, layout, folders in self.blocks:
+            yield Parser(rules, date_order, folders).again(block, layout)
 
     def take(self, chunks: Iterator[Chunk], share: float) -> None:
         """The first records of one file, up to its share of what is kept."""
@@ -91,8 +98,8 @@ class Logs:
     def trial(self, config: Config) -> Trial:
         trial = Trial(config)
         for side in reversed(config.sides):
-            for block, layout, folders in self.of(side).blocks:
-                trial.take(side, Parser(side.rules, date_order, folders).again(block, layout))
+            for reading in self.of(side).readings(side.rules):
+                trial.take(side, reading)
         return trial
 
     def _read(self, side: Side) -> Log:

@@ -33,7 +33,9 @@ def find_where(fields: list[Field], telling: list[Field], prose: int) -> dict[st
 
 def find_header(lines: list[str], roles: Collection[str]) -> tuple[list[str], str] | None:
     """Names and a delimiter. Of two columns of classes the first is the truth, as is the custom."""
-    for delimiter in ",\t;| " if len(lines) > 1 else "":
+    if len(lines) < 2:
+        return None
+    for delimiter in ",\t;| ":
         rows = [line.split(delimiter.strip(" ") or None) for line in lines]
         whole = [row for row in rows if len(row) == len(rows[0])]
         if len(rows[0]) > 1 and len(whole) >= 0.99 * len(rows):

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from streamprf.cli.init import selection
 from streamprf.cli.init.batches import find_batches
@@ -12,6 +13,7 @@ from streamprf.cli.init.probabilities import find_probabilities
 from streamprf.config.reading import Side
 from streamprf.decode.choose import Unsettled, choose
 from streamprf.decode.roles import Wanted, fold, spelled
+from streamprf.decode.rules import Rules
 from streamprf.errors import UserError
 from streamprf.text import quote
 
@@ -24,6 +26,7 @@ class Survey:
     """One log's rows, and the columns that seem to fill its roles."""
 
     log: Log
+    rules: Rules
     fields: list[Field]
     shaped: dict[str, Field]  # by role: the elements of a batch, and probabilities by class
     columns: dict[str, str] = field(default_factory=dict)
@@ -42,7 +45,13 @@ class Survey:
     def truths(self) -> list[object]:
         if "y_true" in self.shaped:
             return self.shaped["y_true"].values
-        return self.log.sample.column(self.columns["y_true"])
+        return self.log.sample.column(self.columns["y_true"]) if "y_true" in self.columns else []
+
+    def lists_of(self, role: str) -> list[list[Any]]:
+        """None unless the role's column holds lists."""
+        return next(
+            (each.lists for each in self.fields if each.path == self.columns.get(role) and each.is_list), []
+        )
 
 
 def survey_log(draft: Draft, logs: Logs, section: str) -> Survey:
@@ -61,14 +70,13 @@ def survey_log(draft: Draft, logs: Logs, section: str) -> Survey:
         draft.guess(f"{section}.where", where, "other lines are ignored")
     log = whole.selected(side().rules.where)
     kept = fields_of(log.sample.records) if side().rules.where else fields
-    paths = {each.path for each in kept}
-    for each in called(fields, "y_pred", "score") if section == "input" and where else ():
-        if each.path not in paths:
-            draft.warnings.append(
-                f"input.where leaves out records with {quote(each.path)}; "
-                "if those are predictions too, they need a config of their own"
-            )
-    survey = Survey(log, kept, _shaped(kept, roles))
+    left_out = {each.path for each in called(fields, "y_pred", "score")} - {each.path for each in kept}
+    if left_out and where and section == "input":
+        draft.warnings.append(
+            f"input.where leaves out records with {' or '.join(map(quote, sorted(left_out)))}; "
+            "if those are predictions too, they need a config of their own"
+        )
+    survey = Survey(log, side().rules, kept, _shaped(kept, roles))
     _choose(draft, survey, wanted)
     return survey
 
@@ -128,10 +136,9 @@ def _choose(draft: Draft, survey: Survey, wanted: Wanted) -> None:
             choice = choose(wanted, survey.log.sample)
             break
         except Unsettled as tie:
-            role = tie.key.rpartition(".")[2]
-            if role not in ("score", "time"):
+            if tie.role not in ("score", "time"):
                 raise
-            survey.ties[role], wanted = tie, wanted.naming({role: tie.candidates[0]})
+            survey.ties[tie.role], wanted = tie, wanted.naming({tie.role: tie.candidates[0]})
     if choice.columns.get("time") in survey.log.folders:
         del choice.columns["time"]
     spare = {"time": "@time", "score": "confidence"} if "y_pred" in choice.columns else {"time": "@time"}

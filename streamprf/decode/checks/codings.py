@@ -114,21 +114,18 @@ def outliers_as_negatives(case: Case) -> Doubt | None:
 
 
 def two_cases(case: Case) -> Doubt | None:
-    if found := _spelt_twice(case, str.casefold):
-        text, firm = found
-        return Doubt("ignore_case", True, f"{text}; if they are one, set ignore_case: true", firm)
-    return None
+    return _spelt_twice(case, str.casefold, Doubt("ignore_case", True, "set ignore_case: true"))
 
 
 def two_spellings(case: Case) -> Doubt | None:
-    if found := _spelt_twice(case, lambda label: unicodedata.normalize("NFKC", label).rstrip(".,;")):
-        text, firm = found
-        return Doubt("relabel", None, f"{text}; if they are one, map one to the other with relabel", firm)
-    return None
+    def plain(label: str) -> str:
+        return unicodedata.normalize("NFKC", label).rstrip(".,;")
+
+    return _spelt_twice(case, plain, Doubt("relabel", None, "map one to the other with relabel"))
 
 
-def _spelt_twice(case: Case, plain: Callable[[str], str]) -> tuple[str, bool] | None:
-    """What to say of labels that have one plain form, and whether their rarer spellings are common."""
+def _spelt_twice(case: Case, plain: Callable[[str], str], mend: Doubt) -> Doubt | None:
+    """Labels that have one plain form. The doubt is firm if their rarer spellings are common."""
     if case.task == "binary":  # it matches labels in any case
         return None
     labels, spellings = case.all_labels(), defaultdict[str, list[str]](list)
@@ -138,10 +135,9 @@ def _spelt_twice(case: Case, plain: Callable[[str], str]) -> tuple[str, bool] | 
     twins = [each for each in spellings.values() if len(each) > 1 and not all(map(is_named, each))]
     if not twins:
         return None
+    found = f"the classes {quote(twins[0][0])} and {quote(twins[0][1])} are counted apart"
     rows = sum(labels[label] for each in twins for label in each[1:])
-    return f"the classes {quote(twins[0][0])} and {quote(twins[0][1])} are counted apart", case.is_common(
-        rows
-    )
+    return mend._replace(text=f"{found}; if they are one, {mend.text}", firm=case.is_common(rows))
 
 
 def absent_positive(case: Case) -> Doubt | None:

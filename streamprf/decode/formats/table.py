@@ -3,6 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from streamprf.counters.batch import Array
 from streamprf.decode.signs import Sign
 from streamprf.decode.values.column import Column, Faults
@@ -22,3 +24,6 @@ class Table:
     row_faults: Faults = field(default_factory=dict)
     ignored: Array | None = None  # for each line that `where` left out, how many records came before it
     signs: Counter[Sign] = field(default_factory=Counter)  # how many rows show each
+
+    def record_numbers(self) -> Array:
+        return np.arange(self.size) if self.records is None else self.records

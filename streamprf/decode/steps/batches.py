@@ -51,7 +51,7 @@ def _expand_once(table: Table, paths: dict[str, list[Steps]], names: dict[str, s
         role: Lists(table.columns[role], squeeze=rest == [()] and role not in sets)
         for role, rest in paths.items()
     }
-    records = np.arange(table.size) if table.records is None else table.records
+    records = table.record_numbers()
     longest = np.max([each.lengths for each in lists.values()], axis=0)
     row_faults = _unpaired(lists, longest, names) | table.row_faults
     spreads = longest != ABSENT

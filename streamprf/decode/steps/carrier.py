@@ -66,7 +66,7 @@ def own_columns(
 def add_carried(table: Table, carried: Mapping[str, Column]) -> None:
     """A record's own value wins."""
     for role, by_record in carried.items():
-        column = by_record if table.records is None else by_record.take(table.records)
+        column = by_record.take(table.record_numbers())
         if role in table.columns:
             pairs = zip(distinct(table.columns[role]).tolist(), distinct(column).tolist(), strict=True)
             table.columns[role] = from_values([given if own is None else own for own, given in pairs])

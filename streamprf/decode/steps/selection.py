@@ -45,7 +45,7 @@ def select(block: Block, format: Format, decode: Callable[[Block, dict[str, str]
         return Selection(block)
     candidates = block.holding(format.marks)
     table = decode(block.take(candidates), {WHERE + name: name for name in rules.where})
-    records = candidates if table.records is None else candidates[table.records]
+    records = candidates[table.record_numbers()]
     chosen, unreadable, met = _test(table, rules)
     if len(met.seen) < len(rules.where):
         sample = Sample(list(format.whole(block.take(records[:10])).values()), format.layout.header)
