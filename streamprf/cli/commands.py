@@ -191,8 +191,10 @@ def check(terminal: Terminal, files: tuple[str, ...], assignments: tuple[str, ..
     config = _load_config(files, assignments=assignments)
     from streamprf.cli.check import check
 
-    for number, paragraph in enumerate(check(config, terminal)):
-        terminal.write(("\n" * bool(number) + paragraph + "\n").encode())
+    gap = ""
+    for paragraph in check(config, terminal):
+        terminal.write(f"{gap}{paragraph}\n".encode())
+        gap = "\n"
 
 
 @cli.command(short_help="Say why a score moved.")

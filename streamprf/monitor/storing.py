@@ -4,19 +4,21 @@ from dataclasses import replace
 
 import msgspec
 
+from streamprf.aggregates import saved as saved_counts
 from streamprf.aggregates.aggregates import Aggregates
 from streamprf.config.config import Config, from_keywords
 from streamprf.join import saved as saved_join
 from streamprf.runner import saved, settings
-from streamprf.state import document
-from streamprf.state.format import Document, Progress, SavedMonitor, Shard
+from streamprf.state import codec, document
+from streamprf.state.format import Document, Progress, SavedMonitor, SavedRun, Shard
 from streamprf.stream.stream import Stream
 from streamprf.text import quote
 
 
 def to_shard(config: Config, stream: Stream, refusal: str | None) -> Shard:
     """Without a name or a time, and sharing nothing with the monitor."""
-    shard = saved.shard_of(stream, config.counting, [], "", 0)
+    run = SavedRun(config.counting, stream.plan, saved_counts.encode(stream.counts), [])
+    shard = Shard("", 0, codec.encode(stream.counts.whole()), run=run)
     shard.monitor = SavedMonitor(**saved.progress_of(stream), keywords=config.keywords, refusal=refusal)
     if stream.join:
         ledger = stream.join.ledger

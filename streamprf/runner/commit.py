@@ -58,7 +58,8 @@ class Committer:
         self.marks: list[Mark] = run.marks
         self.folder = was.folder if was else os.path.dirname(config.state or "")
         self._state = open_state(config, config.state) if config.state else None
-        self.is_touched = self._has_ended = False  # whoever feeds the stream sets the first
+        self.is_touched = False  # since the last commit; whoever feeds the stream sets it
+        self._has_ended = False
         if self._state and was:
             self._state.carry_on()
         if self._state and join:
@@ -102,7 +103,8 @@ class Committer:
     def settle(self) -> None:
         """Commit what has changed, or that the outputs are complete: then moving one away repeats nothing."""
         is_untidy = self._has_ended and self._state and self._state.appended and self._has_few_ids
-        if sum(sink.poll() for sink in self._sinks) or self.has_changes or self._unsettled or is_untidy:
+        have_sent = [sink.poll() for sink in self._sinks]
+        if any(have_sent) or self.has_changes or self._unsettled or is_untidy:
             self.commit()
 
     def drain(self, is_stopped: Callable[[], bool] = bool) -> None:
@@ -125,7 +127,8 @@ class Committer:
             sink.abandon(with_rejects=with_rejects)
 
     def _deliver(self, *, recovering: bool = False) -> None:
-        self._unsettled = sum(sink.deliver(recovering=recovering) for sink in self._sinks) > 0
+        have_sent = [sink.deliver(recovering=recovering) for sink in self._sinks]
+        self._unsettled = any(have_sent)
 
     @property
     def _has_few_ids(self) -> bool:

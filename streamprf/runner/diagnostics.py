@@ -200,7 +200,8 @@ class Diagnostics:
 
     def _warn_of_rejects(self, file: str, reading: Reading) -> None:
         self.rejected += reading.rejected
-        room = max(_FIRST_WARNINGS - self._warned, int(time.monotonic() - self._last_warning > _WARNING_GAP))
+        is_time = time.monotonic() - self._last_warning > _WARNING_GAP
+        room = max(_FIRST_WARNINGS - self._warned, 1 if is_time else 0)
         for reject in reading.rejects[:room]:
             message = f"{shown(file)}, {unit(file)} {reject.line}: {reject.reason}"
             self.first_reject = self.first_reject or message

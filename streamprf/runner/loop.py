@@ -1,9 +1,9 @@
-"""Move chunks from the sources to the monitor and its snapshots to the sinks, and commit between chunks."""
+"""Move chunks from the sources to the stream and its snapshots to the sinks, and commit between chunks."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
 from streamprf.aggregates.digest import Digest
 from streamprf.config.config import Config
@@ -12,13 +12,13 @@ from streamprf.decode.parser import Ending
 from streamprf.decode.rows import Reading
 from streamprf.errors import UserError
 from streamprf.join.ledger import LABEL, PREDICTION
-from streamprf.runner import verdict
 from streamprf.runner.commit import Committer
 from streamprf.runner.diagnostics import Diagnostics, no_time_column, shown, unit
 from streamprf.runner.doubting import Doubter
 from streamprf.runner.signals import Stop
 from streamprf.runner.survey import Survey, survey
 from streamprf.runner.throttle import Pace, Throttle
+from streamprf.runner.verdict import Verdict
 from streamprf.sinks.base import Item, RejectedRows
 from streamprf.sinks.terminal import Terminal
 from streamprf.sources.base import BLOCK, BlockSize, Chunk, Setup, Source
@@ -66,11 +66,13 @@ class Loop:
         self._doubter = Doubter(config.predictions.rules, stream)
         self._judge = self._doubter.judge
         self._judge.recall_labels(label for saved in self._committer.sides for label in saved.get("seen", ()))
-        self._has_unjudged_rows = False
         self.inputs = [
             self._open(*each, stack) for each in zip(config.sides, self._committer.sides, strict=True)
         ]
         self.sources = sources = [source for each in self.inputs for source in each.sources]
+        self._verdict = Verdict(
+            config, stream.counts, self._judge, [each.diagnostics for each in self.inputs]
+        )
         timed = next(each for each in self.inputs if each.side == stream.timed_side)
         self._watermark = Watermark(
             stream,
@@ -149,11 +151,17 @@ class Loop:
         """Commit if it is time to, and show how things stand."""
         committer, config = self._committer, self.config
         committer.warn()
-        self._look_for_doubts()
+        self._refuse_for(self._verdict.early_problem(streaming=self._streaming))
+        if config.follow and self._doubter.is_due:
+            committer.stage(self._doubter.look())
         staged = committer.staged
         is_due = force or not config.state or self._commits.allows(self._in_backlog) or staged > _STAGED_BYTES
         cannot_wait = config.follow or staged > 16 * _STAGED_BYTES
-        if committer.has_changes and is_due and (cannot_wait or self._looks_right()):
+        if (
+            committer.has_changes
+            and is_due
+            and (cannot_wait or self._verdict.allows_commit(streaming=self._streaming))
+        ):
             with self._commits.running():
                 self._commit()
         judges = config.follow and self.stream.judges_between_snapshots
@@ -164,7 +172,8 @@ class Loop:
     def close(self) -> bool:
         """Emit the boundaries that are left, then the closing snapshot. False if a signal came first."""
         config = self.config
-        self._committer.stage(self._doubter.look(pages=config.follow))  # any other run has none
+        # Any other run has been refused for its doubts, so it only clears those of an earlier follow.
+        self._committer.stage(self._doubter.look(pages=config.follow))
         in_backlog = config.follow and self.unread() > 0
         for snapshot in self.stream.close(self._watermark.closing(in_backlog=in_backlog)):
             if snapshot.final:
@@ -190,32 +199,14 @@ class Loop:
             self._committer.settle()
 
     def check_rows(self) -> None:
-        """At the end of the logs: fail, and commit no more, if their numbers cannot stand."""
-        if problem := self._problem():
-            self._refuse(problem)
+        """At the end of the logs."""
+        self._refuse_for(self._verdict.problem())
 
-    def _problem(self) -> str | None:
-        sides = [each.diagnostics for each in self.inputs]
-        if problem := next(filter(None, (each.missing() for each in sides)), None):
-            return problem
-        if problem := verdict.nothing_counted(sides, self.stream.counts):
-            return ". Also, ".join([problem, *self._judge.advice()])
-        return verdict.unreadable_file(sides, self.config) or self._judge.refusal()
-
-    def _refuse(self, problem: str) -> NoReturn:
-        self._committer.abandon(with_rejects=self.stream.counts.has_events)
-        raise UserError(problem)
-
-    def _look_for_doubts(self) -> None:
-        """One in the first rows ends the run. In a follow, a later one is an alert."""
-        judge = self._judge
-        if self._has_unjudged_rows and judge.is_early and (self._streaming or judge.has_first_rows):
-            self._has_unjudged_rows = False
-            if refusal := judge.early_refusal(ended=False):
-                missing = (each.diagnostics.missing() for each in self.inputs if each.side == PREDICTION)
-                self._refuse(next(filter(None, missing), refusal))
-        elif self.config.follow and self._doubter.is_due:
-            self._committer.stage(self._doubter.look())
+    def _refuse_for(self, problem: str | None) -> None:
+        """If there is one, fail and commit no more."""
+        if problem:
+            self._committer.abandon(with_rejects=self.stream.counts.has_events)
+            raise UserError(problem)
 
     def _open(self, side: Side, saved: dict[str, Any], stack: ExitStack) -> Input:
         then, now = self._committer.folder, os.path.dirname(self.config.state or "")
@@ -240,7 +231,7 @@ class Loop:
             self._block = self._largest_block = min(self._block, _SURVEYED_BLOCK)
             setup = self._setup(config.predictions, self.inputs[-1].position())
             found = survey(config.predictions.patterns, setup, self._block, lambda: bool(self.stop))
-            if found and not verdict.will_fail(found, self.inputs[-1].diagnostics, config):
+            if found and not self._verdict.will_fail(found):
                 self._survey = found
                 self.stream.foresee(found.totals, scored=found.scored)
         if self._survey:
@@ -262,16 +253,9 @@ class Loop:
         committer.commit()
         self._ran_on = self.stream.clock.ran_on
 
-    def _looks_right(self) -> bool:
-        """A run that may yet fail for its columns must not replace an output, or tie a state to them."""
-        if self._judge.is_early and not self._streaming:
-            return False
-        if self.config.state:  # nor move it past the rows that it fails for, or a second try would pass
-            return self.stream.counts.has_events and not self._problem()
-        return self.stream.counts.has_events and not any(each.diagnostics.missing() for each in self.inputs)
-
     def _diagnose(self, side: Input, chunk: Chunk) -> None:
-        reading, self._committer.is_touched = chunk.reading, True
+        reading = chunk.reading
+        self._committer.is_touched = True
         if reading.rejects and self.config.fail_on_error:
             line, reason, _ = reading.rejects[0]
             raise UserError(
@@ -280,7 +264,6 @@ class Loop:
             )
         side.diagnostics.take(chunk.name, chunk.layout, reading)
         self._judge.take(reading.profile, reading.profile_of_first, reading.events)
-        self._has_unjudged_rows = True
         if reading.rows:
             self._committer.stage(self.stream.hear(*self._feeds(side, reading)))
         if reading.rejects:

@@ -8,7 +8,7 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from itertools import count
+from itertools import count, filterfalse
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -127,7 +127,7 @@ def _keep_copies(config: Config, path: str) -> str:
     """An earlier migration's copy gets a number, since it alone may hold what that one dropped."""
     copy = f"{path}.before"
     if os.path.isfile(copy) and Path(copy).read_bytes() != Path(path).read_bytes():
-        _copy(config, copy, next(name for n in count(1) if not os.path.lexists(name := f"{copy}.{n}")))
+        _copy(config, copy, next(filterfalse(os.path.lexists, (f"{copy}.{n}" for n in count(1)))))
     _copy(config, path, copy)
     return copy
 

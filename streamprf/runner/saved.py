@@ -13,8 +13,8 @@ from streamprf.config.config import from_keywords
 from streamprf.join import saved as saved_join
 from streamprf.join.pairing import Join
 from streamprf.join.rules import JoinRules
-from streamprf.state import codec, document
-from streamprf.state.format import Mark, Progress, SavedMonitor, SavedRun, Shard
+from streamprf.state import document
+from streamprf.state.format import Progress, SavedMonitor, SavedRun, Shard
 from streamprf.state.shards import Found
 from streamprf.stream.clock import StreamClock
 from streamprf.stream.stream import Stream
@@ -75,11 +75,6 @@ def progress_of(stream: Stream, *, with_alerts: bool = True) -> dict[str, Any]:
     if with_alerts:
         fields |= {"firing": list(alerts.firing), "lead": alerts.lead, "watches": alerts.saved_watches()}
     return fields
-
-
-def shard_of(stream: Stream, counting: dict[str, Any], marks: list[Mark], name: str, saved: int) -> Shard:
-    run = SavedRun(counting, stream.plan, saved_counts.encode(stream.counts), marks)
-    return Shard(name, saved, codec.encode(stream.counts.whole()), run=run)
 
 
 def saved_run(found: Found) -> SavedRun:

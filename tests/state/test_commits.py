@@ -12,10 +12,10 @@ from streamprf.aggregates import saved
 from streamprf.errors import UserError
 from streamprf.join import saved as saved_join
 from streamprf.runner.commit import Committer
-from streamprf.runner.saved import progress_of, saved_run, shard_of
-from streamprf.state import document
+from streamprf.runner.saved import progress_of, saved_run
+from streamprf.state import codec, document
 from streamprf.state.changes import assign, changed, plain, pointer
-from streamprf.state.format import Document, Progress
+from streamprf.state.format import Document, Progress, SavedRun, Shard
 from streamprf.state.shards import Found
 from tests.support import MARCH, cells, make_rows, parse, recount
 
@@ -99,7 +99,8 @@ def checked(monkeypatch):
     def save(self, state, due):
         real(self, state, due)
         found, counts = document.read(state.path), self.stream.counts
-        shard = shard_of(self.stream, self._run.counting, self.marks, self.shard, found.shards[0].saved)
+        run = SavedRun(self._run.counting, counts.plan, saved.encode(counts), self.marks)
+        shard = Shard(self.shard, found.shards[0].saved, codec.encode(counts.whole()), run=run)
         ids, found.shards[0].join = found.shards[0].join, None
         if join := self.stream.join:
             saved_join.restore(twin := type(join.ledger)(), ids)

@@ -1,4 +1,4 @@
-"""Fit a monitor's counts and waiting ids to another plan."""
+"""Fit a stream's counts and waiting ids to another plan."""
 
 from collections.abc import Iterator
 
