@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 import random
 import socket
 import subprocess
@@ -42,6 +43,11 @@ def make_rows(count, seed=0, classes=(0, 1)):
             {"id": f"e{seed}-{number}", "ts": clock, "model": model, "y_true": truth, "y_pred": guess}
         )
     return rows
+
+
+def some(cases, start=0):
+    """Every fifth of an oracle's cases, or all with `ALL_SEEDS=1` in the environment."""
+    return list(cases) if os.environ.get("ALL_SEEDS") else list(cases)[start % 5 :: 5]
 
 
 def pairs(*both):

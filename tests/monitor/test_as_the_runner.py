@@ -6,7 +6,7 @@ import random
 import pytest
 
 from streamprf import Monitor, dumps, loads
-from tests.support import MARCH, cells, jsonl, make_rows
+from tests.support import MARCH, cells, jsonl, make_rows, some
 
 JOBS = {
     "by events": {"every": 37, "windows": ["all", 20, "5m"], "group_by": ["model"], "betas": [1, 2]},
@@ -55,7 +55,7 @@ def test_any_batches_and_restarts_give_the_runners_lines(folder, name):
         process.communicate(jsonl(rows).encode())
     expected = folder.lines("run.jsonl")
     assert len(expected) >= 10
-    for seed in range(6):
+    for seed in some(range(10), start=len(name)):
         rng, lines = random.Random(seed), []
         with Monitor.from_yaml(config, on_snapshot=lines.extend) as monitor:
             feed(monitor, rows, rng, job)
@@ -105,7 +105,7 @@ def join_by_hand(calls, wait, every):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", some(range(15)))
 def test_the_join_is_as_if_each_call_were_counted_alone(tmp_path, seed):
     rng, calls, lines = random.Random(seed), [], []
     for step in range(500):

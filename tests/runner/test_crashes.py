@@ -13,7 +13,7 @@ from itertools import count
 import pytest
 
 from streamprf.errors import UserError
-from tests.support import Folder, cells, jsonl, make_rows, recount, until
+from tests.support import Folder, cells, jsonl, make_rows, recount, some, until
 
 JOB = {"every": 5, "windows": ["all", 7], "state": "state", "outputs": ["out.jsonl", "out.csv"]}
 OPERATIONS = [(os, name) for name in ("open", "write", "fsync", "replace", "ftruncate")]
@@ -70,7 +70,7 @@ def test_a_crash_at_every_file_operation_of_a_commit_and_of_its_recovery(tmp_pat
     rows = make_rows(21)
     job = {**JOB, "input": {"rejects": "bad"}, **({"truth": {"paths": ["truth"]}} if joined else {})}
     for first in count():
-        for second in count() if not joined else [first]:
+        for second in [first] if joined else some(range(16), start=first):  # by then a recovery is over
             folder = Folder(tmp_path / f"{first}-{second}")
             folder.path.mkdir()
             folder.write("truth", rows)
@@ -84,7 +84,7 @@ def test_a_crash_at_every_file_operation_of_a_commit_and_of_its_recovery(tmp_pat
             assert_once(folder, rows)
             assert len(folder.lines("bad")) == 1
             assert all(map(bytes.startswith, written(folder), before)), "something was taken back"
-            if not crashed_again or second > 14:  # beyond that, the recovery is over
+            if not crashed_again:
                 break
         if not crashed:
             break

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import pytest
 
-from tests.support import MARCH, Folder
+from tests.support import MARCH, Folder, some
 
 SPANS = ["10m", "20m", "30m", "1h", "90m", "3h", {"half_life": "30m"}]
 COUNTS = [7, 30, 500, {"half_life": 20}]
@@ -75,7 +75,7 @@ def assert_alike(line, want):
         assert line["roc_auc"] == pytest.approx(want["roc_auc"], abs=1e-4)
 
 
-@pytest.mark.parametrize("seed", range(36))
+@pytest.mark.parametrize("seed", some(range(36)))
 def test_each_line_is_that_of_a_run_with_the_new_config_over_the_events_it_claims(tmp_path, folder, seed):
     rng, slow = random.Random(seed), seed % 3 == 0
     configs = some_configs(rng, slow=slow, corrects=False)
@@ -121,7 +121,7 @@ def test_each_line_is_that_of_a_run_with_the_new_config_over_the_events_it_claim
             assert set(with_events.values()) <= times | before
 
 
-@pytest.mark.parametrize("seed", range(18))
+@pytest.mark.parametrize("seed", some(range(18)))
 def test_corrections_after_migrations_change_only_the_windows_that_hold_the_event(tmp_path, folder, seed):
     rng, slow = random.Random(seed), seed % 3 == 0
     configs = some_configs(rng, slow=slow, corrects=True)

@@ -10,6 +10,7 @@ import pytest
 
 from streamprf import Monitor
 from tests.runner.naive_join import NaiveJoin, make_feed
+from tests.support import some
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -18,7 +19,7 @@ KEYS = {"default": 0, "duplicates": "last", "for_each": ["model"]}
 COMBINATIONS = [names for size in range(4) for names in itertools.combinations(KEYS, size)]
 each_case = pytest.mark.parametrize(
     ("names", "seed"),
-    [(names, seed) for number, names in enumerate(COMBINATIONS) for seed in (number % 2, 3 - number % 2)],
+    some(itertools.product(COMBINATIONS, range(4)), start=4),
     ids=lambda value: "+".join(value) or "plain" if isinstance(value, tuple) else None,
 )
 
