@@ -19,7 +19,7 @@ KEYS = {"default": 0, "duplicates": "last", "for_each": ["model"]}
 COMBINATIONS = [names for size in range(4) for names in itertools.combinations(KEYS, size)]
 each_case = pytest.mark.parametrize(
     ("names", "seed"),
-    some(itertools.product(COMBINATIONS, range(4)), start=4),
+    some(itertools.product(COMBINATIONS, range(4))),
     ids=lambda value: "+".join(value) or "plain" if isinstance(value, tuple) else None,
 )
 
