@@ -26,8 +26,7 @@ def lock(file: str, stack: ExitStack, mend: str = _OWN_STATE) -> None:
         raise in_use
     stack.callback(_HELD.pop, path)
     while True:
-        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT, 0o666)
-        stack.callback(os.close, descriptor)
+        descriptor = stack.enter_context(open(path, "ab")).fileno()  # noqa: SIM115
         try:
             fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except (BlockingIOError, PermissionError):

@@ -216,14 +216,10 @@ def test_the_shipped_gate(folder):
 
 
 def test_a_gate_says_that_an_empty_log_proves_nothing(folder):
-    assert (
-        "no alert can fire"
-        in folder.read("y_true,old,new\n", alerts=[{"metric": "f1_gain", "below": 0}], **TWO).said
-    )
-    assert (
-        "no alert can fire"
-        not in folder.read(race(9), alerts=[{"metric": "f1_gain", "below": 0}], **TWO).said
-    )
+    job = {"alerts": [{"metric": "f1_gain", "below": 0}], **TWO}
+    empty = folder.read("y_true,old,new\n", **job)
+    assert (empty.status, "has judged nothing" in empty.said) == (3, True)
+    assert "has judged nothing" not in folder.read(race(9), **job).said
 
 
 @pytest.mark.parametrize("form", ["labels", "columns", "shares", "scores", "score columns", "joined"])

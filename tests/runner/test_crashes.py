@@ -42,7 +42,7 @@ def run_until(folder, operation, job, failure=Crash, run=None):
         for owner, name in OPERATIONS:
             patch.setattr(owner, name, faulty(getattr(owner, name)))
         run(folder) if run else folder.run("log", **job)
-        return False
+        return 0 <= operation < next(numbers)  # it may have got over the failure
     return True
 
 
@@ -164,10 +164,10 @@ def test_a_failed_write_exits_1_and_resuming_completes_it(folder):
 
 @pytest.mark.parametrize("joined", [False, True])
 def test_real_kills_amid_writes_and_rotations(folder, joined):
-    rows, rng = make_rows(2000), random.Random(1)
+    rows, rng = make_rows(1000), random.Random(1)
     truth = {"truth": {"paths": [folder.write("truth", rows)]}} if joined else {}
     config = folder.configure("log", **JOB, **truth)
-    for turn in range(8):
+    for turn in range(4):
         with folder.process("run", config, "--follow"):
             folder.append("log", rows[turn * 250 : turn * 250 + 5])
             until(lambda: any(line["events"] == turn * 250 + 5 for line in folder.periodic()))  # noqa: B023

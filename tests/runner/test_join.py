@@ -9,7 +9,7 @@ import pytest
 
 from streamprf.errors import ConfigError, UserError
 from streamprf.join import ids
-from tests.support import MARCH, cells, jsonl, make_rows, recount
+from tests.support import MARCH, cells, jsonl, make_rows, recount, some
 
 TRUTH = {"paths": ["truth"]}
 TOTALS = ("n", "pending", "expired", "unmatched", "duplicates")
@@ -55,7 +55,7 @@ def test_ids_compare_as_text_and_the_first_of_each_stands(folder):
     assert (line["tp"], line["unlabelled"], line["rejected"]) == (1, 1, 1)
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", some(range(10)))
 def test_any_order_of_arrival_with_kills_equals_a_dictionary(folder, seed):
     rng, rows = random.Random(seed), make_rows(150, seed)
     arrivals = [
