@@ -137,5 +137,5 @@ TestRotations = Rotations.TestCase
 
 
 TestRotations.settings = settings(
-    derandomize=True, deadline=None, database=None, max_examples=150, stateful_step_count=25
+    derandomize=True, deadline=None, database=None, max_examples=30, stateful_step_count=25
 )

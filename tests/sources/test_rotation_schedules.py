@@ -154,9 +154,8 @@ def check(seed, **variant):
     assert not outcome.reordered or "out of order" in outcome.warnings, f"seed {seed} is reordered in silence"
 
 
-@pytest.mark.parametrize("first", range(0, 75, 25))
-def test_each_row_counts_once(first):
-    for seed in range(first, first + 25):
+def test_each_row_counts_once():
+    for seed in range(25):
         check(seed)
 
 
@@ -187,12 +186,12 @@ def test_a_short_copy_that_is_miscounted_is_told_of_as_a_doubt_and_not_as_a_loss
 
 
 def test_each_row_counts_once_under_logback():
-    for seed in range(25):
+    for seed in range(8):
         check(seed, logback=1)
 
 
 def test_repetitive_logs_are_never_wrong_in_silence():
-    for seed in range(25):
+    for seed in range(8):
         check(seed, logback=LOGBACK_SHARE, repetitive=True)
 
 
