@@ -1,4 +1,4 @@
-# Follow predictions and their labels in two topics, joined by each message's key. See docs/remote.md.
+# Follow predictions and their labels in two topics, joined by each message's key. See docs/sources.md.
 input:
   paths: [kafka://localhost:9092/predictions]
   follow: true

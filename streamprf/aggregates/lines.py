@@ -1,4 +1,4 @@
-"""Counters to the lines of a snapshot. docs/snapshots.md describes the keys."""
+"""Counters to the lines of a snapshot. docs/output.md describes the keys."""
 
 import math
 from collections.abc import Collection

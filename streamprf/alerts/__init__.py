@@ -1,1 +1,1 @@
-"""Judge the rules under `alerts`. docs/alerts.md gives the rules and the method."""
+"""Judge the rules under `alerts`. docs/alerts.md gives the rules, and docs/methods.md the method."""

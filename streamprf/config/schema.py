@@ -1,4 +1,4 @@
-"""Every key of the config, with its type and default. docs/config.md says what each means.
+"""Every key of the config, with its type and default. docs/keys.md says what each means.
 
 Saved monitors hold these keys and their values, so a key keeps its name and its default for ever.
 """

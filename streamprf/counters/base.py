@@ -67,7 +67,7 @@ class Counter(Accumulator):
         self.remove_cells(cells)
 
     def update_many(self, y_true: Any, y_pred: Any, w: Any = None, *, ignore: Label | None = None) -> None:
-        """Count lists, columns, arrays or tensors of events, all or none; see docs/arrays.md.
+        """Count lists, columns, arrays or tensors of events, all or none; see docs/library.md.
 
         Events whose truth equals `ignore`, such as padding, are left out.
         """

@@ -52,7 +52,7 @@ class MultilabelCounter(AveragedCounter):
         ignore: Label | None = None,
         threshold: float | Mapping[Any, float] | None = None,
     ) -> None:
-        """Count columns of label sets, or matrices with a column for each label; see docs/arrays.md.
+        """Count columns of label sets, or matrices with a column for each label; see docs/library.md.
 
         With `threshold`, a number or one for each label, `y_pred` holds scores, and a label is predicted
         where its score is at least that.

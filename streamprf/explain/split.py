@@ -1,4 +1,4 @@
-"""Split the change of a score into rate and mix, part by part. docs/explain.md gives the method.
+"""Split the change of a score into rate and mix, part by part. docs/methods.md gives the method.
 
 A score is hits / size, and both add up over the parts, which are groups or classes. Rate is what a part adds
 by getting better or worse. Mix is what it adds by taking more or less of the traffic.

@@ -1,4 +1,4 @@
-"""Pair predictions with labels by id, whichever comes first. docs/truth.md gives the rules."""
+"""Pair predictions with labels by id, whichever comes first. docs/labels.md gives the rules."""
 
 from dataclasses import replace
 

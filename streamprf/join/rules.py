@@ -1,4 +1,4 @@
-"""The keys under `truth` that say how to pair. docs/truth.md gives the rules."""
+"""The keys under `truth` that say how to pair. docs/labels.md gives the rules."""
 
 from typing import Any, Literal, NamedTuple
 

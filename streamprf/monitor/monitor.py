@@ -50,7 +50,7 @@ Score = float | tuple[float | None, float | None]  # a pair is the champion's an
 
 
 class Monitor:
-    """Windows, groups, snapshots, late labels and alerts for events that you hand over. See docs/monitor.md.
+    """Windows, groups, snapshots, late labels and alerts for events that you hand over. See docs/embed.md.
 
     The keywords are a config's keys, without those about reading logs.
     """
@@ -168,7 +168,7 @@ class Monitor:
         group: Values | None = None,
         ignore: Label | None = None,
     ) -> None:
-        """Count columns or tensors of events, all or none; see docs/arrays.md.
+        """Count columns or tensors of events, all or none; see docs/library.md.
 
         `w`, `t` and a group's value may be one for all rows. Events whose truth is `ignore` are left out.
         """

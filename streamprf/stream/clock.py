@@ -1,4 +1,4 @@
-"""What time it is in a stream. docs/snapshots.md gives the rules."""
+"""What time it is in a stream. docs/output.md gives the rules."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Intervals, and how often they hold the truth. docs/measures.md quotes `coverage_table`."""
+"""Intervals, and how often they hold the truth. docs/methods.md quotes `coverage_table`."""
 
 import numpy as np
 import pytest

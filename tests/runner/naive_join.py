@@ -1,4 +1,4 @@
-"""The rules of docs/truth.md, applied one row at a time with dictionaries, and feeds to try them on."""
+"""The rules of docs/labels.md, applied one row at a time with dictionaries, and feeds to try them on."""
 
 import random
 from collections import Counter

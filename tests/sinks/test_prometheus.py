@@ -109,7 +109,7 @@ def test_promtool_accepts_the_metrics_and_the_shipped_files(folder):
 
 @needs_prometheus
 def test_prometheus_computes_two_shards_joint_precision_with_the_documented_query(folder):
-    query = re.search(r"```promql\n(.*?)```", (ROOT / "docs/monitoring.md").read_text(), re.DOTALL)[1]
+    query = re.search(r"```promql\n(.*?)```", (ROOT / "docs/operate.md").read_text(), re.DOTALL)[1]
     shards, server = {free_port(): make_rows(40 * number, number) for number in (1, 2)}, free_port()
     scraping = yaml.safe_load((ROOT / "examples/prometheus/prometheus.yml").read_text())["scrape_configs"][0]
     scraping |= {

@@ -1,1 +1,1 @@
-"""Fit what a stream holds to another plan. docs/migrating.md gives the rules."""
+"""Fit what a stream holds to another plan. docs/state.md gives the rules."""
