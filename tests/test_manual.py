@@ -1,6 +1,7 @@
 """Every snippet in the manual, every config and every example runs, and shows what it says."""
 
 import doctest
+import json
 import re
 import shlex
 import shutil
@@ -89,7 +90,7 @@ def test_python_snippets_run_and_print_what_is_shown(page, tmp_path, monkeypatch
     ],
 )
 def test_config_snippets_run(folder, text, monkeypatch):
-    """On a perfect model's log, long enough for each rule to judge, and then one row a month later."""
+    """On a perfect model's log. Where a default waits, a row from a month later lets the others count."""
     monkeypatch.setenv("PAGER_URL", f"http://127.0.0.1:{free_port()}")
     rows = [
         {"request_id": row["id"], "ts": row["ts"], "model": row["model"]}
@@ -210,6 +211,7 @@ def test_the_quickstart_prints_what_the_manual_shows(folder):
     table = Table(["f1", "f2"], by_time=False)
     shown = "".join(table.render(lines[start : start + 2]) for start in range(0, len(lines), 2))
     assert blocks(ROOT / "README.md", "text")[0][1] == shown
+    assert json.loads(blocks(DOCS / "output.md", "json")[0][1]) in lines
 
 
 def test_the_quickstarts_log_is_what_its_script_makes(folder):
