@@ -126,6 +126,12 @@ class GroupedWindow:
             return self.groups
         return {group: window.current_counter() for group, window in self.groups.items()}
 
+    def cells_of(self, group: Group) -> Cells:
+        """Not to be changed or kept."""
+        held = self.groups[group]
+        cells: Cells = (held.current_counter() if isinstance(held, Window) else held).to_cells()
+        return cells
+
     def holding(self, cells: Cells) -> Any:
         counter = self.counter.empty()
         counter.add_cells(cells)

@@ -319,3 +319,15 @@ def test_shards_that_hold_the_same_predictions_do_not_merge():
             monitor.add_prediction(number, 1)
     with pytest.raises((UserError, ValueError), match="same predictions"):
         sum(monitors)
+
+
+def test_a_migration_keeps_predictions_that_have_no_labels(folder):
+    job = {"state": "state", "every": "1m", "group_by": ["model"], **SHARE}
+    folder.read(audited(300, rates=(0, 0)), windows=["all", "10m"], **job)
+    job["windows"] = ["all", "10m", "5m", "20m"]
+    folder.migrate("log", **job)
+    migrated, fresh = (folder.run("log", **job | {"state": state}).lines for state in ("state", "fresh"))
+    assert [line["predictions"] for line in migrated[:9]] == [
+        line["predictions"] for line in fresh if line["final"]
+    ][:9]
+    assert migrated[9]["predictions"] == 0

@@ -33,9 +33,9 @@ class TimedMigration:
             source = self._fill_ticks(window)
         elif source := same:
             for group, parts in self._regroup.sources(source.groups).items():
-                for each in (source.groups[part] for part in parts):
-                    if each.n or (kind == "decay" and not group):
-                        window.of(group).merge(each)
+                for part in parts:
+                    if source.cells_of(part) or (kind == "decay" and not group):
+                        window.of(group).merge(source.groups[part])
         if kind == "decay":
             self._carry_fading(window, source)
         else:
@@ -131,7 +131,7 @@ class TimedMigration:
         same, shown = old.get(window.definition.name), self._first_shown(window)
         if same and self._same_cadence and same.resolution == window.resolution:
             for group, parts in self._regroup.sources(same.groups).items():
-                for part in parts if not group or same.groups[WHOLE].n else ():
+                for part in parts if not group or same.cells_of(WHOLE) else ():
                     window.of(group).merge(same.groups[part])
             return same
         window.advance(shown, boundary=self._new.boundaries is not None)
@@ -188,13 +188,13 @@ class TimedMigration:
 
     def _reaches(self, source: GroupedWindow, start: int) -> bool:
         """Whether none of the events from `start` on has left it. Lifetime counts have no ticks to give."""
-        lifetime = self._old.windows[SWEEP.name if source.definition.is_sweep else ALL.name].groups[WHOLE]
-        if not lifetime.n or (self._settled_until is not None and self._settled_until < start):
+        lifetime = self._old.windows[SWEEP.name if source.definition.is_sweep else ALL.name].cells_of(WHOLE)
+        if not lifetime or (self._settled_until is not None and self._settled_until < start):
             return True
         if not source.definition.has_ticks:
             return False
         its_start = self._start_of(source)
-        return its_start is None or its_start <= start or bool(source.groups[WHOLE].n == lifetime.n)
+        return its_start is None or its_start <= start or source.cells_of(WHOLE) == lifetime
 
     def _stays_whole(self, piece: Piece, window: GroupedWindow) -> bool:
         plan, size = self._new.plan, window.definition.size
