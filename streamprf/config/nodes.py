@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator, KeysView, Mapping, Sequence, S
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from enum import Enum
+from itertools import chain
 from numbers import Number
 from pathlib import Path
 from typing import Any, NoReturn
@@ -61,18 +62,17 @@ class Setting:
     def section(self, keys: Collection[str], elsewhere: Collection[str] = ()) -> dict[str, Setting]:
         """A setting for each of the keys, set or not. `elsewhere` are dotted keys to suggest as well."""
         found = {key: self._child(None, key) for key in keys}
-        mappings = self._mappings(self.node, [], keys) if replace(self, overrides=[]).is_set else ()
-        for mapping in reversed(list(mappings)):
+        for pairs in self._layers(keys):
             lines: dict[str, int] = {}
-            for name, node in (pair for pair in mapping.value if not pair[0].tag.endswith(":merge")):
+            for name, node in pairs:
                 place = self._child(name, "")
                 if (key := self._known(place, place.text(), keys, elsewhere)) in lines:
                     first = f"; it was first set on line {lines[key]}" if self.in_file else ""
                     self._child(name, key).fail(f"it is repeated{first}")
                 found[key] = self._child(node, key)
                 lines[key] = name.start_mark.line + 1 if self.in_file else 0
-        for (name, *rest), value in self.overrides:
-            key = self._known(replace(value, key=self.key), name, keys, elsewhere)
+        for (head, *rest), value in self.overrides:
+            key = self._known(replace(value, key=self.key), head, keys, elsewhere)
             old = found[key]
             found[key] = (
                 replace(old, overrides=[*old.overrides, (rest, value)])
@@ -84,11 +84,9 @@ class Setting:
     def entries(self) -> dict[str, Setting]:
         """A mapping whose keys are the user's own, as they were typed."""
         found = {}
-        if replace(self, overrides=[]).is_set:
-            for mapping in reversed(list(self._mappings(self.node, [], ["NAME"]))):
-                for name, node in (pair for pair in mapping.value if not pair[0].tag.endswith(":merge")):
-                    key = self._child(name, "").text()
-                    found[key] = self._child(node, key)
+        for name, node in chain.from_iterable(self._layers(["NAME"])):
+            key = self._child(name, "").text()
+            found[key] = self._child(node, key)
         for names, value in self.overrides:
             found[".".join(names)] = replace(value, key=".".join([self.key, *names]))
         return found
@@ -112,6 +110,12 @@ class Setting:
 
     def with_text(self, text: str) -> Setting:
         return replace(self, node=yaml.ScalarNode("", text, self.node.start_mark if self.node else None))
+
+    def _layers(self, keys: Collection[str]) -> Iterator[list[tuple[yaml.Node, yaml.Node]]]:
+        """The keys and values of each mapping that was written here. A later one wins."""
+        if replace(self, overrides=[]).is_set:
+            for mapping in reversed(list(self._mappings(self.node, [], keys))):
+                yield [pair for pair in mapping.value if not pair[0].tag.endswith(":merge")]
 
     def _mappings(self, node: Any, seen: list[Any], keys: Collection[str]) -> Iterator[yaml.MappingNode]:
         """A mapping, then those that it merges with `<<`. Of two that hold a key, the earlier wins."""

@@ -19,7 +19,7 @@ from streamprf.config import notify, secrets
 from streamprf.config.nodes import Setting
 from streamprf.counters.threshold import as_grid
 from streamprf.decode.values.dates import NUMBER_FORMATS
-from streamprf.decode.values.labels import label_text, plain_text
+from streamprf.decode.values.labels import label_text, plain_text, written
 from streamprf.decode.values.numbers import read_number
 from streamprf.errors import ConfigError
 from streamprf.sources.files.patterns import SCHEMES, Pattern, resolve, scheme_of
@@ -96,9 +96,10 @@ def _flag(setting: Setting) -> bool:
 
 
 def _number(setting: Setting) -> float:
-    value = read_number(setting.text().replace("_", "").lower().replace(".inf", "inf"))
-    if isinstance(value, str):
-        setting.fail(f"{quote(setting.text())} is not a number" if value == "it is missing" else value)
+    if not (text := written(setting.text().replace("_", "").lower().replace(".inf", "inf"))):
+        setting.fail(f"{quote(setting.text())} is not a number")
+    if isinstance(value := read_number(text), str):
+        setting.fail(value)
     return value
 
 
@@ -203,8 +204,8 @@ def _time_format(setting: Setting) -> str:
 
 def _separator(setting: Setting) -> str:
     """Blanks count here. Outside double quotes, YAML leaves \\t as it was typed."""
-    written = setting.node.value if isinstance(setting.node, yaml.ScalarNode) else ""
-    return (written if written.isspace() else setting.text()).replace("\\t", "\t")
+    typed = setting.node.value if isinstance(setting.node, yaml.ScalarNode) else ""
+    return (typed if typed.isspace() else setting.text()).replace("\\t", "\t")
 
 
 def _delimiter(setting: Setting) -> str:
@@ -221,16 +222,18 @@ def _allowed(setting: Setting) -> list[str]:
     return found
 
 
+def _label(text: str) -> str:
+    """As a log's would be read."""
+    return label_text(plain_text(text) or "")
+
+
 def _label_or_labels(setting: Setting) -> Any:
     """One label; or a list, as a multilabel task's may be."""
     return read(setting, list[Label] if isinstance(setting.node, yaml.SequenceNode) else Label)
 
 
 def _new_labels(setting: Setting) -> dict[str, str | None]:
-    return {
-        label_text(plain_text(old) or ""): read(new, Label) if new.is_set else None
-        for old, new in setting.entries().items()
-    }
+    return {_label(old): read(new, Label) if new.is_set else None for old, new in setting.entries().items()}
 
 
 def _threshold(setting: Setting) -> Any:
@@ -239,7 +242,7 @@ def _threshold(setting: Setting) -> Any:
         return read(setting, float)
     if not (entries := setting.entries()):
         setting.fail("it is empty; give a number, or one for each label")
-    return {label_text(plain_text(label) or ""): read(each, Share) for label, each in entries.items()}
+    return {_label(label): read(each, Share) for label, each in entries.items()}
 
 
 def _grid(setting: Setting) -> tuple[float, ...]:
@@ -284,7 +287,7 @@ GroupValue = Annotated[str | None, lambda it: plain_text(it.text()) if it.is_set
 Threshold = Annotated[float | dict[str, float], _threshold]
 Grid = Annotated[list[float], _grid]
 Beta = Annotated[str, lambda it: repr(abs(read(it, NotNegative))).removesuffix(".0")]
-Label = Annotated[str, lambda it: label_text(plain_text(it.text()) or "")]  # as a log's would be read
+Label = Annotated[str, lambda it: _label(it.text())]
 Metric = Annotated[str, lambda it: it.text().lower().replace(".", "_")]  # f0.5 is the key f0_5
 ZeroDivision = Annotated[str, _zero_division]
 Duration = Annotated[str, _duration]

@@ -5,7 +5,6 @@ only if docs/library.md lists it. Counts go in by `add_cells`, or by `add_batch`
 """
 
 from abc import ABC, abstractmethod
-from copy import deepcopy
 from typing import Any, Self
 
 from streamprf.counters import pickles
@@ -103,14 +102,8 @@ class Accumulator(ABC):
     def __copy__(self) -> Self:
         return self.copy()
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        twin = memo[id(self)] = pickles.adopt(object.__new__(type(self)), self)
-        twin._clear()
-        twin._absorb(self)
-        twin.__setstate__(deepcopy(self.__getstate__(), memo))
-        return twin
-
     def __reduce__(self) -> tuple[Any, ...]:
+        """For `pickle` and `copy.deepcopy`."""
         arguments = type(self), self.shard_origin, *self._state_arguments()
         return pickles.restore, arguments, self.__getstate__()
 

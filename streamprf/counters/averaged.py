@@ -72,28 +72,32 @@ class AveragedCounter(Counter):
 
     def precision(self, *, average: Average = "macro", zero_division: float = 0.0) -> float:
         """Precision over the classes; the keywords mean what they mean in scikit-learn."""
-        return self._averaged_score(table.precision, average, zero_division)
+        return self.averaged_score(table.precision, average, zero_division)
 
     def recall(self, *, average: Average = "macro", zero_division: float = 0.0) -> float:
         """Recall over the classes."""
-        return self._averaged_score(table.recall, average, zero_division)
+        return self.averaged_score(table.recall, average, zero_division)
 
     def f1(self, *, average: Average = "macro", zero_division: float = 0.0) -> float:
         """F1 over the classes."""
-        return self._averaged_score(table.f1, average, zero_division)
+        return self.averaged_score(table.f1, average, zero_division)
 
     def fbeta(self, beta: float = 1, *, average: Average = "macro", zero_division: float = 0.0) -> float:
         """F-beta over the classes: the average of their F scores, not the F of averaged P and R."""
-        return self._averaged_score(scores.fbeta_of(beta), average, zero_division)
+        return self.averaged_score(scores.fbeta_of(beta), average, zero_division)
 
     def accuracy(self, *, average: Average = "macro", zero_division: float = 0.0) -> float:
         """The share of events whose prediction was wholly right. It is the same for every `average`."""
         self._check_average(average)
-        return scores.ratio(self._right(), self.total_tally(), zero_division)
+        undefined = scores.check_zero_division(zero_division)
+        try:
+            return self._right() / self.total_tally()
+        except ZeroDivisionError:
+            return undefined
 
     def jaccard(self, *, average: Average = "macro", zero_division: float = 0.0) -> float:
         """TP / (TP + FP + FN) over the classes."""
-        return self._averaged_score(table.jaccard, average, zero_division)
+        return self.averaged_score(table.jaccard, average, zero_division)
 
     def specificity(self, *, average: Average = "macro", zero_division: float = 0.0) -> float:
         """TN / (TN + FP) over the classes."""
@@ -139,7 +143,8 @@ class AveragedCounter(Counter):
         """TP, FP, FN and TN, summed over the classes and unrounded."""
         return [sum(column) for column in zip(*self.tallies_by_class().values(), strict=True)] or [0] * 4
 
-    def _averaged_score(self, formula: table.OfCells, average: str, zero_division: float) -> float:
+    def averaged_score(self, formula: table.OfCells, average: str, zero_division: float) -> float:
+        """By a formula that needs no TN."""
         return self.averaged_scores([formula], average, zero_division)[0]
 
     def averaged_scores(

@@ -15,7 +15,7 @@ from streamprf.counters.flat import flat_dict
 from streamprf.counters.grouped import as_tally
 from streamprf.counters.labels import Label, as_pos_label, is_positive
 from streamprf.counters.report import Report, amount, share
-from streamprf.counters.tally import SCALE, Cells, Tally, from_sums, sums, weigh, weight
+from streamprf.counters.tally import SCALE, Cells, Tally, add_into, from_sums, sums, weigh, weight
 from streamprf.measures import table
 from streamprf.text import quote
 
@@ -231,11 +231,17 @@ class BinaryCounter(SingleLabelCounter):
         return weight(self._tally(self._tp) + self._tally(self._fn))
 
     @classmethod
-    def from_tallies(
-        cls, tp: Tally, fp: Tally, fn: Tally, tn: Tally, pos_label: Label | None = None
-    ) -> BinaryCounter:
-        counter = cls(pos_label=pos_label)
+    def from_tallies(cls, tp: Tally, fp: Tally, fn: Tally, tn: Tally) -> BinaryCounter:
+        counter = cls()
         counter.add_cells({"tp": tp, "fp": fp, "fn": fn, "tn": tn})
+        return counter
+
+    @classmethod
+    def from_outcomes(cls, outcomes: Iterable[tuple[bool, bool, Tally]], pos_label: Label | None) -> Self:
+        """Each outcome is a truth and a prediction, with the tally of their events."""
+        counter, cells = cls(pos_label=pos_label), Cells()
+        add_into(cells, ((_OUTCOMES[truth][guess], tally) for truth, guess, tally in outcomes))
+        counter.add_cells(cells)
         return counter
 
     def key_of(self, y_true: Any, y_pred: Any) -> str:

@@ -1,16 +1,14 @@
 """A counter's readings as a flat dict under a snapshot's keys, for MLflow, W&B and the like."""
 
-import re
 from collections.abc import Iterable
 from typing import Any
 
 from streamprf.counters.scores import check_zero_division
-from streamprf.measures.table import FBETA, MEASURES
+from streamprf.measures.table import FBETA, MEASURES, beta_in
 from streamprf.text import quote, suggest
 
 _COUNTS = ("n", "tp", "fp", "fn", "tn")
 _DEFAULT = (*_COUNTS, "precision", "recall", "f1", "accuracy")
-_F_KEY = re.compile(r"f(\d+(?:_\d+)?)")  # f2, or f0_5 for beta 0.5
 
 
 def flat_dict(
@@ -27,8 +25,8 @@ def flat_dict(
 def _reading(counter: Any, key: str, undefined: float, average: dict[str, str]) -> Any:
     if key in _COUNTS:
         return getattr(counter, key)
-    if match := _F_KEY.fullmatch(str(key)):
-        return counter.fbeta(float(match[1].replace("_", ".")), zero_division=undefined, **average)
+    if (beta := beta_in(key)) is not None:
+        return counter.fbeta(beta, zero_division=undefined, **average)
     offered = [
         each
         for each in MEASURES

@@ -9,11 +9,11 @@ from itertools import product
 from typing import Literal, NamedTuple
 
 from streamprf.counters.intervals import normal_quantile
-from streamprf.counters.scores import Costs
 from streamprf.counters.tally import Cells, Tally, effective_size, sums
 
 GainMetric = Literal["precision", "recall", "f1", "fbeta", "accuracy"]
 Cell = tuple[bool, bool, bool]  # whether the truth, the champion and the challenger say positive
+Costs = tuple[int, int]  # see `table.costs`
 CHAMPION, CHALLENGER = 1, 2  # their places in a cell
 
 _TIGHTEST_AT = 2000  # events; here the anytime interval is nearest to the one for a single look

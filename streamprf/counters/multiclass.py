@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Self, SupportsFloat
 
 from streamprf.counters.agreement import SingleLabelCounter
@@ -48,13 +48,13 @@ class MulticlassCounter(AveragedCounter, SingleLabelCounter):
 
     TASK = "multiclass"
 
-    _matrix: dict[Label, Cells]  # by truth, then prediction; no row or cell is empty
+    by_truth: dict[Label, Cells]  # then by prediction; no row or cell is empty
     # Each of these is made by the first reading that needs it, and kept up while readings go on. So a
     # counter that is only written pays for one cell, and a reading costs what has changed since the last.
-    _totals: Totals | None
-    kept_margins: Margins | None  # only beside `_totals`
+    kept_totals: Totals | None
+    kept_margins: Margins | None  # only beside `kept_totals`
     # The weights of single events in cells that exist. Exact sums are quicker in bulk, so they wait until
-    # `_rows` is read or their room is used up. There are none beside `_totals`.
+    # `_rows` is read or their room is used up. There are none beside `kept_totals`.
     _weights: dict[Label, dict[Label, list[float]]]
     _room: int
 
@@ -81,11 +81,11 @@ class MulticlassCounter(AveragedCounter, SingleLabelCounter):
         """Count one event with weight `w`."""
         if w is _ONE:
             try:
-                self._matrix[y_true][y_pred] += 1  # a cell that exists has had its labels checked
+                self.by_truth[y_true][y_pred] += 1  # a cell that exists has had its labels checked
             except (KeyError, TypeError):
                 pass
             else:
-                totals = self._totals
+                totals = self.kept_totals
                 if totals is None:
                     return
                 totals.all += 1  # `_keep_up`, for a cell and classes that stay
@@ -101,7 +101,7 @@ class MulticlassCounter(AveragedCounter, SingleLabelCounter):
                     margins.changed.add(column)
                     margins.unread += 1
                     if margins.unread > margins.patience:
-                        self._totals = self.kept_margins = None
+                        self.kept_totals = self.kept_margins = None
                 return
         elif type(w) is not float:
             if (w := as_weight(w)) < EXACT_BELOW:
@@ -111,7 +111,7 @@ class MulticlassCounter(AveragedCounter, SingleLabelCounter):
             try:
                 self._weights[y_true][y_pred].append(w)
             except (KeyError, TypeError):
-                if self._totals is None:
+                if self.kept_totals is None:
                     self._make_room(*self.key_of(y_true, y_pred))
             else:
                 self._room -= 1
@@ -146,7 +146,7 @@ class MulticlassCounter(AveragedCounter, SingleLabelCounter):
         if self._weights:
             self._sum_weights()
             self._weights, self._room = {}, _ROOM
-        return self._matrix
+        return self.by_truth
 
     def update_many(self, y_true: Any, y_pred: Any, w: Any = None, *, ignore: Label | None = None) -> None:
         """Count lists, columns, arrays or tensors of events, all or none; see docs/library.md.
@@ -156,15 +156,15 @@ class MulticlassCounter(AveragedCounter, SingleLabelCounter):
         if w is not None or ignore is not None or not (plain_rows := few_plain_rows(y_true, y_pred)):
             super().update_many(y_true, y_pred, w, ignore=ignore)
             return
-        rows, matrix = list(plain_rows), self._matrix
+        rows, matrix = list(plain_rows), self.by_truth
         check_padding(dict(rows), self._declared)
         for truth, guess in rows:  # `add_key`, without the cost of a call
             try:
                 matrix[truth][guess] += 1
             except KeyError:
                 matrix.setdefault(truth, {})[guess] = 1
-            if self._totals is not None:
-                self._keep_up(self._totals, truth, guess, 1)
+            if self.kept_totals is not None:
+                self._keep_up(self.kept_totals, truth, guess, 1)
 
     def confusion_matrix(self) -> dict[tuple[Label, Label], float]:
         """`{(truth, prediction): count}` for the cells that are not zero."""
@@ -181,12 +181,12 @@ class MulticlassCounter(AveragedCounter, SingleLabelCounter):
         if kind is type(y_pred) and kind in PLAIN and y_true != PADDING:
             return y_true, y_pred
         truth, guess = key = as_label(y_true, "y_true"), as_label(y_pred, "y_pred")
-        if guess not in self._matrix.get(truth, ()):
+        if guess not in self.by_truth.get(truth, ()):
             check_padding([truth], self._declared)
             if isinstance(truth, str) != isinstance(guess, str):
-                # One hit shows that the kinds can match. Asking `_right` would build `_totals` in mid-update.
-                has_hit = any(label in row for label, row in self._matrix.items())
-                held = {} if has_hit else self._matrix
+                # One hit shows that the kinds can match. `_right` would build `kept_totals` mid-update.
+                has_hit = any(label in row for label, row in self.by_truth.items())
+                held = {} if has_hit else self.by_truth
                 check_kinds({truth, *held}, {guess}.union(*held.values()), self._declared)
         return key
 
@@ -202,21 +202,21 @@ class MulticlassCounter(AveragedCounter, SingleLabelCounter):
 
     def check_mergeable(self, other: Any) -> None:
         super().check_mergeable(other)
-        check_kinds(self._matrix, other._matrix, self._declared)
+        check_kinds(self.by_truth, other.by_truth, self._declared)
 
     def _is_cell(self, cell: Any) -> bool:
         return isinstance(cell, tuple) and len(cell) == 2 and all(isinstance(x, str | int) for x in cell)
 
     def add_key(self, key: tuple[Label, Label], tally: Tally) -> None:
         truth, guess = key
-        row = self._matrix.get(truth) or self._matrix.setdefault(truth, {})
+        row = self.by_truth.get(truth) or self.by_truth.setdefault(truth, {})
         row[guess] = total = row.get(guess, 0) + tally
         if not total:
             del row[guess]
             if not row:
-                del self._matrix[truth]
-        if self._totals is not None:
-            self._keep_up(self._totals, truth, guess, tally)
+                del self.by_truth[truth]
+        if self.kept_totals is not None:
+            self._keep_up(self.kept_totals, truth, guess, tally)
 
     def _keep_up(self, totals: Totals, truth: Label, guess: Label, tally: Tally) -> None:
         if truth == guess:
@@ -225,7 +225,7 @@ class MulticlassCounter(AveragedCounter, SingleLabelCounter):
         if (margins := self.kept_margins) is not None:
             margins.add(truth, guess, tally)
             if margins.unread > margins.patience:
-                self._totals = self.kept_margins = None
+                self.kept_totals = self.kept_margins = None
 
     def to_cells(self) -> Cells:
         return {(truth, guess): tally for truth, row in self._rows().items() for guess, tally in row.items()}
@@ -237,18 +237,18 @@ class MulticlassCounter(AveragedCounter, SingleLabelCounter):
         return self._rows().get(cell[0], {}).get(cell[1], 0)
 
     def _clear(self) -> None:
-        self._matrix, self._totals, self.kept_margins = {}, None, None
+        self.by_truth, self.kept_totals, self.kept_margins = {}, None, None
         self._weights, self._room = {}, _ROOM
 
-    def _kept_totals(self) -> Totals:
-        if self._totals is None:
-            self._totals = Totals(self._rows())
-        return self._totals
+    def _totals(self) -> Totals:
+        if self.kept_totals is None:
+            self.kept_totals = Totals(self._rows())
+        return self.kept_totals
 
     def margins(self) -> Margins:
         """`kept_margins`, made if there are none. The caller must not change or keep them."""
         if self.kept_margins is None:
-            self.kept_margins = Margins(self._rows(), self._kept_totals(), self._declared)
+            self.kept_margins = Margins(self._rows(), self._totals(), self._declared)
         self.kept_margins.unread = 0
         return self.kept_margins
 
@@ -256,20 +256,14 @@ class MulticlassCounter(AveragedCounter, SingleLabelCounter):
         assert measure.of_margins is not None
         return measure.of_margins(*self.margins().columns(), check_zero_division(zero_division))
 
-    def rows_and_columns(self) -> tuple[Cells, Cells]:
-        """The tallies by true class and by predicted class."""
-        margins = self.margins()
-        rows, columns = (
-            {label: tally for label, tally in zip(margins.places, margin, strict=True) if tally}
-            for margin in (margins.true, margins.predicted)
-        )
-        return rows, columns
+    def true_classes(self) -> Collection[Label]:
+        return self._rows().keys()
 
     def total_tally(self) -> Tally:
-        return self._kept_totals().all
+        return self._totals().all
 
     def _right(self) -> Tally:
-        return self._kept_totals().hits
+        return self._totals().hits
 
     def seen_labels(self) -> Iterable[Label]:
         return self._rows().keys() | self.margins().places  # True or 1: as the truth has it
@@ -279,16 +273,16 @@ class MulticlassCounter(AveragedCounter, SingleLabelCounter):
 
     def micro(self, formula: table.OfCells) -> float:
         """Of all classes added up: each miss is one class's FP and another's FN. 0/0 is 0."""
-        totals = self._totals or self._kept_totals()
+        totals = self.kept_totals or self._totals()
         hits, misses = totals.hits, totals.all - totals.hits
         if type(hits) is not int or type(misses) is not int:
             hits, misses = masses((hits, misses))
         return formula(hits, misses, misses, 0, 0.0)
 
-    def _averaged_score(self, formula: table.OfCells, average: str, zero_division: float) -> float:
+    def averaged_score(self, formula: table.OfCells, average: str, zero_division: float) -> float:
         if zero_division == 0:
             if average in ("macro", "weighted"):
                 return (self.kept_margins or self.margins()).average(formula, average == "weighted")
             if average == "micro" and not self._labels:
                 return self.micro(formula)
-        return super()._averaged_score(formula, average, zero_division)
+        return super().averaged_score(formula, average, zero_division)

@@ -14,7 +14,6 @@ from streamprf.counters.gains import CHALLENGER, CHAMPION, Cell, Gain, GainMetri
 from streamprf.counters.intervals import as_level
 from streamprf.counters.labels import Label, as_pos_label, is_positive
 from streamprf.counters.report import Report, share
-from streamprf.counters.tally import Tally
 from streamprf.measures import table
 from streamprf.text import quote
 
@@ -24,7 +23,7 @@ if TYPE_CHECKING:
 
 # Each cell is one object, so a count window holds only a pointer for each event.
 _CELLS: dict[Any, Any] = {cell: cell for cell in product((False, True), repeat=3)}
-_NAMED = {each.name: each for each in (table.PRECISION, table.RECALL, table.ACCURACY)}
+_BETAS = {"precision": 0.0, "recall": math.inf, "accuracy": None}
 
 
 class PairedCounter(Counter):
@@ -68,20 +67,19 @@ class PairedCounter(Counter):
         With `anytime` the interval holds however often one looks at a growing counter; without, it is
         narrower and holds for one look. A score of 0/0 counts as `zero_division`, and rules out nothing.
         """
-        costs, level = _costs_of(metric, beta), as_level(level)
-        undefined = scores.check_zero_division(zero_division)
-        measure = _NAMED.get(metric) or table.f_measure(beta)
-        old, new = (_score(counts, measure) for counts in (self.champion, self.challenger))
-        if old is None or new is None:
-            return Gain((undefined if new is None else new) - (undefined if old is None else old), -1.0, 1.0)
+        own_beta, level = _beta_of(metric, beta), as_level(level)
+        measure = table.ACCURACY if own_beta is None else table.f_measure(own_beta)
+        models = self.champion, self.challenger
+        old, new = (each.score(measure, zero_division) for each in models)
+        if any(math.isnan(each.score(measure, math.nan)) for each in models):
+            return Gain(new - old, -1.0, 1.0)
+        costs = None if own_beta is None else table.costs(own_beta)
         low, high = gain_interval(self._cells, costs, level, anytime)
         return Gain(new - old, min(low, new - old), max(high, new - old))
 
     def _counts_of(self, model: int) -> BinaryCounter:
-        cells: list[Tally] = [0, 0, 0, 0]  # TP, FP, FN, TN
-        for cell, tally in self._cells.items():
-            cells[2 * (not cell[model]) + (not cell[0])] += tally
-        return BinaryCounter.from_tallies(cells[0], cells[1], cells[2], cells[3], self._pos_label)
+        outcomes = ((cell[0], cell[model], tally) for cell, tally in self._cells.items())
+        return BinaryCounter.from_outcomes(outcomes, self._pos_label)
 
     def key_of(self, y_true: Any, y_pred: Any) -> Cell:
         truth = is_positive(y_true, self._pos_label, "y_true")
@@ -137,20 +135,13 @@ class PairedCounter(Counter):
         return Report(self._heading(), rows)
 
 
-def _costs_of(metric: Any, beta: Any) -> scores.Costs | None:
-    """The costs that make the metric an F-score; None for accuracy."""
+def _beta_of(metric: Any, beta: Any) -> float | None:
+    """The beta that makes the metric an F-score; None for accuracy."""
     if metric not in (known := get_args(GainMetric)):
         raise ValueError(f"metric={quote(metric)} has no gain; choose from {', '.join(known)}")
-    costs = scores.costs_of(beta)
-    if metric != "fbeta" and costs != scores.F1:
+    if table.as_beta(beta) != 1 and metric != "fbeta":
         raise ValueError(f"beta={quote(beta)} does not apply to {metric}; ask for 'fbeta', or leave out beta")
-    return {"precision": scores.PRECISION, "recall": scores.RECALL, "accuracy": None}.get(metric, costs)
-
-
-def _score(counts: BinaryCounter, measure: table.Measure) -> float | None:
-    """None for 0/0."""
-    score = counts.score(measure, math.nan)
-    return None if math.isnan(score) else score
+    return _BETAS.get(metric, float(beta))
 
 
 def is_two_columns(value: Any) -> bool:

@@ -3,11 +3,9 @@
 Beside it go the attributes that a user or a subclass has added. A subclass's constructor is not called.
 """
 
-from typing import Any, TypeVar
+from typing import Any
 
 from streamprf.counters import released
-
-T = TypeVar("T")
 
 
 def restore(cls: type, shard_origin: Any, *state_arguments: Any) -> Any:
@@ -15,13 +13,6 @@ def restore(cls: type, shard_origin: Any, *state_arguments: Any) -> Any:
     restored: Any = object.__new__(cls)
     _load(restored, shard_origin, *state_arguments)
     return restored
-
-
-def adopt(target: T, source: object) -> T:
-    """Give `target` the attributes of `source` that are streamprf's own."""
-    ours = _our_attributes(source)
-    vars(target).update({name: value for name, value in vars(source).items() if name in ours})
-    return target
 
 
 def get_user_attributes(accumulator: object) -> Any:
@@ -42,7 +33,7 @@ def set_attributes(accumulator: object, state: Any) -> None:
 
 
 def _load(accumulator: Any, shard_origin: Any, *state_arguments: Any) -> None:
-    adopt(accumulator, _our_classes(accumulator)[0].from_state(*state_arguments))
+    vars(accumulator).update(vars(_our_classes(accumulator)[0].from_state(*state_arguments)))
     accumulator.shard_origin = shard_origin
 
 

@@ -131,10 +131,10 @@ class ThresholdCounter(Counter):
             raise ValueError(
                 f"threshold={quote(threshold)} is not on the grid; use {near}, or set thresholds"
             )
-        cells: list[Tally] = [0, 0, 0, 0]  # TP, FP, FN, TN
-        for (slot, positive), tally in self.to_cells().items():
-            cells[2 * (slot <= 2 * index) + (not positive)] += tally
-        return BinaryCounter.from_tallies(cells[0], cells[1], cells[2], cells[3], self._pos_label)
+        outcomes = (
+            (positive, slot > 2 * index, tally) for (slot, positive), tally in self.to_cells().items()
+        )
+        return BinaryCounter.from_outcomes(outcomes, self._pos_label)
 
     def curve(self, beta: float = 1) -> list[Point]:
         """A point for each threshold, rising. A score that would be 0/0 is 0."""

@@ -33,6 +33,12 @@ def f1(tp: float, fp: float, fn: float, tn: float, undefined: float) -> float:
     return hits / (hits + fp + fn) if tp or fp or fn else undefined
 
 
+def costs(beta: float) -> tuple[int, int]:
+    """What a false positive and a false negative cost in F-beta, relative to each other."""
+    top, bottom = (1, 0) if beta == math.inf else beta.as_integer_ratio()
+    return bottom * bottom, top * top
+
+
 @lru_cache(maxsize=64)
 def fbeta(beta: float) -> OfCells:
     """The formula for a beta from 0, which is precision, to infinity, which is recall.
@@ -40,10 +46,7 @@ def fbeta(beta: float) -> OfCells:
     >>> fbeta(2)(3, 1, 2, 0, math.nan)
     0.625
     """
-    if beta == math.inf:
-        return recall
-    top, bottom = beta.as_integer_ratio()
-    fp_cost, fn_cost = bottom * bottom, top * top
+    fp_cost, fn_cost = costs(beta)
 
     def formula(tp: float, fp: float, fn: float, tn: float, undefined: float) -> float:
         hits = (fp_cost + fn_cost) * tp

@@ -17,14 +17,16 @@ from streamprf.windows.count import CountWindow, as_size
 
 M = TypeVar("M", bound="Metric")
 
-_NOT_SAVED = ("_counts", "_binary", "_multiclass", "_options")
+_NOT_SAVED = ("_counts", "_binary", "_multiclass")
 
 
 class Metric(ClassificationMetric):
+    """`get` gives 0 while a score is undefined, since NaN would make river's selectors keep any model."""
+
     # River's clone() reads the attributes that are named as the constructor's arguments. Its own
     # constructors are skipped: they would offer an empty confusion matrix as `.cm`.
 
-    _measure: ClassVar[Measure]  # the counter has a method of this name
+    _measure: ClassVar[Measure]
 
     def __init__(self, counter: Counter, window: int | None) -> None:
         self.window, self.skipped = window, 0
@@ -52,11 +54,6 @@ class Metric(ClassificationMetric):
         twin._hold(twin._counts)  # river copies each attribute on its own
         return twin
 
-    @cached_property
-    def _options(self) -> dict[str, Any]:
-        """The keywords for the counter's method."""
-        return {}
-
     @property
     def bigger_is_better(self) -> bool:
         return bool(self._measure.higher_is_better)
@@ -69,13 +66,6 @@ class Metric(ClassificationMetric):
     def _current_counter(self) -> Any:
         """`counter` without the cost of a copy, so not to be changed or kept."""
         return self._counts if self.window is None else self._counts.current_counter()
-
-    def get(self) -> float:
-        """The score; 0 while it is undefined, since NaN would make river's selectors keep any model."""
-        counter = self._counts if self.window is None else self._counts.current_counter()
-        read, options = getattr(counter, self._measure.name), self._options
-        score: float = read(**options) if options else read()
-        return score
 
     def update(self, y_true: Any, y_pred: Any, w: float = 1) -> None:
         """Count one event. A model that has no prediction yet is counted in `skipped` instead."""

@@ -1,7 +1,6 @@
 """Metrics of one positive class against the rest."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any, Literal
 
 from river.base import Classifier, Clusterer
@@ -22,6 +21,8 @@ _ONE = 1
 class _OfFourCells(PositiveLabel):
     """One more call would cost a third of the time, so for a plain counter `update` does the usual case."""
 
+    average: Average = "binary"
+
     def update(self, y_true: Any, y_pred: Any, w: float = _ONE) -> None:
         counts = self._binary
         if w is _ONE and counts is not None:
@@ -33,10 +34,6 @@ class _OfFourCells(PositiveLabel):
                 return
         Metric.update(self, y_true, y_pred, w)
 
-    def _read(self) -> float:
-        score: float = self._current_counter().score(self._measure)
-        return score
-
 
 def _getter(formula: table.OfCells) -> Callable[[_OfFourCells], float]:
     """A `get` that has its formula at hand, which is a quarter quicker than to look it up."""
@@ -44,10 +41,14 @@ def _getter(formula: table.OfCells) -> Callable[[_OfFourCells], float]:
     def get(self: _OfFourCells) -> float:
         """The score; 0 while it is undefined."""
         counts = self._binary
-        if counts is not None:
-            tp, fp, fn, tn = counts.four_cells
-            return formula(tp.mass, fp.mass, fn.mass, tn.mass, 0.0)
-        return self._read()
+        if counts is None:
+            counter = self._current_counter()
+            if self.average != "binary":
+                score: float = counter.averaged_score(formula, self.average, 0.0)
+                return score
+            counts = counter
+        tp, fp, fn, tn = counts.four_cells
+        return formula(tp.mass, fp.mass, fn.mass, tn.mass, 0.0)
 
     return get
 
@@ -99,13 +100,6 @@ class _WithAverage(_OfFourCells):
     def _is_binary(self) -> bool:
         return self.average == "binary"
 
-    @cached_property
-    def _options(self) -> dict[str, Any]:
-        return {} if self.average == "binary" else {"average": self.average}
-
-    def _read(self) -> float:
-        return super()._read() if self._is_binary() else Metric.get(self)
-
     def works_with(self, model: Any) -> bool:
         return isinstance(model, Classifier | Clusterer)  # as river's multiclass metrics do
 
@@ -147,11 +141,6 @@ class F1(_FScore, BinaryMetric):
     beta = 1.0
     get = _getter(table.f1)
 
-    def _read(self) -> float:
-        counter = self._current_counter()
-        score: float = counter.f1() if self.average == "binary" else counter.f1(average=self.average)
-        return score
-
 
 class FBeta(_FScore, BinaryMetric):
     """F-beta: precision at beta 0, leaning to recall as beta grows."""
@@ -170,7 +159,10 @@ class FBeta(_FScore, BinaryMetric):
         super().__init__(pos_val, average=average, pos_label=pos_label, window=window)
 
     def get(self) -> float:
-        score: float = self._counts.fbeta(self.beta, **self._options)
+        fbeta = self._counts.fbeta
+        score: float = (
+            fbeta(self.beta) if self.average == "binary" else fbeta(self.beta, average=self.average)
+        )
         return score
 
 
@@ -189,11 +181,11 @@ class Accuracy(_WithAverage, MultiClassMetric):
         counts = self._multiclass
         if w is _ONE and counts is not None and counts.kept_margins is None:
             try:
-                counts._matrix[y_true][y_pred] += 1
+                counts.by_truth[y_true][y_pred] += 1
             except (KeyError, TypeError):
                 pass
             else:
-                if (totals := counts._totals) is not None:
+                if (totals := counts.kept_totals) is not None:
                     if y_true == y_pred:
                         totals.hits += 1
                     totals.all += 1
@@ -202,7 +194,7 @@ class Accuracy(_WithAverage, MultiClassMetric):
 
     def get(self) -> float:
         counts = self._multiclass
-        if counts is not None and (totals := counts._totals) is not None:
+        if counts is not None and (totals := counts.kept_totals) is not None:
             try:
                 return totals.hits / totals.all
             except ZeroDivisionError:

@@ -1,6 +1,6 @@
 """Metrics over any number of classes."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 from river.metrics.base import MultiClassMetric
 
@@ -17,8 +17,10 @@ class Multiclass(Metric, MultiClassMetric):
 
     def _classes(self) -> set[Label]:
         """The classes as river sees them: without those whose events all have weight 0."""
-        margins = self._current_counter().rows_and_columns()
-        return {label for margin in margins for label, tally in margin.items() if weight(tally)}
+        margins = self._current_counter().margins()
+        return {
+            label for label, at in margins.places.items() if weight(margins.true[at] + margins.predicted[at])
+        }
 
 
 class _OfMargins(Multiclass):
@@ -49,8 +51,6 @@ class GeometricMean(_OfMargins):
 
 
 class _Macro(Multiclass):
-    average: ClassVar[str] = "macro"
-
     def get(self) -> float:
         counter = self._counts if self.window is None else self._counts.current_counter()
         margins = counter.kept_margins or counter.margins()
@@ -62,8 +62,6 @@ class _Macro(Multiclass):
 
 
 class _Micro(Multiclass):
-    average: ClassVar[str] = "micro"
-
     def get(self) -> float:
         counter = self._counts if self.window is None else self._counts.current_counter()
         score: float = counter.micro(self._measure.of_cells)
@@ -71,8 +69,6 @@ class _Micro(Multiclass):
 
 
 class _Weighted(Multiclass):
-    average: ClassVar[str] = "weighted"
-
     def get(self) -> float:
         counter = self._counts if self.window is None else self._counts.current_counter()
         margins = counter.kept_margins or counter.margins()
@@ -137,7 +133,6 @@ class WeightedRecall(_Micro):
     """The mean of each class's recall, weighted by its support. That is the recall of all counts added up."""
 
     _measure = table.RECALL
-    average = "weighted"
 
 
 class MacroF1(_Macro):

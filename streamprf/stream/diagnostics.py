@@ -46,7 +46,7 @@ def _about_one_class(counts: Aggregates, counters: CountersByWindow, *, final: b
     if plan.task != "multiclass" or not plan.joined or plan.defaults:
         return
     has_enough = whole.n >= (3 if final else 30)
-    if has_enough and totals["pending"] + totals["expired"] and len(whole.rows_and_columns()[0]) == 1:
+    if has_enough and totals["pending"] + totals["expired"] and len(whole.true_classes()) == 1:
         yield (
             "all labels are of one class, and the predictions without one are left out, which bends the "
             "scores; if only that class is ever reported, name the other in truth.default"

@@ -171,8 +171,7 @@ class TimeWindow(Window[C]):
             "counter": self._counter.empty().to_state(),
             "period": self._period,
             "span": self._span,
-            "newest": self._newest,
-            "ticks": [(tick, encode_cells(cells)) for tick, cells in self._ticks.items()],
+            **self.state_at(self._ticks),
         }
 
     @classmethod
