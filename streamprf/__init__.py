@@ -19,7 +19,8 @@ from streamprf.counters.multiclass import MulticlassCounter
 from streamprf.counters.multilabel import MultilabelCounter
 from streamprf.counters.paired import PairedCounter
 from streamprf.counters.scores import Average
-from streamprf.counters.threshold import Point, ThresholdCounter
+from streamprf.counters.sweep import Point
+from streamprf.counters.threshold import ThresholdCounter
 from streamprf.explain.explanation import explain
 from streamprf.windows.count import CountWindow
 from streamprf.windows.decay import DecayWindow

@@ -11,7 +11,7 @@ from streamprf.aggregates.labelling import Bias, Sides
 from streamprf.aggregates.plan import ALL, WHOLE, Group, Plan
 from streamprf.counters import scores
 from streamprf.counters.binary import BinaryCounter
-from streamprf.measures.table import FBETA, Measure, Sweep, f_measure
+from streamprf.measures.table import FBETA, Measure, f_measure
 from streamprf.timing import format_instant
 
 Line = dict[str, Any]
@@ -145,11 +145,12 @@ class Scorer:
         """`counter` is None if scores are missing."""
         if counter is None or (self._hides_if_coarse and counter.coarseness_warning()):
             return dict.fromkeys(each.name for each in measures)
-        _, positives = steps = counter.sweep_steps()
-        best = counter.best_of(steps, self._first_beta) if positives else None
-        sweep = Sweep(counter, steps, best)
+        sweep = counter.sweep()
+        best = sweep.best(self._first_beta) if sweep.positives else None
         return {
-            each.name: _defined(each.of_sweep(sweep, self._undefined)) for each in measures if each.of_sweep
+            each.name: _defined(each.of_sweep(sweep, best, self._undefined))
+            for each in measures
+            if each.of_sweep
         }
 
 

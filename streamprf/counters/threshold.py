@@ -7,7 +7,7 @@ import numbers
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from streamprf.counters import scores
 from streamprf.counters.base import Counter
@@ -15,6 +15,8 @@ from streamprf.counters.binary import BinaryCounter
 from streamprf.counters.labels import Label, as_label, as_pos_label, is_positive, unboxed
 from streamprf.counters.ranking import Ranking
 from streamprf.counters.report import Report, share
+from streamprf.counters.sweep import Point as Point  # older pickles name it here
+from streamprf.counters.sweep import Sweep
 from streamprf.counters.tally import Cells, Tally, Weighted, bump, masses, sums, weigh
 from streamprf.measures import table
 from streamprf.text import quote
@@ -27,15 +29,6 @@ _COARSE = 0.05  # how much of a score the grid may hide
 _FEW_EVENTS = 20
 _MOST_REMEMBERED = 64
 _ONE = 1
-
-
-class Point(NamedTuple):
-    """The scores at one threshold."""
-
-    threshold: float
-    precision: float
-    recall: float
-    fbeta: float
 
 
 class ThresholdCounter(Counter):
@@ -120,7 +113,7 @@ class ThresholdCounter(Counter):
         """The present order of positives and negatives, not to be changed or kept."""
         if self._ranking is None:
             self._weighted = Weighted in map(type, self.to_cells().values())
-            self._ranking = Ranking(len(self._grid), self.slot_masses())
+            self._ranking = Ranking(len(self._grid), self.sweep().slots)
         return self._ranking
 
     def at(self, threshold: float) -> BinaryCounter:
@@ -138,26 +131,18 @@ class ThresholdCounter(Counter):
 
     def curve(self, beta: float = 1) -> list[Point]:
         """A point for each threshold, rising. A score that would be 0/0 is 0."""
-        fbeta, (steps, positives) = scores.fbeta_of(beta), self.sweep_steps()
-        reached, tp, fp, points = {index: (tp, fp) for index, tp, fp in steps}, 0, 0, []
-        for index in reversed(range(len(self._grid))):
-            tp, fp = reached.get(index, (tp, fp))
-            points.append(self._point(index, tp, fp, positives, fbeta))
-        return points[::-1]
+        return self.sweep().curve(beta)
 
     def best(
         self, beta: float = 1, *, min_precision: float | None = None, min_recall: float | None = None
     ) -> Point | None:
         """The point with the highest F-beta, then the highest threshold; None if none meets the floors."""
         floors = _as_floor(min_precision, "min_precision"), _as_floor(min_recall, "min_recall")
-        point = self.best_of(self.sweep_steps(), beta, floors)
-        self._refuse_if_coarse()
-        return point
+        return self._fine_sweep().best(beta, *floors)
 
     def average_precision(self) -> float:
         """The sum of precision times the gain in recall, as in scikit-learn; 0 without positives."""
-        self._refuse_if_coarse()
-        return self.average_precision_of(self.sweep_steps())
+        return self._fine_sweep().average_precision(0.0)
 
     def roc_auc(self, *, zero_division: float = 0.0) -> float:
         """The area under the ROC curve of the scores rounded down to the grid. It needs both classes."""
@@ -171,21 +156,8 @@ class ThresholdCounter(Counter):
         """The mean squared error of the scores, as probabilities. Lower is better."""
         return table.brier(self.checked_probability_cells(), scores.check_zero_division(zero_division))
 
-    def probability_cells(self) -> list[tuple[float, int, int]]:
-        """(score, positives, negatives), falling. A score between two thresholds is taken to lie midway.
-
-        There are none unless the grid places every score in [0, 1].
-        """
-        edges, cells = (-math.inf, *self._grid, math.inf), []
-        for slot, positives, negatives in self.slot_masses():
-            low, high = edges[(slot + 1) // 2], edges[slot // 2 + 1]
-            if low < 0 or high > 1:
-                return []
-            cells.append(((low + high) / 2, positives, negatives))
-        return cells
-
     def checked_probability_cells(self) -> list[tuple[float, int, int]]:
-        cells = self.probability_cells()
+        cells = self.sweep().probability_cells()
         if not cells and not self.is_empty():
             raise ValueError(
                 "some scores lie outside [0, 1] or beyond the thresholds; "
@@ -198,96 +170,28 @@ class ThresholdCounter(Counter):
         hidden = unranked / self.ranking().most_wins if unranked else 0.0
         return hidden if hidden > _COARSE and self._bounded and self.n >= _FEW_EVENTS else 0.0
 
-    def roc_points(self) -> list[tuple[float, float]]:
-        """The ROC curve's corners, (false positive rate, recall), from (0, 0) to (1, 1).
-
-        There are none unless both classes occur.
-        """
-        steps, positives = self.sweep_steps()
-        if not positives or not (negatives := steps[-1][2]):
-            return []
-        return [(0.0, 0.0), *((fp / negatives, tp / positives) for _, tp, fp in steps)]
-
     def threshold_grid(self) -> tuple[float, ...]:
         """The thresholds, rising."""
         return self._grid
 
-    def sweep_steps(self) -> tuple[list[tuple[int, int, int]], int]:
-        """(index, TP, FP) at each threshold that lets more events in, falling; and all positives.
-
-        Index -1 stands for the scores below the grid.
-        """
-        reached, tp, fp = {}, 0, 0
-        for slot, positives, negatives in self.slot_masses():
-            tp, fp = tp + positives, fp + negatives
-            reached[(slot - 1) // 2] = tp, fp
-        return [(index, *counts) for index, counts in reached.items()], tp
-
-    def slot_masses(self) -> list[tuple[int, int, int]]:
-        """(slot, positives, negatives) from the highest scores down."""
+    def sweep(self) -> Sweep:
         negatives, positives = self._sides
         slots = sorted(negatives.keys() | positives.keys(), reverse=True)
         found = masses([side.get(slot, 0) for side in (positives, negatives) for slot in slots])
-        return list(zip(slots, found[: len(slots)], found[len(slots) :], strict=True))
-
-    def _point(self, index: int, tp: int, fp: int, positives: int, fbeta: table.OfCells) -> Point:
-        found = (each(tp, fp, positives - tp, 0, 0.0) for each in (table.precision, table.recall, fbeta))
-        return Point(self._grid[index], *found)
-
-    def best_of(
-        self,
-        sweep: tuple[list[tuple[int, int, int]], int],
-        beta: float,
-        floors: tuple[float, float] = (0.0, 0.0),
-    ) -> Point | None:
-        (steps, positives), top, fbeta = sweep, len(self._grid) - 1, scores.fbeta_of(beta)
-        if not steps or steps[0][0] != top:
-            steps = [(top, 0, 0), *steps]
-        best, highest = None, -1.0
-        for index, tp, fp in steps:
-            if index >= 0 and fbeta(tp, fp, positives - tp, 0, 0.0) > highest:
-                point = self._point(index, tp, fp, positives, fbeta)
-                if point.precision >= floors[0] and point.recall >= floors[1]:
-                    best, highest = point, point.fbeta
-        return best
-
-    @staticmethod
-    def average_precision_of(sweep: tuple[list[tuple[int, int, int]], int]) -> float:
-        steps, positives = sweep
-        return math.fsum(
-            (tp - before) * tp / (positives * (tp + fp))
-            for (_, before, _), (_, tp, fp) in pairwise([(0, 0, 0), *steps])
-            if tp > before
-        )
-
-    @staticmethod
-    def roc_auc_of(sweep: tuple[list[tuple[int, int, int]], int], undefined: float) -> float:
-        steps, positives = sweep
-        if not positives or not (negatives := steps[-1][2]):
-            return undefined
-        trapezoids = (
-            (fp - fp_before) * (tp + tp_before)
-            for (_, tp_before, fp_before), (_, tp, fp) in pairwise([(0, 0, 0), *steps])
-        )
-        return sum(trapezoids) / (2 * positives * negatives)
+        return Sweep(self._grid, list(zip(slots, found[: len(slots)], found[len(slots) :], strict=True)))
 
     def coarseness_warning(self) -> str | None:
         """A warning, if ranking the scores between two thresholds could raise average precision much."""
-        slots = self.slot_masses()
-        everything, hidden, tp, fp = sum(positives for _, positives, _ in slots), 0.0, 0, 0
-        for slot, positives, negatives in slots:
-            tp += positives
-            if positives and negatives and slot % 2 == 0:
-                hidden += positives / everything * (tp / (tp + fp) - tp / (tp + fp + negatives))
-            fp += negatives
-        if hidden <= _COARSE or self.n < _FEW_EVENTS:
-            return None
-        return _too_coarse(hidden, "average precision")
+        hidden = self.sweep().hidden_precision()
+        return (
+            _too_coarse(hidden, "average precision") if hidden > _COARSE and self.n >= _FEW_EVENTS else None
+        )
 
-    def _refuse_if_coarse(self) -> None:
-        """A grid that the user chose is taken at its word."""
+    def _fine_sweep(self) -> Sweep:
+        """It refuses the default grid if that is too coarse. One that the user chose is taken at its word."""
         if self._bounded and (message := self.coarseness_warning()):
             raise ValueError(message)
+        return self.sweep()
 
     def _score(self, value: Any, name: str) -> float:
         score = as_number(value, name)
@@ -333,13 +237,13 @@ class ThresholdCounter(Counter):
         return twin
 
     def to_report(self) -> Report:
-        sweep = self.sweep_steps()
+        sweep = self.sweep()
         rows: list[tuple[str, ...]] = [("best", "threshold", "precision", "recall", "score")]
-        for beta in (0.5, 1, 2) if sweep[1] else ():
-            if point := self.best_of(sweep, beta):
+        for beta in (0.5, 1, 2) if sweep.positives else ():
+            if point := sweep.best(beta):
                 rows.append((f"f{beta}", f"{point.threshold:g}", *map(share, point[1:])))
         is_coarse = self._bounded and self.coarseness_warning()
-        area = share(self.average_precision_of(sweep) if sweep[1] and not is_coarse else None)
+        area = share(None if is_coarse else sweep.average_precision(math.nan))
         return Report(f"{self._heading()}, average precision {area}", rows)
 
 

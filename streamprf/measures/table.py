@@ -128,14 +128,6 @@ def flagged_share(flagged: float, unflagged: float) -> float:
     return flagged / (flagged + unflagged) if flagged or unflagged else math.nan
 
 
-class Sweep(NamedTuple):
-    """A threshold counter, with what several measures need of it."""
-
-    counter: Any
-    steps: Any  # its `sweep_steps()`
-    best: Any  # its best `Point`; None without positives
-
-
 class Measure(NamedTuple):
     name: str
     prometheus: str  # the gauge's name, after "streamprf_"
@@ -144,7 +136,7 @@ class Measure(NamedTuple):
     # quicker way for two classes.
     of_cells: OfCells | None = None
     of_margins: OfMargins | None = None
-    of_sweep: Callable[[Sweep, float], float] | None = None
+    of_sweep: Callable[[Any, Any, float], float] | None = None  # of a `Sweep`, and its best `Point` if any
     of_predictions: Callable[[float, float], float] | None = None  # of the flagged and the unflagged
     tasks: tuple[str, ...] = ("binary", "multiclass", "multilabel")
     range: tuple[float, float] = (0.0, 1.0)
@@ -259,7 +251,7 @@ BEST_THRESHOLD = Measure(
     "best_threshold",
     "best_threshold",
     "The threshold with the highest F-beta.",
-    of_sweep=lambda sweep, _: sweep.best.threshold if sweep.best else math.nan,
+    of_sweep=lambda sweep, best, undefined: best.threshold if best else math.nan,
     tasks=("binary",),
     range=(-math.inf, math.inf),
     higher_is_better=None,
@@ -268,21 +260,21 @@ BEST_FBETA = Measure(
     "best_fbeta",
     "best_fbeta_ratio",
     "F-beta at the best threshold.",
-    of_sweep=lambda sweep, _: sweep.best.fbeta if sweep.best else math.nan,
+    of_sweep=lambda sweep, best, undefined: best.fbeta if best else math.nan,
     tasks=("binary",),
 )
 AVERAGE_PRECISION = Measure(
     "average_precision",
     "average_precision_ratio",
     "Average precision of the scores.",
-    of_sweep=lambda sweep, _: sweep.counter.average_precision_of(sweep.steps) if sweep.best else math.nan,
+    of_sweep=lambda sweep, best, undefined: sweep.average_precision(math.nan),
     tasks=("binary",),
 )
 ROC_AUC = Measure(
     "roc_auc",
     "roc_auc_ratio",
     "The area under the ROC curve of the scores.",
-    of_sweep=lambda sweep, undefined: sweep.counter.roc_auc_of(sweep.steps, undefined),
+    of_sweep=lambda sweep, best, undefined: sweep.roc_auc(undefined),
     tasks=("binary",),
     optional=True,
 )
@@ -290,7 +282,7 @@ BRIER = Measure(
     "brier",
     "brier",
     "The mean squared error of the scores, as probabilities.",
-    of_sweep=lambda sweep, _: brier(sweep.counter.probability_cells(), math.nan),
+    of_sweep=lambda sweep, best, undefined: brier(sweep.probability_cells(), math.nan),
     tasks=("binary",),
     higher_is_better=False,
     optional=True,

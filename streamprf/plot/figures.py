@@ -107,7 +107,7 @@ def matrices(source: object, beta: float = 1, anytime: bool = True) -> list[Char
 
 def curves(sweep: Sweep) -> list[Chart]:
     drawings = [panels.draw_distributions, panels.draw_precision_recall, panels.draw_curves, panels.draw_roc]
-    if sweep.counter.probability_cells():
+    if sweep.counts.probability_cells():
         drawings.append(panels.draw_reliability)
     return [Chart(partial(draw, sweep=sweep)) for draw in drawings]
 

@@ -96,7 +96,7 @@ def draw_roc(ax: Axes, sweep: Sweep) -> list[Entry]:
         canvas.say_empty(ax, reason if sweep.counter.n else "No events yet")
         return []
     # Slopes, not steps: the area counts a tie between a positive and a negative as half.
-    false_rate, true_rate = np.array(sweep.counter.roc_points()).T
+    false_rate, true_rate = np.array(sweep.counts.roc_points()).T
     ax.fill_between(false_rate, true_rate, color=BLUE, alpha=0.08, linewidth=0)
     canvas.trace(ax, false_rate, true_rate, BLUE, "curve")
     ring = _ring_threshold(ax, sweep.false_positive_rate[sweep.nearest], sweep.recall[sweep.nearest], sweep)

@@ -38,8 +38,8 @@ class Sweep:
         # Positive thresholds that crowd towards 0, as a geometric grid's do, need a logarithmic axis.
         self.is_logarithmic = self.grid[0] > 0 and np.median(self.grid) < self.grid[-1] / 20
 
-        self._steps, self._positives = steps = counter.sweep_steps()
-        self._negatives = self._steps[-1][2] if self._steps else 0
+        self.counts = counts = counter.sweep()
+        self._steps, self._positives, self._negatives = counts.steps, counts.positives, counts.negatives
         table = np.array([self._scores(tp, fp, fbeta) for _, tp, fp in [(0, 0, 0), *self._steps]])
         rising = [index for index, _, _ in reversed(self._steps)]
         passed = len(rising) - np.searchsorted(rising, np.arange(len(self.grid)))
@@ -48,9 +48,9 @@ class Sweep:
 
         self.prevalence = self._positives / (self._positives + self._negatives or 1)
         self.has_positives = bool(self._positives)
-        self.average_precision = counter.average_precision_of(steps) if self._positives else math.nan
-        self.roc_auc = counter.roc_auc_of(steps, math.nan)
-        best = counter.best_of(steps, beta)
+        self.average_precision = counts.average_precision(math.nan)
+        self.roc_auc = counts.roc_auc(math.nan)
+        best = counts.best(beta)
         self.best = best if best and best.fbeta else None
         self.is_coarse = counter.coarseness_warning() is not None
 
@@ -95,7 +95,7 @@ class Sweep:
         if len(cuts) == 1 or (self._steps and self._steps[0][0] == last and unbounded):
             cuts, edges = [*cuts, last + 1], [*edges, above]
         shares = np.zeros((2, len(cuts) - 1))
-        for slot, positives, negatives in self.counter.slot_masses():
+        for slot, positives, negatives in self.counts.slots:
             bar = min(bisect_left(cuts, (slot + 1) // 2), len(cuts) - 1) - 1
             shares[:, bar] += positives / (self._positives or 1), negatives / (self._negatives or 1)
         return Histogram(np.array(edges), shares[0], shares[1])

@@ -19,7 +19,8 @@ from streamprf.counters.labels import Label
 from streamprf.counters.multiclass import MulticlassCounter
 from streamprf.counters.paired import PairedCounter
 from streamprf.counters.scores import Average, IntervalMetric
-from streamprf.counters.threshold import Point, ThresholdCounter
+from streamprf.counters.sweep import Point
+from streamprf.counters.threshold import ThresholdCounter
 from streamprf.measures.table import MEASURES
 
 C_co = TypeVar("C_co", bound=Counter, covariant=True)

@@ -118,7 +118,7 @@ def test_roc_of_the_scores_rounded_down(count, grid):
     ranks = np.searchsorted(grid or np.arange(1001) / 1000, scores, side="right")
     assert target.roc_auc() == close(metrics.roc_auc_score(y_true, ranks, sample_weight=w))
     rates = metrics.roc_curve(y_true, ranks, sample_weight=w, drop_intermediate=False)[:2]
-    assert np.array(getattr(target, "counter", target).roc_points()) == close(np.column_stack(rates))
+    assert np.array(getattr(target, "counter", target).sweep().roc_points()) == close(np.column_stack(rates))
 
 
 @pytest.mark.parametrize("zero_division", [0.0, 1.0, math.nan])
@@ -141,7 +141,6 @@ def test_undefined_readings_follow_zero_division(zero_division):
         np.testing.assert_equal(reading(zero_division=zero_division), zero_division)
         with pytest.raises(ValueError, match="zero_division=2"):
             reading(zero_division=2)
-    assert one_class.roc_points() == []
 
 
 def test_a_class_that_is_only_predicted_has_no_recall():

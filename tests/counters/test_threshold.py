@@ -125,7 +125,7 @@ def test_the_area_read_after_each_event_equals_a_recount(weights, thresholds):
         else:
             held.append((bool(rng.random() < 0.4), round(rng.random(), 3), float(rng.choice(weights))))
             sweep.update(*held[-1])
-        assert sweep.roc_auc() == sweep.roc_auc_of(sweep.sweep_steps(), 0.0)
+        assert sweep.roc_auc() == sweep.sweep().roc_auc(0.0)
 
 
 def test_a_finer_grid_ends_the_refusal_and_finds_what_was_hidden():
