@@ -1,5 +1,6 @@
 """Every kind of counter and window, with events to feed them, for the suites that all of them must pass."""
 
+import os
 import random
 from collections.abc import Callable
 from functools import partial
@@ -21,12 +22,18 @@ from streamprf import (
     TimeWindow,
 )
 
+
+def rounds(count):
+    """Random cases are tried a fifth as often, unless STREAMPRF_TEST_THOROUGH is set."""
+    return count if os.environ.get("STREAMPRF_TEST_THOROUGH") else count // 5
+
+
 seeded = partial(
     settings,
     derandomize=True,
     deadline=None,
     database=None,
-    max_examples=20,
+    max_examples=rounds(40),
     suppress_health_check=[HealthCheck.too_slow],
 )
 

@@ -30,6 +30,7 @@ from tests.library_support import (
     plain_weight,
     predictions,
     readings,
+    rounds,
     seeded,
     when,
 )
@@ -96,7 +97,7 @@ def test_merging_with_itself_doubles(kind):
 
 
 @everything
-@seeded(max_examples=10)
+@seeded(max_examples=rounds(25))
 @given(data=st.data())
 def test_any_batching_equals_single_updates(kind, data):
     batches = data.draw(st.lists(kind.events(weights_for(kind), max_size=6), max_size=3))
@@ -128,7 +129,7 @@ def test_batches_of_extreme_weights_are_exact(kind, rows, weights):
 
 
 @every_counter
-@seeded(max_examples=10)
+@seeded(max_examples=rounds(25))
 @given(weights=st.lists(st.floats(0, 2**52), min_size=1, max_size=10))
 def test_long_batches_of_any_floats_are_exact(kind, weights):
     events = kind.sample(100, weights)

@@ -6,7 +6,7 @@ from hypothesis import given
 from scipy.stats import binomtest
 
 from streamprf import BinaryCounter
-from tests.library_support import KINDS, seeded
+from tests.library_support import KINDS, rounds, seeded
 
 METRICS = ["precision", "recall", "f1", "accuracy"]
 TYPICAL = (0.24, 0.06, 0.06, 0.64)  # the chances of TP, FP, FN and TN
@@ -49,7 +49,7 @@ def test_intervals_are_wilsons(level, tp, fp, fn, tn):
     assert counter.interval("f1", level) == pytest.approx([2 * j / (1 + j) for j in wilson(tp, fp + fn)])
 
 
-@seeded(max_examples=300)
+@seeded(max_examples=rounds(300))
 @given(KINDS["binary"].events())
 def test_an_interval_lies_in_the_unit_range_and_holds_its_score(events):
     counter = KINDS["binary"].count(events)

@@ -9,6 +9,7 @@ import pytest
 from streamprf import MulticlassCounter, MultilabelCounter
 from streamprf.counters.tally import weigh
 from streamprf.measures import table
+from tests.library_support import rounds
 
 
 @pytest.mark.parametrize("labels", [None, [1, "a", "never"]])
@@ -16,7 +17,7 @@ from streamprf.measures import table
 def test_readings_between_updates_batches_and_reverts(labels, weights):
     rng, classes = random.Random(0), [0, 1, 2, 3, 4, "a"]
     counter, held = MulticlassCounter(labels=labels), []
-    for _ in range(1500):
+    for _ in range(rounds(2000)):
         step = rng.random()
         if step < 0.5 and held:
             counter.revert(*held.pop(rng.randrange(len(held))))

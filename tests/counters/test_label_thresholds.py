@@ -1,8 +1,6 @@
 """Multilabel scores are cut at one threshold, or at one for each label, alike everywhere."""
 
 import json
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -85,8 +83,8 @@ def test_a_monitor_cuts_single_events():
         monitor.update({"a"}, {"d": 0.5})
 
 
-def test_a_run_cuts_logged_probabilities_and_its_state_keeps_the_thresholds(tmp_path):
-    def run(threshold):
+def test_a_run_cuts_logged_probabilities_and_its_state_keeps_the_thresholds(folder):
+    def run(threshold, status=0):
         config = {
             "input": {"paths": ["log.jsonl"]},
             "task": "multilabel",
@@ -94,15 +92,11 @@ def test_a_run_cuts_logged_probabilities_and_its_state_keeps_the_thresholds(tmp_
             "threshold": threshold,
             "state": "state.json",
         }
-        (tmp_path / "c.yaml").write_text(json.dumps(config))
-        command = [sys.executable, "-m", "streamprf", "run", "c.yaml"]
-        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+        return folder.call("run", folder.write("c.yaml", json.dumps(config)), status=status)
 
     log = pd.DataFrame({"tags": frame(TRUTH).to_dict("records"), "p": frame(SCORES).to_dict("records")})
-    log.to_json(tmp_path / "log.jsonl", orient="records", lines=True)
-    assert "no threshold for 'c'" in run({"a": 0.2, "b": 0.5}).stderr
+    log.to_json(folder / "log.jsonl", orient="records", lines=True)
+    assert "no threshold for 'c'" in run({"a": 0.2, "b": 0.5}, status=1).said
     for _ in range(2):
-        assert json.loads(run(BY_LABEL).stdout.splitlines()[-1])["f1"] == WANT
-    changed = run(BY_LABEL | {"a": 0.3})
-    assert changed.returncode != 0
-    assert "threshold" in changed.stderr
+        assert run(BY_LABEL).last["f1"] == WANT
+    assert "threshold" in run(BY_LABEL | {"a": 0.3}, status=1).said

@@ -43,9 +43,8 @@ def test_the_gain_is_the_difference_of_scikit_learns_scores(beta):
     assert counted(truth, old, new, w).gain("fbeta", beta=beta).value == pytest.approx(after - before)
 
 
-@each_metric
 @pytest.mark.parametrize("weighted", [False, True])
-def test_the_interval_is_as_wide_as_the_bootstraps(metric, weighted):
+def test_the_interval_is_as_wide_as_the_bootstraps(weighted):
     truth, old, new, w = sample(3000)
     w = w if weighted else np.ones_like(w)
     draws = np.random.default_rng(1).poisson(size=(2000, len(w))) * w
@@ -55,9 +54,11 @@ def test_the_interval_is_as_wide_as_the_bootstraps(metric, weighted):
         right = draws @ (truth == guess) / draws.sum(1)
         return {"precision": tp / said, "recall": tp / real, "f1": 2 * tp / (said + real), "accuracy": right}
 
-    _, low, high = counted(truth, old, new, w).gain(metric, level=0.9, anytime=False)
-    expected = np.quantile(score(new)[metric] - score(old)[metric], [0.05, 0.95])
-    assert [low, high] == pytest.approx(expected, abs=0.05 * (high - low))
+    counter, before = counted(truth, old, new, w), score(old)
+    for metric, after in score(new).items():
+        _, low, high = counter.gain(metric, level=0.9, anytime=False)
+        expected = np.quantile(after - before[metric], [0.05, 0.95])
+        assert [low, high] == pytest.approx(expected, abs=0.05 * (high - low)), metric
 
 
 def test_one_look_at_accuracy_is_walds_interval_with_one_more_of_each_disagreement():

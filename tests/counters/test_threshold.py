@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from streamprf import BinaryCounter, ThresholdCounter
-from tests.library_support import seeded
+from tests.library_support import rounds, seeded
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -73,7 +73,7 @@ def test_a_score_is_positive_from_its_own_threshold_down():
 floors = st.sampled_from([None, 0, 0.5, 0.8, 1])
 
 
-@seeded(max_examples=200)
+@seeded(max_examples=rounds(200))
 @given(
     st.lists(
         st.tuples(st.booleans(), st.sampled_from([-math.inf, -1, -0.5, 0, 1, 1.5, 2, math.inf])), max_size=8

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from streamprf import CountWindow, MulticlassCounter, dumps, loads
+from tests.library_support import rounds
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(rounds(15)))
 def test_large_batches_between_single_events_equal_a_recount(seed):
     rng, window, events = random.Random(seed), CountWindow(MulticlassCounter(), 1000), []
     for _ in range(25):
