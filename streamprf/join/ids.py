@@ -41,6 +41,10 @@ class Ids:
     def __len__(self) -> int:
         return self._count
 
+    def reserve(self, size: int) -> None:
+        """Make room for so many bytes of ids. Growing later would hold the text twice for a moment."""
+        self._text = with_room(self._text, size)
+
     def take(self, numbers: Array) -> Any:
         """Ids by their numbers, as Arrow strings."""
         buffers = [None, pa.py_buffer(self._offsets), pa.py_buffer(self._text)]

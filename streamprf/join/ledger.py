@@ -52,6 +52,9 @@ class Ledger:
             self._columns[name] = np.full(len(self._columns["status"]), blank, _KINDS[name])
         return self._columns[name][: len(self._ids)]
 
+    def reserve(self, size: int) -> None:
+        self._ids.reserve(size)
+
     def slots_for(self, ids: Any) -> tuple[Array, Array]:
         """Each id's slot, made if need be; and whether each row is the first here with its id."""
         slots, first = self._ids.number(ids)

@@ -34,7 +34,11 @@ def changed_blocks(ledger: Ledger) -> Iterator[IdBlock]:
 
 
 def restore(ledger: Ledger, saved: SavedJoin) -> None:
-    for block in saved.blocks:
+    """It takes the blocks out of `saved` one by one, so that their memory can serve the ledger."""
+    ledger.reserve(sum(len(block.held) for block in saved.blocks))
+    saved.blocks.reverse()
+    while saved.blocks:
+        block = saved.blocks.pop()
         if block.released:
             ledger.restore(*join_file.unpack(block.released))
         elif block.forgotten:

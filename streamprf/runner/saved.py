@@ -5,6 +5,7 @@ import sys
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from streamprf.aggregates import saved as saved_counts
 from streamprf.aggregates.aggregates import Aggregates
@@ -41,7 +42,7 @@ def fill(stream: Stream, shard: Shard) -> None:
     counts = saved_counts.decode(msgspec.convert(shard.run, SavedRun).counts, stream.plan)
     restore(stream, counts, monitor or Progress())
     if stream.join and shard.join:
-        saved_join.restore(stream.join.ledger, shard.join)
+        saved_join.restore(stream.join.ledger, replace(shard.join, blocks=shard.join.blocks.copy()))
     elif stream.join and monitor and monitor.waiting:
         ledger = stream.join.ledger
         ledger.restore(json.loads(monitor.waiting))
