@@ -159,7 +159,7 @@ def test_commits_follow_files_that_sleep_wake_come_and_rotate(folder, checked, m
                 follow.poll()
             follow.follower.poll(scan=False)
             follow.loop.checkpoint(force=True)
-            assert source.position() == [family.saved() for family in source._families.values()]
+            assert source.position() == [family.saved() for family in source._scanner.families.values()]
     assert cells(folder.run("logs/*.jsonl", state="state").last) == recount(rows)
 
 
