@@ -1,4 +1,4 @@
-"""A rule that compares a line's score with a bound. Once it fires, it goes on until the score is back."""
+"""A rule that compares a line's score with a bound."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -58,8 +58,10 @@ class BoundWatch(Watch):
         return scores is not None and scores.get(self.rule.metric) is None
 
     def _has_recovered(self, subject: Subject, view: View) -> bool:
-        value = self._value(subject, view)
-        return value is not None and not self._is_past(value, value, self._bound)
+        """An interval also widens as a silent stream's window drains, and that is no recovery."""
+        if (value := self._value(subject, view)) is None:
+            return False
+        return not self._is_past(value, self._bound) or (view.goes_on and not self._is_sure(subject, view))
 
     def _finding(self, subject: Subject, view: View, metric: str, when: str, *, firing: bool) -> Finding:
         value = (self._scores(subject, view) or {}).get(self.rule.metric)
@@ -95,9 +97,10 @@ class BoundWatch(Watch):
         )
 
     def _goes_on_firing(self, subject: Subject, view: View) -> bool:
-        if (value := self._value(subject, view)) is None:
+        value, clear_at = self._value(subject, view), self.rule.clear_at
+        if value is None or clear_at is None:
             return self._end_of(subject, view) is None
-        return self._is_past(value, value, self._bound if self.rule.clear_at is None else self.rule.clear_at)
+        return self._is_past(value, clear_at)
 
     def _seem_past(self, view: View) -> Iterator[Subject]:
         """By their values alone. That is quick, and leaves few of many classes for a closer look."""
@@ -106,19 +109,19 @@ class BoundWatch(Watch):
             line = view.lines[group]
             parts = line["classes"] if rule.each_class else {None: self._scores((group, None), view) or {}}
             for label, scores in parts.items():
-                if (value := scores.get(rule.metric)) is not None and self._is_past(
-                    value, value, self._bound
-                ):
+                value = scores.get(rule.metric)
+                if value is not None and self._is_past(value, self._bound):
                     yield group, label
 
     def _is_sure(self, subject: Subject, view: View) -> bool:
+        """For one whose value is past the bound."""
         rule = self.rule
         if self._value(subject, view) is None:
             return False
         if rule.confidence is None:
             return True
         counter, label = view.counters[rule.window][subject[0]], self._class_of(subject)
-        return self._is_past(*self._interval(counter, label, rule.confidence), self._bound)
+        return all(self._is_past(end, self._bound) for end in self._interval(counter, label, rule.confidence))
 
     def _interval(self, counter: Any, label: str | None, level: float) -> tuple[float, float]:
         plan, metric = self._plan, self.rule.metric
@@ -130,8 +133,8 @@ class BoundWatch(Watch):
         found: tuple[float, float] = own.interval(metric, level)
         return found
 
-    def _is_past(self, low: float, high: float, bound: float) -> bool:
-        return high < bound if self.rule.above is UNSET else low > bound
+    def _is_past(self, value: float, bound: float) -> bool:
+        return value < bound if self.rule.above is UNSET else value > bound
 
     def _value(self, subject: Subject, view: View) -> float | None:
         """None unless it is defined, and rests on `min_events`."""

@@ -303,3 +303,15 @@ def test_rows_without_a_label_are_no_sign_of_life(folder):
         folder.clock.skip(7200)
         folder.append("log", "oops\n"), folder.append("truth", [{"id": 1, "y_true": None}])
         assert firing(follow) == ["orders", "labels"]
+
+
+def test_an_interval_that_widens_ends_an_alert_only_while_events_come():
+    events, rule = [], FLOOR | {"confidence": 0.95, "group": {"version": "new"}}
+    monitor = Monitor(every="1m", windows=["3m"], group_by=["version"], alerts=[rule], on_alert=events.append)
+    serve(monitor, [0], new=0.5)
+    monitor.update_many([1] * 5, [1, 1, 1, 1, 0], t=MARCH + 60, group={"version": "new"})
+    monitor.advance(MARCH + 3600)
+    assert changes(events) == [("floor", "firing")]
+    monitor.update_many([1] * 5, [1, 1, 1, 1, 0], t=MARCH + 3600, group={"version": "new"})
+    monitor.advance(MARCH + 3660)
+    assert changes(events)[1:] == [("floor", "recovered")]
