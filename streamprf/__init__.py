@@ -26,7 +26,7 @@ from streamprf.windows.count import CountWindow
 from streamprf.windows.decay import DecayWindow
 from streamprf.windows.time import TimeWindow
 
-__version__ = "1.0.0"
+__version__ = "2.0.0"
 
 __all__ = [
     "Average",

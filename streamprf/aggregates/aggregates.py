@@ -22,8 +22,12 @@ _FADED_AWAY = 1e-9  # a share of a decay window's events that cannot be told fro
 
 
 def shown_totals(plan: Plan) -> tuple[str, ...]:
-    of_join = JOIN_TOTALS * plan.joined + ("defaulted",) * plan.defaults + ("corrected",) * plan.corrects
-    return ROW_TOTALS + ("ignored",) * plan.ignores + of_join
+    is_shown = dict.fromkeys(ROW_TOTALS, True) | {"ignored": plan.ignores}
+    is_shown |= dict.fromkeys(JOIN_TOTALS, plan.joined) | {
+        "defaulted": plan.defaults,
+        "corrected": plan.corrects,
+    }
+    return tuple(name for name in is_shown if is_shown[name])
 
 
 def sweep_is_whole(counters: CountersByWindow) -> bool:

@@ -54,7 +54,8 @@ class Boundaries:
         step = self.ahead[tick]
         if is_new := (resolution, group) not in step:
             step[resolution, group] = {}
-            self.held += _is_main(resolution)
+            if _is_main(resolution):
+                self.held += 1
         add_into(step[resolution, group], cells.items())
         if self.changed_steps is not None:
             self.changed_steps.setdefault((tick, resolution, group), not is_new)

@@ -110,7 +110,8 @@ class GroupedWindow:
 
     def advance(self, time: int, *, boundary: bool) -> None:
         """Move on to `time`, and drop the groups that empty. A time window stops just short of a boundary."""
-        time -= boundary and self.definition.has_ticks
+        if boundary and self.definition.has_ticks:
+            time -= 1
         if self.definition.kind == "period":
             time = self._plan.cadence.start_of(time)
         self._ticks_held = None

@@ -37,6 +37,11 @@ class WindowSpec(SavedWindowSpec, frozen=True):
         return self.kind in ("time", "period")
 
     @property
+    def length(self) -> int:
+        """How far back it reaches, if it is a time window; else 0."""
+        return self.size if self.kind == "time" else 0
+
+    @property
     def is_sweep(self) -> bool:
         return self.name.startswith(SWEEP.name)
 
@@ -130,9 +135,7 @@ class Plan(SavedPlan, frozen=True):
         """A boundary has a snapshot if an event lies from here on: in its period, or a window before."""
         start = self.cadence.start_of(boundary - 1)
         return min(
-            self.cadence.start_of(start - 1)
-            if each.kind == "period"
-            else start - each.size * (each.kind == "time")
+            self.cadence.start_of(start - 1) if each.kind == "period" else start - each.length
             for each in self.windows
         )
 
@@ -140,8 +143,7 @@ class Plan(SavedPlan, frozen=True):
         """The last boundary that an event at this time gives a snapshot."""
         after = self.cadence.after
         return max(
-            after(after(time) if each.kind == "period" else time + each.size * (each.kind == "time"))
-            for each in self.windows
+            after(after(time) if each.kind == "period" else time + each.length) for each in self.windows
         )
 
     @property

@@ -112,4 +112,4 @@ def _match(
 
 
 def _events(count: int) -> str:
-    return f"{count:,} alert event{'s' * (count != 1)}"
+    return "1 alert event" if count == 1 else f"{count:,} alert events"
