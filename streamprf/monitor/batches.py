@@ -31,7 +31,13 @@ class Half(NamedTuple):
 
 def from_rows(rows: Sequence[Row], plan: Plan) -> Events:
     """The events that count, with the others in its totals."""
-    return _without_missing(_as_columns(rows, plan), plan)
+    events = _as_columns(rows, plan)
+    assert events.truth is not None and events.prediction is not None
+    return (
+        _without_missing(events, plan)
+        if None in (*events.truth.values, *events.prediction.values)
+        else events
+    )
 
 
 def from_halves(halves: Sequence[Half], plan: Plan) -> tuple[Events, Array, Array]:

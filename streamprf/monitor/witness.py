@@ -38,7 +38,8 @@ class Witness:
     def take(self, events: Events) -> None:
         if events.size >= FIRST_ROWS:
             self._judge_waiting()
-        self._rejected += (self._size + events.totals["rejected"].at).tolist()
+        if "rejected" in events.totals:
+            self._rejected += (self._size + events.totals["rejected"].at).tolist()
         self._waiting.append(replace(events, each=None))
         self._size += events.size
         if self._size + len(self._rejected) >= FIRST_ROWS:
@@ -54,8 +55,12 @@ class Witness:
         return self.judge.early_refusal(ended=not self.judge.has_first_rows)
 
     def warn_if_early(self) -> None:
-        """Periodic snapshots go out regardless, so their reader must hear of a doubt at once."""
-        if self.judge.is_early and self.refusal():
+        """Periodic snapshots go out regardless, so their reader must hear of a doubt soon.
+
+        A look costs several snapshots, so it waits until the events have grown by a tenth.
+        """
+        has_grown = self._size + len(self._rejected) >= self.judge.rows / 10
+        if self.judge.is_early and has_grown and self.refusal():
             self._tell(self.judge.latest())
 
     def alerts(self, *, ended: bool = False) -> list[AlertEvent]:

@@ -134,6 +134,7 @@ def test_slow_labels_must_not_miss_a_time_window_unseen(folder):
 
 @pytest.mark.parametrize("collide", [False, True])
 def test_ids_are_numbered_as_a_dictionary_would(monkeypatch, collide):
+    monkeypatch.setattr(ids, "_PLACED_AT_ONCE", 100)
     if collide:
         monkeypatch.setattr(
             ids, "_hash", lambda some: np.array([len(each) for each in some.to_pylist()], np.int64)

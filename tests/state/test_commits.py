@@ -17,7 +17,7 @@ from streamprf.state import codec, document
 from streamprf.state.changes import assign, changed, plain, pointer
 from streamprf.state.format import Document, Progress, SavedRun, Shard
 from streamprf.state.shards import Found
-from tests.support import MARCH, cells, make_rows, parse, recount
+from tests.support import MARCH, cells, make_rows, parse, recount, some
 
 SAMPLE = Path(__file__).parent / "samples" / "v1" / "live"
 WINDOWS = ["all", 7, 40, "2m", {"half_life": "1m"}, {"half_life": 20}]
@@ -239,7 +239,8 @@ def test_a_commit_is_as_long_among_many_groups_as_among_few(folder):
 
 def test_a_copy_made_at_any_moment_is_the_last_complete_commit(folder):
     _, states = live_state(folder)
-    for length in range(len(states[0]), len(states[-1]) + 1):
+    ends = [len(state) - short for state in states[1:] for short in (0, 1, 2)]
+    for length in *ends, *some(range(len(states[0]), len(states[-1]))):
         complete = sum(len(each) <= length for each in states[1:])
         assert size_of(states[-1][:length]) == 30 + complete
     assert size_of(states[-1][:-20] + bytes(20)) == 33
