@@ -178,7 +178,7 @@ def test_a_log_that_is_away_while_its_copy_in_a_subfolder_is_listed():
     assert play(*schedule(201053, LOGBACK_SHARE)).fault is None
 
 
-@pytest.mark.parametrize("seed", [600591, 600671, 600802, 600945])
+@pytest.mark.parametrize("seed", [600591, 600671, 600802, 600945, 910771])
 def test_a_short_copy_that_is_miscounted_is_told_of_as_a_doubt_and_not_as_a_loss(seed):
     outcome = play(*schedule(seed, LOGBACK_SHARE, repetitive=True))
     assert outcome.fault is None

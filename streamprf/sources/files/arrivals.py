@@ -52,6 +52,8 @@ class Arrivals:
         for reader in fileless:
             _close_if_replaced(reader, wanted)
         self._tell_of_losses(family, files, unread)
+        if live in known and family.is_listed:
+            self._tell_of_possible_copies(set(new) - wanted - found.backups, known[live])
 
         placed: dict[FileReader, File] = {}
         for file in [*ordered, *arrived, *([live] if live and live not in found.left_out else [])]:
@@ -146,6 +148,15 @@ class Arrivals:
                 f"{copies[0].name} is read first, as its name says, though it was written last; "
                 "the rows may be out of order"
             )
+
+    def _tell_of_possible_copies(self, unwanted: Iterable[File], live: Cursor) -> None:
+        """After a copy and a truncation, a short log may begin as it did before, and so hide its rotation."""
+        for file in unwanted:
+            if live.rows and is_likely(file.name) and not is_temporary(file.name) and live.continues_in(file):
+                self.warn(
+                    f"cannot tell whether {file.name} is a rotated copy of {live.name}, as the lines that "
+                    "they share are so few; it is left out, so name it in input.paths if it is one"
+                )
 
     def _tell_of_losses(self, family: Family, files: Sequence[File], unread: Sequence[Cursor]) -> None:
         for reader in family.readers:
