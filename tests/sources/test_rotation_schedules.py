@@ -185,6 +185,11 @@ def test_a_short_copy_that_is_miscounted_is_told_of_as_a_doubt_and_not_as_a_loss
     assert "cannot tell whether" in outcome.warnings
 
 
+@pytest.mark.parametrize("seed", [900383, 900673])
+def test_an_old_empty_copy_does_not_turn_the_numbers_round(seed):
+    check(seed, logback=LOGBACK_SHARE)
+
+
 def test_each_row_counts_once_under_logback():
     for seed in range(8):
         check(seed, logback=1)

@@ -44,7 +44,8 @@ def precedes(copy: File, known: Sequence[File]) -> bool:
 def _run_upwards(by_number: Sequence[File], known: Collection[File], live: File | None) -> bool:
     """Whether higher numbers are newer. logrotate's are older."""
     if numbers := [number_of(each.name) for each in known if parse_name(each.name, True).number]:
-        return number_of(by_number[0].name) > max(numbers)
+        # An empty copy never gets a cursor, so it may be of any age.
+        return all(number_of(each.name) > max(numbers) for each in by_number if each.head)
     packed = [unpacked(each.name) != each.name for each in by_number]
     if packed[0] != packed[-1] and packed == sorted(packed, reverse=packed[0]):  # the oldest are packed first
         return packed[0]
