@@ -23,7 +23,7 @@ CHECKS: dict[Callable[[Case], Doubt | None], tuple[str, ...]] = {
     tasks.sets_as_classes: ("labels",),
     codings.two_cases: ("ignore_case",),
     codings.no_shared_class: ("relabel",),
-    codings.classes_from_one: ("classes",),
+    codings.unnamed_positions: ("classes",),
     tasks.more_classes: (),
     tasks.three_signs: ("task", "pos_label"),
     marks.class_as_mark: ("labels", "input.missing"),

@@ -129,13 +129,26 @@ def test_probabilities(folder, shape, write):
     ("render", "message"),
     [
         (lambda p: p[::-1], "swapped"),
-        (lambda p: [*p, 0], "4 probabilities"),
+        (lambda p: [*p, 0], "name their positions"),
         (lambda p: {f"LABEL_{at}": share for at, share in enumerate(p)}, "only others"),
     ],
 )
 def test_classes_that_do_not_fit_are_refused(folder, render, message):
     with pytest.raises(UserError, match=message):
         guess(folder, [{"label": truth, "probas": render(p)} for truth, p in coloured()])
+
+
+@pytest.mark.parametrize("names", [("ham", "spam"), ("1", "2"), ("no", "yes")])
+def test_two_probabilities_are_taken_in_the_order_of_their_classes(folder, names):
+    rows = [{"label": names[e["y_true"]], "probas": both(e)} for e in EVENTS]
+    assert cells(run_guess(folder, rows)[0]) == recount(EVENTS)
+
+
+@pytest.mark.parametrize("names", [[-1, 0, 1], [0, 2, 10], [1, 2, 3]])
+def test_numbered_classes_are_taken_in_their_order(folder, names):
+    rows = [{"label": names[COLOURS.index(truth)], "probas": p} for truth, p in coloured()]
+    hits = [COLOURS[p.index(max(p))] == truth for truth, p in coloured()]
+    assert run_guess(folder, rows)[0]["accuracy"] == pytest.approx(sum(hits) / len(hits))
 
 
 def test_probabilities_beside_a_decision_give_the_score(folder):

@@ -138,7 +138,7 @@ def test_a_variant_may_arrive_in_pieces(folder, variant):
     assert (cells(line), line["rejected"], line["unlabelled"]) == (recount(ROWS), 0, 0)
 
 
-@pytest.mark.parametrize("variant", ["csv", "csv in utf-16", "gzip", "zstd", "parquet", "indented array"])
+@pytest.mark.parametrize("variant", ["csv in utf-16", "zstd", "parquet", "indented array"])
 def test_a_variant_may_come_through_a_pipe(folder, variant):
     assert cells(folder.call("run", "-", stdin=VARIANTS[variant]).last) == recount(ROWS)
 

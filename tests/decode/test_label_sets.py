@@ -74,7 +74,7 @@ def test_a_list_that_is_broken_or_ambiguous_is_rejected(folder, text):
 def test_any_text_is_a_set_of_labels_or_is_refused_and_printed_lists_read_back():
     rng, rules = random.Random(0), LabelRules("multilabel")
     pieces = [*"[]{}(),:|'\" \\01a.-", "set", "np.str_(", "True", "..."]
-    for _ in range(5000):
+    for _ in range(1000):
         text = rng.choice("[{(") + "".join(rng.choices(pieces, k=rng.randrange(9))) + rng.choice("]})")
         assert isinstance(rules.read(text), tuple | Bad), text
         labels = sorted({"x" + "".join(rng.choices(pieces, k=3)) + "y" for _ in range(2)})

@@ -99,6 +99,21 @@ def test_classes_that_count_from_one_need_naming(folder, job):
     assert read([1, 2], classes=[1, 2]).last["accuracy"] == read([0, 1]).last["accuracy"] == 0.5
 
 
+@pytest.mark.parametrize("truths", [[-1, 0, 1], [0, 2, 10]])
+def test_as_many_classes_under_other_numbers_need_naming(folder, truths):
+    rows = [{"y_true": truth, "p": list(row)} for truth, row in zip(truths, np.eye(3), strict=True)]
+    job = {"task": "multiclass", "columns": {"probabilities": "p"}}
+    with pytest.raises(UserError, match=f"may be '{truths[0]}' to '{truths[-1]}'"):
+        folder.read(rows, **job)
+    assert folder.read(rows, classes=truths, **job).last["accuracy"] == 1
+
+
+@pytest.mark.parametrize(("truths", "job"), [([-1, 1], {"pos_label": 1}), (["no", "yes"], {})])
+def test_two_positions_need_no_names_where_the_second_is_the_positive(folder, truths, job):
+    rows = [{"y_true": truth, "p": list(row)} for truth, row in zip(truths, np.eye(2), strict=True)]
+    assert cells(folder.read(rows, columns={"probabilities": "p"}, **job).last) == (1, 0, 0, 1)
+
+
 def test_score_of_is_refused(folder):
     with pytest.raises(UserError, match="name their order in classes"):
         folder.read("", columns={"probabilities": "p"}, score_of="negative")

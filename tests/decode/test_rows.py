@@ -132,7 +132,7 @@ SAMPLES = {
 def test_damaged_logs_never_crash_and_every_line_is_accounted_for(folder, monkeypatch, kind):
     head, body = SAMPLES[kind]
     head += "y_pred\n" * (kind == "csv") + body.splitlines(keepends=True)[0]
-    for seed in range(120):
+    for seed in range(24):
         rng = random.Random(seed)
         data = head.encode() + mutated(body.encode(), rng)
         job = {

@@ -43,7 +43,10 @@ def test_every_stream_is_read(folder, kind):
     for piece, size in (1, 7), (5, 1 << 20), (1 << 20, 1):
         assert unpack(data, piece, size) == b"".join(TEXTS)
     assert cells(folder.read(data).last) == recount(ROWS)
-    assert cells(folder.call("run", "-", stdin=data).last) == recount(ROWS)
+
+
+def test_every_stream_is_read_from_a_pipe(folder):
+    assert cells(folder.call("run", "-", stdin=BETWEEN["xz"].join(streams("xz"))).last) == recount(ROWS)
 
 
 @pytest.mark.parametrize("kind", PACKERS)

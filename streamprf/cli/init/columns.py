@@ -7,7 +7,7 @@ from typing import Any
 from streamprf.cli.init import joins
 from streamprf.cli.init.draft import Draft
 from streamprf.cli.init.logs import Logs
-from streamprf.cli.init.probabilities import classes_of_positions, find_class_columns
+from streamprf.cli.init.probabilities import find_class_columns
 from streamprf.cli.init.survey import OUTPUTS, Survey, survey_log
 from streamprf.decode.checks.base import RARE
 from streamprf.decode.checks.marks import may_be_mark
@@ -70,14 +70,13 @@ def _guess_output(draft: Draft, ours: Survey, theirs: Survey) -> None:
         return
     labels = _classes_in(truths, theirs.rules.truths)
     seen = list(labels)
-    classes, has_one_score = None, "score" in columns and "score" not in ours.ties and len(seen) <= 2
+    has_one_score = "score" in columns and "score" not in ours.ties and len(seen) <= 2
     if "probabilities" in columns:
         draft.guess("columns.probabilities", columns["probabilities"])
-        if seen and "classes" not in draft:
-            classes = classes_of_positions(ours.shaped["probabilities"], seen)
     elif seen and not has_one_score and (found := find_class_columns(ours.fields, seen)):
         draft.guess("columns.probabilities", list(found))
-        classes = None if list(found) == list(found.values()) else list(found.values())
+        if list(found) != list(found.values()):
+            draft.guess("classes", list(found.values()), "of these columns")
     elif "score" in ours.ties:
         raise ours.ties["score"]
     elif "score" in columns:
@@ -88,8 +87,6 @@ def _guess_output(draft: Draft, ours: Survey, theirs: Survey) -> None:
             raise Unsettled(problem, "pos_label", common)
     else:
         _require(ours, "y_pred")
-    if classes:
-        draft.guess("classes", classes, "of the probabilities, in their order: check it")
     if "columns.probabilities" in draft and len(seen) > 2 and "pos_label" not in draft:
         draft.guess("task", "multiclass")
 

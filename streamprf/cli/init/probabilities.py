@@ -7,7 +7,7 @@ from typing import Any
 
 from streamprf.cli.init.fields import Field, called, is_ranking, mostly
 from streamprf.decode.choose import Unsettled
-from streamprf.decode.values.labels import NEGATIVE, POSITIVE, label_text
+from streamprf.decode.values.labels import label_text
 from streamprf.events import Events
 from streamprf.text import quote
 
@@ -36,22 +36,6 @@ def find_class_columns(fields: list[Field], classes: Sequence[str]) -> dict[str,
             if are_distributions(rows):
                 return {each.path: of[each.path] for each in some}
     return {}
-
-
-def classes_of_positions(field: Field, seen: Sequence[str]) -> list[str] | None:
-    """In sorted order, as scikit-learn has them. None for 0, 1, ... and where they bring their own names."""
-    widths = Counter(len(each) for each in field.lists if not is_ranking(each))
-    if 2 * widths.total() <= len(field.values):
-        return None
-    width = widths.most_common(1)[0][0]
-    are_flags = width == 2 and {label.casefold() for label in seen} <= POSITIVE | NEGATIVE
-    if set(seen) <= set(map(str, range(width))) or (are_flags and len(seen) != 2):
-        return None
-    if len(seen) != width:
-        problem = f"{quote(field.path)} holds {width} probabilities, and the truth {len(seen):,} classes"
-        raise Unsettled(f"{problem}; name the positions with classes", "classes")
-    are_numbers = all(label.removeprefix("-").isdecimal() for label in seen)
-    return sorted(seen, key=int) if are_numbers else sorted(seen)
 
 
 def check_order(events: Events) -> None:

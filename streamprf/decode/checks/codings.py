@@ -69,15 +69,25 @@ def _are_numbers(labels: Collection[str]) -> bool:
     return all(label.removeprefix("-").isdecimal() for label in labels)
 
 
-def classes_from_one(case: Case) -> Doubt | None:
+def unnamed_positions(case: Case) -> Doubt | None:
+    """They are taken for the classes 0, 1, ... but the truth may count from 1, or have as many of its own."""
     truths, count = classes(case, "y_true"), case.profile.numbered
-    if not count or str(count) not in truths or "0" in case.labels("y_true"):
+    if not count or case.rules.predictions.relabel:
+        return None
+    flags = POSITIVE | NEGATIVE if case.rules.labels.pos_label is None else {"-1", "0", "1"}
+    known = case.profile.classes or flags  # of two positions, a binary task asks only for the second
+    strangers = sum(rows for label, rows in truths.items() if label.casefold() not in known)
+    if str(count) in truths and "0" not in case.labels("y_true"):
+        names = [str(number + 1) for number in range(count)]
+    elif len(truths) == count and case.is_common(strangers, "y_true") and case.task != "multilabel":
+        names = sorted(truths, key=int if _are_numbers(truths) else str)  # as scikit-learn
+    else:
         return None
     return Doubt(
         "classes",
-        [str(number + 1) for number in range(count)],
-        f"the probabilities are taken to be for the classes 0 to {count - 1}, and the truth has {count} "
-        "but no 0; name them, in order, in classes",
+        names,
+        f"the probabilities are taken to be for the classes 0 to {count - 1}, and the truth has others; "
+        f"name them, in the model's order, in classes, which may be {quote(names[0])} to {quote(names[-1])}",
     )
 
 

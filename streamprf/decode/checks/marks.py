@@ -29,14 +29,14 @@ def classes(case: Case, role: str) -> Counter[str]:
 
 def _marks(case: Case) -> list[str]:
     """The usual marks that the truth holds, and that are no class by any other evidence."""
-    rules, truths, predictions = case.rules.labels, case.labels("y_true"), case.labels("y_pred")
+    rules, truths = case.rules.labels, case.labels("y_true")
+    predicted = {*case.labels("y_pred"), *case.profile.classes, *(case.rules.classes or ())}
     found = []
     for label in sorted(filter(may_be_mark, truths)):
-        is_predicted = label in predictions or label in case.profile.classes
         is_class = (
             rules.is_named(label)
-            or (is_predicted and not (_is_question(label) and case.task == "binary"))
-            or (label == "-1" and "0" not in truths)
+            or (label in predicted and not (_is_question(label) and case.task == "binary"))
+            or (label == "-1" and ("0" not in truths or len(truths) == case.profile.numbered > 2))
             or (label == "-" and rules.pos_label == "+")
         )
         if not is_class:

@@ -74,7 +74,7 @@ def more_classes(case: Case) -> Doubt | None:
 
 def three_signs(case: Case) -> Doubt | None:
     """A binary task reads both -1 and 0 as negative."""
-    predictions = case.labels("y_pred")
+    predictions = case.labels("y_pred") + Counter(case.rules.classes)
     if case.task != "binary" or not all(predictions[label] for label in ("-1", "0")):
         return None
     return Doubt(
