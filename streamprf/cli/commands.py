@@ -203,7 +203,7 @@ def check(terminal: Terminal, files: tuple[str, ...], assignments: tuple[str, ..
 @click.option("--until", metavar="TIME", help="When it ends. By default, with the file.")
 @click.option("--baseline", metavar="TIME", help="Compare with the events from this time on, not all before.")
 @click.option(
-    "--metric", default="recall", show_default=True, help="precision, recall, accuracy or an F key."
+    "--metric", help="precision, recall, accuracy or an F key. By default the alert's; with --since, recall."
 )
 @click.option("--by", multiple=True, metavar="COLUMN", help="A group column, or class. Repeatable.")
 @click.pass_obj

@@ -38,7 +38,7 @@ _COUNTS = (
     "expired",
     "unmatched",
 )
-_MEND = "give a JSON Lines or CSV output of `streamprf run`, or a state"
+_MEND = "give a JSON Lines or CSV output of `streamprf run`"
 _MOST_CUT = 10  # lines of a half-written CSV row; more means that a stray quote has swallowed whole rows
 
 
@@ -165,11 +165,14 @@ def read_snapshots(path: Path, *, whole: bool = False) -> list[Line]:
 
 
 def _from_json(lines: Iterator[str]) -> Iterator[Any]:
-    for text in filter(None, map(str.strip, lines)):
-        try:
-            yield msgspec.json.decode(text)
-        except msgspec.DecodeError:
-            raise ValueError(f"{quote(text)} is not JSON") from None
+    return map(_json, filter(None, map(str.strip, lines)))
+
+
+def _json(text: str) -> Any:
+    try:
+        return msgspec.json.decode(text)
+    except msgspec.DecodeError:
+        raise ValueError(f"{quote(text)} is not JSON") from None
 
 
 def _from_csv(lines: Iterator[str]) -> Iterator[Line]:
@@ -196,7 +199,7 @@ def _unflatten(cells: dict[str, str]) -> Line:
         elif name == "alerts":
             line[name] = text.split("|") if text else []
         elif name in ("onsets", "alert_classes"):
-            line[name] = next(_from_json(iter([text or "{}"])))
+            line[name] = _json(text or "{}")
         else:
             line[name] = text
             if text and name not in ("time", "window", "average", "monitor"):

@@ -49,12 +49,9 @@ class Explanation(NamedTuple):
             return f"{name} stayed at {self.after:.3f}."
         moved = f"{name} {'rose' if self.change > 0 else 'fell'} from {self.before:.3f} to {self.after:.3f}"
         if cause := self.cause:
-            link = (
-                ", mostly because"
-                if cause.effect / self.change > 0.5
-                else " for several reasons, of which the largest is that"
-            )
-            return f"{moved}{link} {in_words(cause)}."
+            if cause.effect / self.change > 0.5:
+                return f"{moved}, mostly because {in_words(cause)}."
+            return f"{moved} for several reasons, of which the largest is that {in_words(cause)}."
         if not self.by:
             return f"{moved}; set group_by to see where."
         if self.parts[0].error is None:
@@ -83,7 +80,7 @@ class Explanation(NamedTuple):
         width = max(len(row[0]) for row in rows)
         table = ["{:{}} {:>7} {:>7} {:>7} {:>6}  {}".format(row[0], width, *row[1:]).rstrip() for row in rows]
         notes = ["Rate comes from parts that got better or worse, and mix from traffic that moved."]
-        if self.positives_before is not None:
+        if None not in (self.positives_before, self.positives_after):
             shares = f"{self.positives_before:.1%} of the events before, and {self.positives_after:.1%} after"
             notes.append(f"Positives were {shares}.")
         return "\n".join([self.sentence, "", *table, "", *notes])
@@ -117,8 +114,8 @@ def explain(
         raise ValueError(
             f"metric={quote(metric)} cannot be split; give precision, recall, accuracy or an F key"
         )
-    earlier = _Period("before", before, window, metric)
-    later = _Period("after", after, earlier.window, metric)
+    earlier = _Side("before", before, window, metric)
+    later = _Side("after", after, earlier.window, metric)
     columns = later.default_columns() if by is None else [by] if isinstance(by, str) else list(by)
     ratios = earlier.ratios(columns), later.ratios(columns)
     parts = split(columns, *ratios)
@@ -129,8 +126,8 @@ def explain(
     return Explanation(metric, columns, first, second, parts, average, earlier.positives(), later.positives())
 
 
-class _Period:
-    """One window of a snapshot, in which the metric has a value."""
+class _Side:
+    """Before or after: one window of a snapshot, in which the metric has a value."""
 
     def __init__(self, name: str, lines: Sequence[Line], window: str | None, metric: str) -> None:
         mend = "give one snapshot's lines, as Monitor.snapshot() does"
@@ -150,7 +147,10 @@ class _Period:
         # Counts may give a score that the run left null, since the labels cannot support it.
         needed = [metric] if metric in self.whole else ["precision", "recall"]
         if None in map(self.whole.get, [*needed, *CELLS]) or not ratio_of(self.whole, metric)[1]:
-            raise ValueError(f"{metric} is undefined in the period {name}; choose one with labelled events")
+            raise ValueError(
+                f"{metric} is undefined in the period {name}, where labels are lacking or cannot support it; "
+                "choose another period or metric"
+            )
 
     def default_columns(self) -> list[str]:
         if self.groups:
@@ -167,8 +167,11 @@ class _Period:
         return found
 
     def positives(self) -> float | None:
+        """Their share. Labels that cannot support accuracy cannot support this either."""
+        if "average" in self.whole or self.whole.get("accuracy") is None:
+            return None
         tp, fp, fn, tn = (self.whole[cell] for cell in CELLS)
-        return None if "average" in self.whole else (tp + fn) / (tp + fp + fn + tn)
+        return float((tp + fn) / (tp + fp + fn + tn))
 
     def _parts(self, columns: Sequence[str]) -> list[tuple[Key, Line]]:
         known = list(self.groups[0]["group"]) if self.groups else []

@@ -1,7 +1,7 @@
 """The scores of the events between two snapshots, from the differences of window `all`."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -35,12 +35,27 @@ def at_time(snapshots: Sequence[Snapshot], time: datetime) -> Snapshot | None:
     return next((each for each in reversed(snapshots) if each.time and each.time <= time), None)
 
 
-def at_onset(snapshots: Sequence[Snapshot], alert: Firing) -> Snapshot | None:
-    """The last from before the fall. A rule without an onset saw that fall in the events of its window."""
+def at_onset(snapshots: Sequence[Snapshot], alerts: Sequence[Firing]) -> Snapshot | None:
+    """The last from before the fall that the alerts tell of.
+
+    The first alert that has an onset dates it. If none has, the first saw it in the events of its window.
+    """
+    alert = next((each for each in alerts if each.onset), alerts[0])
     earlier = snapshots[: snapshots.index(alert.since) + 1]
     if alert.onset is None:
         return before_window(earlier, alert.window)
     return next((each for each in reversed(earlier) if each.events <= alert.onset.events), None)
+
+
+def metric_to_explain(watched: Iterable[str | None], before: Line, after: Line) -> str:
+    """The first that an alert is known to watch, or else whichever of recall and precision fell more."""
+    for metric in watched:
+        if metric and can_split(metric):
+            return metric
+    if "average" in after:  # both are split as micro averages
+        return "recall"
+    known = [key for key in ("recall", "precision") if None not in (before.get(key), after.get(key))]
+    return min(known, key=lambda key: after[key] - before[key], default="recall")
 
 
 def _lifetime(snapshot: Snapshot) -> dict[Group, Line]:
@@ -89,8 +104,7 @@ def _less(later: Line, earlier: Line, keys: Sequence[str]) -> dict[str, Any]:
     counts = {key: later[key] - earlier.get(key, 0) for key in keys}
     if min(counts.values()) < 0:
         raise UserError(
-            "a count fell within the period, as when labels are corrected or a run starts anew; "
-            "choose a longer period, within one run"
+            "a count fell within the period, as when labels are corrected; choose a longer period"
         )
     return counts
 

@@ -6,8 +6,8 @@ from datetime import datetime
 
 from streamprf.decode.snapshots import Line, time_of
 from streamprf.errors import ConfigError, UserError
+from streamprf.history.snapshots import time_in_words
 from streamprf.text import naturally, printable, quote
-from streamprf.timing import format_instant, parse_instant
 
 Group = Mapping[str, str | None]  # as a line has it
 
@@ -74,7 +74,7 @@ class Selection:
             return
         if not (known := [time for time in times if time]):
             raise UserError("the events have no times; leave out --since and --until, or set columns.time")
-        span = " to ".join(dict.fromkeys(map(_shown, (min(known), max(known)))))
+        span = " to ".join(dict.fromkeys(map(time_in_words, (min(known), max(known)))))
         raise UserError(f"there is no snapshot {self._dates()}; choose dates that meet {span}")
 
     def check_windows(self, names: Iterable[str]) -> None:
@@ -114,6 +114,14 @@ class Selection:
             if label not in known:
                 raise UserError(f"there is no class {quote(label)}; choose from {_listed(known)}")
 
+    def words(self) -> str:
+        """
+        >>> Selection.parse(windows=["1h"], groups=["model=a"], since="2026-03-01 00:00 UTC").words()
+        'window 1h; model a; since 2026-03-01 00:00 UTC'
+        """
+        windows = f"window {', '.join(self.windows)}" if self.windows else ""
+        return "; ".join(filter(None, [windows, self.group_words(), self._dates()]))
+
     def group_words(self) -> str:
         """
         >>> Selection.parse(groups=["model=a", "region=", "model=b"]).group_words()
@@ -126,7 +134,7 @@ class Selection:
 
     def _dates(self) -> str:
         ends = ("since", self.since), ("until", self.until)
-        return " ".join(f"{word} {_shown(time)}" for word, time in ends if time)
+        return " ".join(f"{word} {time_in_words(time)}" for word, time in ends if time)
 
     def _scope(self) -> str:
         windows = f"in {printable(' or '.join(self.windows))}" if self.windows else ""
@@ -150,16 +158,13 @@ def _pair(text: str) -> tuple[str, str]:
 
 
 def parse_time(flag: str, text: str | None) -> datetime | None:
+    """It also reads a time as reports and messages write it."""
     try:
-        return time_of({"time": text})
+        return time_of({"time": text and text.removesuffix(" UTC")})
     except ValueError:
         raise ConfigError(
             f"{flag} {quote(text)} is not a date or a time; write it as 2026-03-01 or 2026-03-01T12:00+01:00"
         ) from None
-
-
-def _shown(time: datetime) -> str:
-    return format_instant(parse_instant(time))
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -29,9 +29,7 @@ class Snapshot(NamedTuple):
 
     @property
     def when(self) -> str:
-        if self.time is None:
-            return f"event {self.events:,.0f}"
-        return f"{self.time:%Y-%m-%d %H:%M{':%S' if self.time.second else ''}} UTC"
+        return time_in_words(self.time) if self.time else f"event {self.events:,.0f}"
 
 
 class Firing(NamedTuple):
@@ -41,6 +39,10 @@ class Firing(NamedTuple):
     classes: Sequence[str]
     since: Snapshot
     onset: Snapshot | None  # when the fall began, by a sequential rule; it has no lines
+
+
+def time_in_words(time: datetime) -> str:
+    return f"{time:%Y-%m-%d %H:%M{':%S' if time.second else ''}} UTC"
 
 
 def events_in(line: Line) -> float:
@@ -90,6 +92,12 @@ def times_rise(snapshots: Sequence[Snapshot]) -> bool:
         for a, b in pairwise(snapshots)
     )
     return len(snapshots) > 1 and all(steps) and snapshots[0].time != snapshots[-1].time
+
+
+def last_run(snapshots: Sequence[Snapshot]) -> Sequence[Snapshot]:
+    """Those since `events` last fell. A file may hold several runs, and their counts do not subtract."""
+    falls = [at for at in range(1, len(snapshots)) if snapshots[at].events < snapshots[at - 1].events]
+    return snapshots[max(falls, default=0) :]
 
 
 def before_window(snapshots: Sequence[Snapshot], window: str) -> Snapshot | None:

@@ -28,7 +28,8 @@ def draw_gains(ax: Axes, counter: PairedCounter, beta: float, *, anytime: bool) 
         value, low, high = counter.gain(metric, beta=beta, anytime=anytime)
         words, color = "undefined", MUTED
         if not math.isnan(value):
-            color = _COLORS[said := verdict((low, high))]
+            said = verdict((low, high))
+            color = _COLORS[said]
             words, reach = f"{value:+.3f}, {said}", max(reach, -low, high)
             ax.hlines(row, low, high, color=color, linewidth=2.2)
             ax.plot(value, row, "o", color=color)

@@ -88,7 +88,7 @@ def _matrix(counter: BinaryCounter | MulticlassCounter) -> Matrix:
         shown.sort(key=naturally)
     place = {label: index for index, label in enumerate(shown)}
     rest = len(place)
-    size = rest + any(label not in place for label in counter.seen_labels())
+    size = rest if all(label in place for label in counter.seen_labels()) else rest + 1
     cells: list[list[Tally]] = [[0] * size for _ in range(size)]
     for (truth, guess), tally in counter.to_cells().items():
         cells[place.get(truth, rest)][place.get(guess, rest)] += tally

@@ -78,7 +78,8 @@ def draw_precision_recall(ax: Axes, sweep: Sweep) -> list[Entry]:
     ax.fill_between(recall, precision, step="pre", color=BLUE, alpha=0.08, linewidth=0)
     canvas.trace(ax, recall, precision, BLUE, "curve", drawstyle="steps-pre")
     entries: list[Entry] = []
-    if not np.isnan(sweep.precision[at := sweep.nearest]):
+    at = sweep.nearest
+    if not np.isnan(sweep.precision[at]):
         entries.append(_ring_threshold(ax, sweep.recall[at], sweep.precision[at], sweep))
     if sweep.best:
         entries.append(_mark_best(ax, sweep.best.recall, sweep.best.precision, sweep))

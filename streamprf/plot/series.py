@@ -56,7 +56,8 @@ def volume(timeline: Timeline) -> list[Chart]:
 def _draw_volume(timeline: Timeline, ax: Axes) -> list[Entry]:
     days = np.diff(timeline.x)
     unit, length = ("day", 1) if np.median(days) >= 0.9 else ("hour", 1 / 24)
-    lengths = np.where(days > 0, days / length, np.nan)
+    is_step = (days > 0) & (np.diff(timeline.events) >= 0)  # events fall where another run begins
+    lengths = np.where(is_step, days / length, np.nan)
     canvas.heading(ax, f"Events per {unit}", "whole stream")
     canvas.dress(ax)
     totals, lifetime = {"events": timeline.events}, Series("", "all")
@@ -159,9 +160,8 @@ class _Drawing:
         """A gain of the whole stream has the latest verdict of window `all`, or else of the first."""
         main, said = next((each for each in self.series if each.window == "all"), self.series[0]), ""
         if is_gain(metric) and not main.group:
-            said = (
-                f"{main.name}: the challenger is {verdict(self.timeline.lines(main)[-1].get(f'{metric}_ci'))}"
-            )
+            interval = self.timeline.lines(main)[-1].get(f"{metric}_ci")
+            said = f"{main.name}: the challenger is {verdict(interval)}"
         canvas.heading(
             ax, capital(lettering.name_of(metric)), self.about and lettering.legible(self.about, 50), said
         )
@@ -180,9 +180,8 @@ class _Drawing:
 
     def _draw_bands(self, ax: Axes, metric: str) -> list[Entry]:
         bands = self._bands(metric)
-        for index in sorted(
-            bands, key=lambda index: np.nanmean(bands[index][0] - bands[index][1])
-        ):  # widest first
+        widest_first = sorted(bands, key=lambda index: np.nanmean(bands[index][0] - bands[index][1]))
+        for index in widest_first:
             ax.fill_between(self.x, *bands[index], color=canvas.tint(SERIES[index]), alpha=0.75, linewidth=0)
         return [(Patch(color=MUTED, alpha=0.22, linewidth=0), "95% interval")] if bands else []
 
@@ -191,12 +190,9 @@ class _Drawing:
         x, across = self.x, ax.get_xaxis_transform()
         least = 0.006 * (x[-1] - x[0])  # the least width drawn, so that a brief alert is visible
         periods = runs(self.timeline.firing(series, metric))
-        if not (
-            spans := [
-                (x[first], max(x[min(after, len(x) - 1)] - x[first], least)) for first, after in periods
-            ]
-        ):
+        if not periods:
             return []
+        spans = [(x[first], max(x[min(after, len(x) - 1)] - x[first], least)) for first, after in periods]
         ax.broken_barh(spans, (-0.1, 1.2), transform=across, label="alert", zorder=0.6, **_ALERT_SHADE)
         rules = set[str]().union(*(self.timeline.rules(each, metric) for each in self.series))
         name = (

@@ -79,9 +79,8 @@ class Sweep:
         """Bar edges lie on the grid, since counts are known only there. The threshold is an edge."""
         first, last = self.span()
         least = (last - first) / (50 if self.counter.n >= _MANY_EVENTS else 25)
-        stride = next(
-            each for power in range(12) for unit in (1, 2, 4, 5) if (each := unit * 10**power) >= least
-        )
+        strides = (unit * 10**power for power in range(12) for unit in (1, 2, 4, 5))
+        stride = next(each for each in strides if each >= least)
         stride = 50 if stride == 40 else stride  # 40 would put edges at odd values on the default grid
         cuts = sorted({first, last, *range(first + (self.nearest - first) % stride, last, stride)})
         edges = self.grid[cuts].tolist()

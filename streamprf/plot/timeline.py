@@ -10,13 +10,12 @@ from numpy.typing import NDArray
 from streamprf.decode.snapshots import Line, range_of, time_of
 from streamprf.history.snapshots import STREAM, Group, Snapshot, metric_of, of_class, times_rise
 from streamprf.measures.comparison import compared_keys, gain_key
-from streamprf.measures.table import ACCURACY, AVERAGE_PRECISION, BEST_FBETA, MEASURES, beta_in
+from streamprf.measures.table import ACCURACY, AVERAGE_PRECISION, MEASURES, beta_in
 from streamprf.plot.canvas import Floats
 
 Flags = NDArray[np.bool_]
 
 OPTIONAL = [each.name for each in MEASURES if each.optional]  # what `metrics` adds
-_UNASKED = ACCURACY.name, AVERAGE_PRECISION.name, BEST_FBETA.name  # drawn if a rule may watch them
 
 
 class Series(NamedTuple):
@@ -50,7 +49,8 @@ class Timeline:
         keys = dict.fromkeys(key for line in lines for key in line)
         usual = ["precision", "recall", *(key for key in keys if beta_in(key) is not None)]
         fired = {self._metric_of(rule, line["window"]) for line in lines for rule in line.get("alerts") or ()}
-        wanted = {*OPTIONAL, *self._rules.values(), *fired, *(_UNASKED if None in fired else ())}
+        # A rule whose name tells no metric may well watch accuracy, which has no chart otherwise.
+        wanted = {*OPTIONAL, *self._rules.values(), *(metric or ACCURACY.name for metric in fired)}
         # Window `all` has average precision unasked, and so has the lone line of a merged window.
         rolling = (line.get(AVERAGE_PRECISION.name) for line in lines if line["window"] != "all")
         if len(lines) > 1 and any(value is not None for value in rolling):

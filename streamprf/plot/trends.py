@@ -95,10 +95,7 @@ def _ranked_groups(snapshots: Sequence[Snapshot]) -> list[Group]:
     for snapshot in snapshots:
         for (_, group), line in snapshot.lines.items():
             fired, n = ranks.get(group, (False, 0))
-            ranks[group] = (
-                fired or bool(line.get("alerts")),
-                max(n, events_in(line)),
-            )
+            ranks[group] = fired or bool(line.get("alerts")), max(n, events_in(line))
     return sorted(filter(None, ranks), key=ranks.__getitem__, reverse=True)
 
 

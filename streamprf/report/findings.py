@@ -7,9 +7,8 @@ from typing import NamedTuple
 from streamprf.aggregates.cadence import PERIODS
 from streamprf.decode.snapshots import Line
 from streamprf.errors import UserError
-from streamprf.explain.counts import can_split
 from streamprf.explain.explanation import CLASS, Explanation, explain
-from streamprf.history.periods import Period, at_onset, at_time
+from streamprf.history.periods import Period, at_onset, at_time, metric_to_explain
 from streamprf.history.selection import Selection
 from streamprf.history.snapshots import (
     STREAM,
@@ -17,6 +16,7 @@ from streamprf.history.snapshots import (
     Snapshot,
     before_window,
     firing,
+    last_run,
     metric_of,
     of_class,
     values_of,
@@ -41,6 +41,7 @@ class Findings:
     def __init__(
         self, snapshots: Sequence[Snapshot], selection: Selection, subject: Group, rules: Mapping[str, str]
     ) -> None:
+        snapshots = last_run(snapshots)
         self.snapshots, self.selection, self.subject = snapshots, selection, subject
         self.latest, self.problem = snapshots[-1], ""
         self.keys = scores.usual_keys(self.latest.first_line)
@@ -98,11 +99,9 @@ class Findings:
     def _lead(self, windows: Sequence[View]) -> View:
         """The selected period. Else the first view whose change has a cause, or can be split at all."""
         if self.selection.since:
-            return (
-                self._period(at_time(self.snapshots, self.selection.since), "The selected period")
-                or windows[0]
-            )
-        onset = at_onset(self.snapshots, self.firing[0]) if self.firing else None
+            start = at_time(self.snapshots, self.selection.since)
+            return self._period(start, "The selected period") or windows[0]
+        onset = at_onset(self.snapshots, self.firing) if self.firing else None
         quarter = self.snapshots[len(self.snapshots) * 3 // 4 - 1]
         views = (
             self._period(onset, "Since the alert's onset"),
@@ -140,25 +139,15 @@ class Findings:
         if not self.subject and len(view.lines) > 1:
             ways.append(None)
         found: list[Explanation] = []
-        for metric in self._metrics(view):
-            for by in ways:
-                with suppress(ValueError):  # the score is undefined, or its parts do not add up
-                    found.append(explain(self._own(view.earlier), self._own(view.lines), metric, by=by))
-            if found:
-                break
+        metric = metric_to_explain(self._watched, view.earlier.get(self.subject, {}), self.line(view))
+        for by in ways:
+            with suppress(ValueError):  # the score is undefined, or its parts do not add up
+                found.append(explain(self._own(view.earlier), self._own(view.lines), metric, by=by))
         return sorted(found, key=lambda why: -abs(why.cause.effect) if why.cause else 0)
 
     def _own(self, lines: Mapping[Group, Line]) -> list[Line]:
         """The lines of a stream that had only the subject's events."""
         return [{**lines.get(self.subject, {}), "group": {}}] if self.subject else list(lines.values())
-
-    def _metrics(self, view: View) -> list[str]:
-        """Those that alerts watch, then recall and precision; in a binary task, the larger fall first."""
-        usual = ["recall", "precision"]
-        if "average" not in self.line(view):
-            changes = self.row(view).scores
-            usual.sort(key=lambda key: changes[key].change or 0)
-        return list(dict.fromkeys([*(each for each in self._watched if each and can_split(each)), *usual]))
 
 
 def _window(snapshots: Sequence[Snapshot], name: str) -> View:

@@ -15,7 +15,7 @@ from streamprf.aggregates.plan import ALL, Plan
 from streamprf.decode.snapshots import Line
 from streamprf.explain.split import name_of
 from streamprf.history.selection import Selection
-from streamprf.history.snapshots import STREAM, Group, Snapshot, columns_of, snapshots_of, values_of
+from streamprf.history.snapshots import STREAM, Group, columns_of, snapshots_of, values_of
 from streamprf.measures import comparison
 from streamprf.plot import canvas, figures, lettering, series
 from streamprf.plot.canvas import Chart
@@ -53,10 +53,8 @@ class Picture(NamedTuple):
 def render(lines: Sequence[Line], state: State | None, selection: Selection, files: Sequence[str]) -> str:
     """`lines` are the run's snapshots, or else the state's own lines."""
     selected = selection.lines(lines)
-    subject, rules = (
-        _subject(selected, selection),
-        {each.name: each.metric for each in state.plan.alerts} if state else {},
-    )
+    subject = _subject(selected, selection)
+    rules = {each.name: each.metric for each in state.plan.alerts} if state else {}
     # What is not selected still tells when an alert began, what came before, and why a score moved.
     found = Findings(snapshots_of(Selection(until=selection.until).lines(lines)), selection, subject, rules)
     timeline = Timeline(snapshots_of(selected), rules)
@@ -76,7 +74,7 @@ def render(lines: Sequence[Line], state: State | None, selection: Selection, fil
         state=state,
         is_merged=state and state.is_merged and lines is state.lines,
         files=files,
-        selection=_words(selection),
+        selection=selection.words(),
         history=_history(timeline, found) if len(timeline.x) > 1 else {},
         matrices=[] if counter is None else _embed(figures.matrices(counter)[:2]),
         matrix_from_state=saved is not None,
@@ -88,13 +86,6 @@ def _subject(lines: Sequence[Line], selection: Selection) -> Group:
     """The whole stream, unless --group leaves a single group."""
     groups = {tuple(line["group"].items()) for line in lines if selection.groups and line.get("group")}
     return groups.pop() if len(groups) == 1 else STREAM
-
-
-def _words(selection: Selection) -> str:
-    ends = ("since", selection.since), ("until", selection.until)
-    windows = [f"window {lettering.listed(selection.windows)}"] if selection.windows else []
-    times = [f"{word} {Snapshot(0, time, False, {}).when}" for word, time in ends if time]
-    return "; ".join(filter(None, [*windows, selection.group_words(), *times]))
 
 
 def _history(timeline: Timeline, found: Findings) -> dict[str, list[Picture]]:

@@ -7,7 +7,7 @@ import numpy as np
 from streamprf.aggregates.aggregates import Aggregates, CountersByWindow, sweep_is_whole
 from streamprf.aggregates.plan import ALL, SWEEP, WHOLE, Plan
 from streamprf.counters.batch import Array
-from streamprf.measures.table import SWEEP_KEYS
+from streamprf.measures.table import BRIER, SWEEP_KEYS
 
 BACKWARDS = (
     "times run backwards in the log, and count windows and every: N follow the order of reading; "
@@ -31,7 +31,16 @@ def about_order(counts: Aggregates, times: Array | None) -> Iterator[str]:
 def at_snapshot(counts: Aggregates, counters: CountersByWindow, *, final: bool) -> Iterator[str]:
     if counts.scored and not sweep_is_whole(counters):
         yield _about_missing_scores(counts.plan)
+    elif counts.scored and BRIER.name in counts.plan.metrics:
+        yield from _about_probabilities(counters)
     yield from _about_one_class(counts, counters, final=final)
+
+
+def _about_probabilities(counters: CountersByWindow) -> Iterator[str]:
+    try:
+        counters[SWEEP.name][WHOLE].checked_probability_cells()
+    except ValueError as error:
+        yield f"brier is left undefined: {error}"
 
 
 def _about_missing_scores(plan: Plan) -> str:

@@ -36,3 +36,10 @@ def test_scores_that_may_be_no_probabilities_have_none(grid, score):
     with pytest.raises(ValueError, match="needs probabilities"):
         sweep.brier()
     assert monitor.snapshot()[0]["brier"] is None
+
+
+@pytest.mark.parametrize("score", [0.5, 1.5])
+def test_a_run_says_why_it_has_none(folder, score):
+    job = {"threshold": 1, "thresholds": [0, 0.5, 1, 2], "metrics": ["brier"]}
+    done = folder.read([{"y_true": 1, "score": score}], **job)
+    assert ("needs probabilities" in done.said) == (done.last["brier"] is None) == (score > 1)

@@ -220,6 +220,32 @@ def test_the_command_refuses_what_has_no_two_periods(folder, job, flags, words):
         command(folder / "out.jsonl", **flags)
 
 
+def test_no_period_reaches_across_runs_in_one_file(folder):
+    short, long = rows_of(0, count=100), [row | {"ts": row["ts"] + HOUR} for row in rows_of(1)]
+    first = folder.read(short, every="30m").out
+    file = folder / folder.write("out.jsonl", first + folder.read(long, every="30m").out)
+    with pytest.raises(UserError, match=r"of one run .* between 2025-03-01 01:30 UTC and"):
+        command(file, since=at(1))
+    why = command(file, baseline=at(0.5), since=at(3))
+    assert [why["before"], why["after"]] == pytest.approx(
+        [score("recall", long[:200]), score("recall", long[200:])]
+    )
+
+
+@pytest.mark.parametrize(("name", "metric"), [({}, "f1"), ({"name": "decay"}, "precision")])
+def test_an_alert_gives_the_metric_and_a_silent_feed_no_onset(folder, name, metric):
+    rows = [
+        {"ts": MARCH + 4 * at, "y_true": at % 2, "y_pred": at % 2 or int(at >= 3600)} for at in range(5400)
+    ]
+    rules = [{"metric": "f1", "drop": 0.05, **name}, {"silent_for": "10m"}]
+    job = {"every": "1h", "alerts": rules, "state": "state", "outputs": ["out.jsonl"]}
+    folder.read(rows, **job)
+    folder.clock.skip(HOUR)
+    assert "silent_predictions" in folder.run("log", **job).said
+    why = command(folder / "out.jsonl", metric=None)
+    assert (why["metric"], why["after"]) == (metric, pytest.approx(score(metric, rows[3600:])))
+
+
 def test_counts_that_fell_are_refused(folder):
     first, second = folder.read(rows_of(0), every="1h").lines[:2]
     with pytest.raises(UserError, match="a count fell"):

@@ -42,7 +42,7 @@ def test_lines_are_selected(flags, days, windows, groups):
         ({"groups": ["shop=a"]}, 1, "no group column 'shop'; choose from model, area"),
         ({"groups": ["model=a", "model=z"]}, 1, "no group 'model=z'; choose from model=a, model=b"),
         ({"groups": ["model=a", "area=us"]}, 1, "no group has model a, area us; .* model=a with area=eu"),
-        ({"since": "2026-04-01"}, 1, "2026-03-01T00:00:00Z to 2026-03-03T00:00:00Z"),
+        ({"since": "2026-04-01"}, 1, "2026-03-01 00:00 UTC to 2026-03-03 00:00 UTC"),
         ({"groups": ["model"]}, 2, "not KEY=VALUE"),
         ({"until": "March"}, 2, "--until 'March' is not a date"),
         ({"since": "2026-03-02", "until": "2026-03-01"}, 2, "is after"),

@@ -3,6 +3,7 @@
 import html
 import re
 from datetime import UTC, datetime
+from unittest import mock
 
 import pytest
 from sklearn.metrics import accuracy_score, f1_score, precision_score, recall_score
@@ -39,9 +40,10 @@ def hour(number):
 
 
 def page_of(folder, *files, **flags):
-    report(
-        [str(folder / each) for each in files], str(folder / "r.html"), Selection.parse(**flags), Recorder()
-    )
+    """Its charts are built but get no pixels, which take most of the time. The browser's tests have them."""
+    paths = [str(folder / each) for each in files]
+    with mock.patch("matplotlib.figure.Figure.savefig"):
+        report(paths, str(folder / "r.html"), Selection.parse(**flags), Recorder())
     return (folder / "r.html").read_text()
 
 
@@ -110,7 +112,7 @@ def test_the_jobs_name_and_an_alerts_classes_are_shown(folder, output):
     rule = {"name": "low", "metric": "recall", "below": 0.5, "each_class": True}
     folder.run(folder.write("log.csv", rows), name="007", task="multiclass", alerts=[rule], outputs=[output])
     page = page_of(folder, output)
-    assert "<h1><bdi>007</bdi>" in page and "low for class b and c in" in words(page, "answer")
+    assert "<h1><bdi>007</bdi>" in page and "low for class b and c ," in words(page, "answer")
 
 
 def test_a_log_without_labels_has_its_flagged_share(folder):
@@ -144,6 +146,7 @@ def test_labels_that_favour_flagged_events_give_no_naive_recall(folder, job):
         page = page_of(folder, *files, since=hour(4))
         recalls = set(re.findall(r"Recall (n/a|[\d.]+)", words(page, "answer")))
         assert recalls == {f"{recall:.3f}" if "audit" in job else "n/a"} and "Confusion matrix" not in page
+        assert "Positives were" not in page
     folder.call("plot", "state.json", "-o", "p.svg")
     assert "Confusion matrix" not in (folder / "p.svg").read_text()
     said = folder.call("explain", "out.jsonl", "--since", hour(4), status=1).said
@@ -153,7 +156,7 @@ def test_labels_that_favour_flagged_events_give_no_naive_recall(folder, job):
 def test_an_alert_is_dated_by_the_first_snapshot_of_its_run(fallen, page):
     lines = [line for line in fallen.lines("out.jsonl") if line["alerts"] and line["group"]]
     first = datetime.fromisoformat(lines[0]["time"])
-    said = f"missing for model=new in window last_1h, since {first:%Y-%m-%d %H:%M} UTC"
+    said = f"missing for model=new , since {first:%Y-%m-%d %H:%M} UTC"
     assert said in words(page, "answer")
     assert said in words(page_of(fallen, "out.jsonl", since=hour(6)), "answer")
 
