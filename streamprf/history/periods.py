@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from streamprf.decode.snapshots import Line
 from streamprf.errors import UserError
 from streamprf.explain.counts import CELLS, can_split, ratio_of, weight_of
-from streamprf.history.snapshots import STREAM, Firing, Group, Snapshot, before_window
+from streamprf.history.snapshots import STREAM, Firing, Group, Snapshot, before_window, events_in
 
 _OF_THE_RUN = "window", "group", "average", "alerts", "alert_classes"
 
@@ -25,8 +25,11 @@ class Period(NamedTuple):
         """Lines like those of a window that held just this period."""
         earlier = _lifetime(self.start) if self.start else {}
         found = {group: _difference(line, earlier.get(group)) for group, line in _lifetime(self.end).items()}
-        return {
-            group: line for group, line in found.items() if line["n"] or line.get("predictions") or not group
+        whole = found.pop(STREAM)
+        if sum(map(events_in, found.values())) != events_in(whole):  # group_by changed within the period
+            return {STREAM: whole}
+        return {STREAM: whole} | {
+            group: line for group, line in found.items() if line["n"] or line.get("predictions")
         }
 
 

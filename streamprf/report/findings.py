@@ -104,7 +104,7 @@ class Findings:
         onset = at_onset(self.snapshots, self.firing) if self.firing else None
         quarter = self.snapshots[len(self.snapshots) * 3 // 4 - 1]
         views = (
-            self._period(onset, "Since the alert's onset"),
+            self._period(onset, "Since an alert's onset"),
             *windows,
             self._period(quarter, "The latest snapshots"),
         )

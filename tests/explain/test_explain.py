@@ -246,6 +246,19 @@ def test_an_alert_gives_the_metric_and_a_silent_feed_no_onset(folder, name, metr
     assert (why["metric"], why["after"]) == (metric, pytest.approx(score(metric, rows[3600:])))
 
 
+def test_a_period_in_which_group_by_changed_has_no_groups(folder):
+    rows, job = rows_of(0), {"every": "1h", "state": "state", "outputs": ["out.jsonl"]}
+    folder.read(rows[:200], group_by=["region", "device"], **job)
+    folder.migrate("log", group_by=["region"], **job)
+    folder.read(rows, group_by=["region"], **job)
+    first, _, third, last = snapshots_of(read_snapshots(folder / "out.jsonl"))
+    assert [line["n"] for line in Period(first, last).lines().values()] == [300]
+    own = Period(third, last).lines()[(("region", "a"),)]
+    assert own["recall"] == pytest.approx(
+        score("recall", [row for row in rows[300:] if row["region"] == "a"])
+    )
+
+
 def test_counts_that_fell_are_refused(folder):
     first, second = folder.read(rows_of(0), every="1h").lines[:2]
     with pytest.raises(UserError, match="a count fell"):

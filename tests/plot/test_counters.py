@@ -163,7 +163,7 @@ def test_a_threshold_that_predicts_nothing_has_no_point():
 
 
 def test_a_threshold_off_the_grid_is_read_at_the_nearest_and_says_so():
-    figure = render(overview(filled(ThresholdCounter(thresholds=[-2, 0, 2]), TRUTH, LOGITS), threshold=0.3))
+    figure = overview(filled(ThresholdCounter(thresholds=[-2, 0, 2]), TRUTH, LOGITS), threshold=0.3)
     expected = metrics.confusion_matrix(TRUTH, LOGITS >= 0, labels=[True, False], normalize="true")
     assert shares(figure.axes[0]) == pytest.approx(expected)
     assert points(figure.axes[1], "threshold")[0, 0] == 0.3
@@ -188,7 +188,7 @@ def test_a_geometric_grid_gets_a_logarithmic_axis(draw):
 def test_a_window_shows_only_what_it_covers():
     window = filled(CountWindow(ThresholdCounter(), 100), TRUTH, SCORES)
     recount = filled(ThresholdCounter(), TRUTH[-100:], SCORES[-100:])
-    assert texts(overview(window)) == texts(overview(recount))
+    assert texts(plot.threshold_curves(window)) == texts(plot.threshold_curves(recount))
 
 
 def test_an_overview_takes_its_matrix_from_the_counter_and_its_panels_from_the_sweep():
@@ -262,7 +262,7 @@ def test_a_notebook_can_show_a_figure_and_no_setting_changes():
 def test_pyplot_is_never_loaded():
     code = (
         "import sys, streamprf, streamprf.plot.files, streamprf.plot.figures as figures;"
-        "figures.overview(streamprf.ThresholdCounter())._repr_png_();"
+        "figures.roc_curve(streamprf.ThresholdCounter())._repr_png_();"
         "assert 'matplotlib.pyplot' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -24,9 +24,7 @@ def line(events, score=0.5, minute=None, **rest):
 
 def test_each_window_has_a_line_in_each_metrics_panel():
     rows = [(50, 0.9, "all"), (50, 0.3, "last_9"), (100, 0.6, "all"), (100, 0.75, "last_9")]
-    figure = render(
-        history(line(events, score, window=window, f0_5=0.1, finf=0.2) for events, score, window in rows)
-    )
+    figure = history(line(events, score, window=window, f0_5=0.1, finf=0.2) for events, score, window in rows)
     assert [ax.get_title("left") for ax in figure.axes] == ["Precision", "Recall", "F1", "F0.5", "F∞"]
     assert points(figure.axes[0], "all").tolist() == [[50, 100], [0.9, 0.6]]
     assert points(figure.axes[1], "last_9").tolist() == [[50, 100], [0.15, 0.375]]
@@ -40,7 +38,7 @@ def test_a_band_is_the_interval():
 
 
 def test_null_is_a_gap_and_a_value_between_gaps_gets_a_dot():
-    ax = render(history(line(n, score) for n, score in enumerate([0.5, 0.5, None, 0.7, None]))).axes[0]
+    ax = history(line(n, score) for n, score in enumerate([0.5, 0.5, None, 0.7, None])).axes[0]
     assert points(ax, "all")[1] == pytest.approx([0.5, 0.5, np.nan, 0.7, np.nan], nan_ok=True)
     assert labelled(ax, "all")[0].get_markevery() == [False, False, False, True, False]
     assert not says(ax, "0.700")  # no stale value passes for the latest
@@ -105,19 +103,22 @@ def test_eight_rules_leave_the_charts_their_room():
     ],
 )
 def test_what_an_alert_may_watch_gets_a_chart(rule, titles):
-    figure = render(history(line(n, accuracy=0.6, best_threshold=-3.0, alerts=[rule]) for n in (1, 2)))
+    figure = history(
+        line(n, accuracy=0.6, best_threshold=-3.0, best_fbeta=0.7, alerts=[rule]) for n in (1, 2)
+    )
     assert [ax.get_title("left") for ax in figure.axes[3:]] == titles
 
 
-def test_the_volume_is_events_per_hour():
-    ax = render(history(line(n, minute=minute) for n, minute in [(5, 0), (15, 30), (75, 90)])).axes[-1]
+def test_the_volume_is_events_per_hour_with_a_gap_between_runs():
+    ax = history(line(n, minute=minute) for n, minute in [(5, 0), (15, 30), (75, 90), (9, 120)]).axes[-1]
     assert ax.get_title("left") == "Events per hour"
-    assert labelled(ax, "events")[0].get_data().values == pytest.approx([20, 60])
+    assert labelled(ax, "events")[0].get_data().values == pytest.approx([20, 60, np.nan], nan_ok=True)
 
 
 def test_a_log_without_labels_has_its_flagged_share():
     lines = [line(n, None, predictions=n, flagged_share=1 / n, monitor="$ads$") for n in (2, 4, 4)]
-    [ax] = (figure := render(history(lines))).axes
+    figure = history(lines)
+    [ax] = figure.axes
     assert (ax.get_title("left"), points(ax, "all")[1].tolist()) == ("Flagged share", [0.5, 0.25])
     assert says(figure, "$ads$: scores over time")
 

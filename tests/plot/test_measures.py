@@ -8,6 +8,7 @@ from sklearn.calibration import calibration_curve
 from streamprf import ThresholdCounter, plot
 from streamprf.plot.figures import overview
 from tests.plot.drawn import labelled, points, render, says
+from tests.support import some
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -73,7 +74,7 @@ def test_a_states_picture_has_the_roc_curve():
 
 
 def test_every_optional_measure_gets_a_panel():
-    figure = render(plot.history(line(n, **dict.fromkeys(OPTIONAL, n / 10)) for n in (1, 2)))
+    figure = plot.history(line(n, **dict.fromkeys(OPTIONAL, n / 10)) for n in (1, 2))
     panels = dict(zip(titles(figure), figure.axes, strict=True))
     for name in "MCC", "Kappa", "Balanced accuracy", "Geometric mean", "Jaccard", "Specificity", "ROC AUC":
         assert points(panels[name], "all").tolist() == [[1, 2], [0.1, 0.2]]
@@ -110,7 +111,7 @@ def test_a_value_outside_its_measures_range_is_refused(bad):
         plot.history([line(1, **bad)])
 
 
-@pytest.mark.parametrize(("snapshots", "groups"), [(1, 2), (3, 2), (3, 8)])
+@pytest.mark.parametrize(("snapshots", "groups"), some([(3, 8), (1, 2), (3, 2)]))
 def test_many_panels_wrap_with_each_gain_under_its_score(snapshots, groups):
     keys = ["precision", "recall", "f1", "f2"]
     scores = {"window": "all", **dict.fromkeys(keys, 0.5), **{f"{key}_gain": 0.1 for key in keys}}

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.report.browser import chromium, needs_chromium
-from tests.support import ROOT, Folder, make_rows
+from tests.support import ROOT, Folder, make_rows, some
 
 pytestmark = needs_chromium
 
@@ -70,7 +70,12 @@ def test_the_page_fits_a_phone(browser, page):
 
 @pytest.mark.parametrize(
     ("kind", "task", "cause"),
-    [("mix", "binary", "traffic moved to region=partner"), ("class", "multiclass", "class=refund got worse")],
+    some(
+        [
+            ("mix", "binary", "traffic moved to region=partner"),
+            ("class", "multiclass", "class=refund got worse"),
+        ]
+    ),
 )
 def test_the_cause_is_on_the_first_screen_under_eight_firing_rules(browser, folder, kind, task, cause):
     log = subprocess.check_output([sys.executable, ROOT / "examples/make_incident_log.py", kind])
