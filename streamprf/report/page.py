@@ -136,9 +136,7 @@ def _template() -> jinja2.Template:
     environment.filters |= {
         "score": lambda value: "n/a" if value is None else f"{value:z.3f}",
         "signed": lambda value: "n/a" if value is None else f"{value:+z.3f}".replace("-", "\N{MINUS SIGN}"),
-        "amount": lambda value: (
-            f"{value:,.0f}" if 1 <= value < 1e12 and not value % 1 else lettering.count(value)
-        ),
+        "amount": lettering.count,
         "events": lettering.events,
         "name": lettering.name_of,
         "capital": capital,
