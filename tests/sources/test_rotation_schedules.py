@@ -174,8 +174,9 @@ def test_a_log_that_is_truncated_and_outgrows_its_old_size_during_a_match(seed):
     assert play(*schedule(seed, LOGBACK_SHARE)).fault is None
 
 
-def test_a_log_that_is_away_while_its_copy_in_a_subfolder_is_listed():
-    assert play(*schedule(201053, LOGBACK_SHARE)).fault is None
+@pytest.mark.parametrize("seed", [201053, 901840])
+def test_a_log_or_its_copy_in_a_subfolder_that_is_away_while_they_are_listed(seed):
+    assert play(*schedule(seed, LOGBACK_SHARE)).fault is None
 
 
 @pytest.mark.parametrize("seed", [600591, 600671, 600802, 600945, 910771])

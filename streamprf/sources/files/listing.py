@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable, Container, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -24,18 +24,15 @@ class Folders:
     def __init__(self) -> None:
         self._listed: dict[str, _Folder] = {}
 
-    def copies_of(self, path: str, below: Iterable[str] = ()) -> list[str]:
-        """A link has the copies of its own name, and those of its target."""
+    def copies_of(self, path: str, *, deep: bool = False) -> list[str]:
+        """With `deep`, also one folder down. A link has the copies of its own name, and of its target."""
         folder = os.path.dirname(path)
+        below = self._list(folder).folders if deep else []
         found = [copy for each in (folder, *below) for copy in self._list(each).copies.get(path, ())]
         if path in self._list(folder).links:
             target = target_of(path)
             found += self._list(os.path.dirname(target)).copies.get(target, ())
         return found
-
-    def below(self, path: str) -> list[str]:
-        """The folders beside a file."""
-        return self._list(os.path.dirname(path)).folders
 
     def with_inode(self, inode: int, beside: str) -> str | None:
         return self._list(os.path.dirname(beside)).inodes.get(inode)

@@ -40,6 +40,7 @@ _MOST_VANISHED = 64  # paths that are remembered after their files have gone, in
 class Scanner:
     def __init__(self, patterns: Sequence[Pattern], saved: list[SavedLog], setup: Setup) -> None:
         self._patterns, self._setup = patterns, setup
+        self._looks_deep = setup.ending is not Ending.FINAL  # for copies one folder down, if it may go on
         self._listed: list[str] = []
         self._inputs: dict[str, Stamp | None] = {}  # the same, with one name for each file
         self._peers: list[str] = []  # the same again, shared with all readers
@@ -172,7 +173,7 @@ class Scanner:
         names = dict(sorted(family.inputs.items(), key=lambda item: item[1] is not None))
         for path in family.inputs:
             if path == family.path or not is_likely(path):
-                copies = folders.copies_of(path, folders.below(path) if deep else ())
+                copies = folders.copies_of(path, deep=deep)
                 names |= {copy: path for copy in copies if copy not in names and copy not in self._inputs}
         return names
 
@@ -187,7 +188,7 @@ class Scanner:
 
     def _files(self, family: Family, folders: Folders) -> list[File]:
         """Also those one folder down, and any file beside a counted one that has its inode."""
-        names = self._names(family, folders, deep=self._setup.ending is not Ending.FINAL)
+        names = self._names(family, folders, deep=self._looks_deep)
         inodes = {stamp.inode for stamp in map(self._inputs.get, names) if stamp}
         for reader in family.readers:
             cursor = reader.cursor
@@ -228,12 +229,13 @@ class Scanner:
             return False
         folders = Folders()
         for family, listed in files.items():
+            copies = folders.copies_of(family.path, deep=self._looks_deep)
             is_alone = all(each.original is None for each in listed)
-            if is_alone and not family.readers and not folders.copies_of(family.path):
+            if is_alone and not family.readers and not copies:
                 continue  # a new file with no copies cannot have been taken for another
             before = {each.name: each for each in listed}
             now = {each.name: each for each in self._files(family, folders)}
-            if not all(map(os.path.lexists, folders.copies_of(family.path))):
+            if not all(map(os.path.lexists, copies)):
                 return False  # a copy is on the move, and both listings may have missed it
             if now.keys() != before.keys() or not all(_is_intact(before[it], now[it], family) for it in now):
                 return False
