@@ -10,7 +10,7 @@ import numpy as np
 
 from streamprf.counters.batch import Array
 from streamprf.decode.values.column import Bad, distinct, from_values
-from streamprf.decode.values.labels import MISSING, NEGATIVE, POSITIVE, label_text, plain_text
+from streamprf.decode.values.labels import MISSING, folded, label_text, plain_text
 from streamprf.decode.values.numbers import read_numbers
 
 _WORD = re.compile(r"""[^\s|,;'"()\[\]{}]+""")
@@ -34,7 +34,7 @@ class Contents:
         """Its labels, however a cell lists them."""
         found: Counter[str] = Counter()
         for cell, count in self.counts.items():
-            found.update(dict.fromkeys(map(_spelling, _WORD.findall(cell)), count))
+            found.update(dict.fromkeys(map(folded, map(label_text, _WORD.findall(cell))), count))
         return found
 
     @cached_property
@@ -136,13 +136,4 @@ def _cell(value: Any) -> str | None:
     if isinstance(value, dict):
         value = [label for label, flag in value.items() if flag]
     text = None if isinstance(value, Bad) else plain_text(str(value) if isinstance(value, list) else value)
-    return None if text is None or text in MISSING or text in ("?", "-") else _spelling(text)
-
-
-def _spelling(text: str) -> str:
-    """
-    >>> [_spelling(text) for text in ("Yes", "1.0", "false", "Cat")]
-    ['1', '1', '0', 'cat']
-    """
-    text = label_text(text).casefold()
-    return "1" if text in POSITIVE else "0" if text in NEGATIVE else text
+    return None if text is None or text in MISSING or text in ("?", "-") else folded(label_text(text))

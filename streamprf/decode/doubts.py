@@ -47,8 +47,8 @@ CHECKS: dict[Callable[[Case], Doubt | None], tuple[str, ...]] = {
 def doubts(profile: Profile, rules: Rules, *, ended: bool = True) -> list[Doubt]:
     """Unless they have `ended`, more rows may come."""
     case = Case(profile, rules, ended)
-    open_checks = (check for check, keys in CHECKS.items() if rules.named.isdisjoint(keys))
-    return [doubt for check in open_checks if (doubt := check(case))]
+    found = (check(case) for check, keys in CHECKS.items() if rules.named.isdisjoint(keys))
+    return list(filter(None, found))
 
 
 def explain(found: Sequence[Doubt]) -> str | None:

@@ -11,10 +11,10 @@ from msgspec.structs import replace
 from streamprf.decode import tables
 from streamprf.decode.encoding import padding, source_offset, to_utf8
 from streamprf.decode.formats import containers
-from streamprf.decode.formats.base import Ending, Format
+from streamprf.decode.formats.base import Detected, Ending, Format
 from streamprf.decode.formats.blocks import Block, after_lines, with_line_feeds
 from streamprf.decode.formats.cells import split_record
-from streamprf.decode.formats.detect import Detected, Unknown, detect, format_of, kind_of
+from streamprf.decode.formats.detect import Unknown, detect, format_of, kind_of
 from streamprf.decode.formats.jsonl import JsonLines
 from streamprf.decode.formats.sample import Sample
 from streamprf.decode.formats.table import Table

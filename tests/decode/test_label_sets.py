@@ -3,6 +3,7 @@
 import random
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 from streamprf.decode.values.column import Bad, uniform_lists
@@ -92,3 +93,9 @@ def test_a_column_of_lists_is_read_as_its_cells_are(items, labels):
         want = list(map(rules.read, written))
         assert found.faults == {row: cell for row, cell in enumerate(want) if isinstance(cell, Bad)}
         assert found.column.tolist() == [None if isinstance(cell, Bad) else cell for cell in want]
+
+
+def test_lists_of_a_fixed_size_may_have_gaps():
+    column = pa.array([["x", "y"], ["b", "a"], None, ["c", "c"]], pa.list_(pa.string(), 2))[1:]
+    found = read_sets(column, LabelRules("multilabel"), "parquet", blank_is_empty=False)
+    assert found.column.tolist() == [("a", "b"), None, ("c",)]

@@ -8,7 +8,7 @@ from typing import Any
 
 from streamprf.decode.formats.paths import parse_embedded
 from streamprf.decode.names import Rank, rank
-from streamprf.decode.values.lists import is_list, parse_list
+from streamprf.decode.steps.cells import from_text
 from streamprf.decode.values.tensors import is_tensor, nested
 
 _DEPTH, _WIDTH = 6, 2000
@@ -96,9 +96,8 @@ def flatten(record: dict[Any, Any], prefix: str = "", depth: int = 0) -> Iterato
 
 def _parsed(value: Any) -> Any:
     """The object or the list that a text holds, and the rows of a tensor."""
-    with suppress(ValueError):
-        if isinstance(value, str) and is_list(value.strip()):
-            value = parse_list(value.strip())
+    if isinstance(value, str) and isinstance(listed := from_text(value), list | dict):
+        value = listed
     with suppress(ValueError):
         if isinstance(value, str) and "{" in value:
             value = parse_embedded(value)

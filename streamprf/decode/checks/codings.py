@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection
 from streamprf.decode.checks.base import ENOUGH, Case, Doubt
 from streamprf.decode.checks.marks import classes
 from streamprf.decode.roles import CHALLENGER_PREDICTION
-from streamprf.decode.values.labels import NEGATIVE, POSITIVE
+from streamprf.decode.values.labels import NEGATIVE, POSITIVE, folded
 from streamprf.text import quote
 
 _SOME = 5  # rows, to show what kind of label a column holds
@@ -40,10 +40,7 @@ def _compared(case: Case, role: str) -> Counter[str]:
     are_flags = case.task == "binary" and case.rules.labels.pos_label is None
     found = Counter[str]()
     for label, rows in classes(case, role).items():
-        word = label.casefold()
-        if are_flags and word in POSITIVE | NEGATIVE:
-            word = "1" if word in POSITIVE else "0"
-        found[word] += rows
+        found[folded(label) if are_flags else label.casefold()] += rows
     return found
 
 

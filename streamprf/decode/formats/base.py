@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from enum import Enum
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from streamprf.decode.formats.blocks import Block
 from streamprf.decode.formats.table import Table
@@ -17,6 +17,15 @@ class Ending(Enum):
     WAIT = "leave it"
     WHOLE = "take it if it is a whole record"
     FINAL = "take it, and reject it if it is cut short"
+
+
+class Detected(NamedTuple):
+    """How a log's first lines may be read."""
+
+    layout: Layout
+    evidence: int  # how many of the wanted columns it shows
+    skip: int = 0  # lines before the first record
+    has_titles: bool = False  # some of them are neither blank nor the header
 
 
 class Format(ABC):

@@ -21,7 +21,7 @@ from streamprf.decode.formats.blocks import Block, after_lines
 from streamprf.decode.formats.cells import split_columns, split_record
 from streamprf.decode.formats.paths import descend_column
 from streamprf.decode.formats.table import Table
-from streamprf.decode.roles import Steps, fold, has_few_values, holds_lists, is_like_a_value
+from streamprf.decode.roles import fold, has_few_values, holds_lists, is_like_a_value
 from streamprf.decode.signs import Sign
 from streamprf.decode.values.column import as_dictionary, distinct
 from streamprf.text import quote
@@ -65,7 +65,7 @@ class Delimited(Format):
         records = np.delete(np.arange(len(block)), list(block.faults)) if block.faults else None
         table = Table(len(block) - len(block.faults), {}, records)
         has_nuls = b"\0" in block.data  # a fixed-width export pads its cells with them
-        for role, (index, steps) in self._places(columns).items():
+        for role, (index, steps) in headers.places(columns, self.layout.header).items():
             cells = block.cells[index] if records is None else block.cells[index].take(records)
             cells = pc.ascii_rtrim(cells.cast(pa.string()), "\0") if has_nuls else cells
             if (column := descend_column(cells, steps, whole=holds_lists(role, columns[role]))) is not None:
@@ -90,10 +90,6 @@ class Delimited(Format):
         # A long row has all its cells, and so would have named the values of `where`.
         return not self.rules.where or len(cells) < len(self.layout.header) or text.count('"') % 2 == 1
 
-    def _places(self, columns: dict[str, str]) -> dict[str, tuple[int, Steps]]:
-        places = {role: headers.locate(name, self.layout.header) for role, name in columns.items()}
-        return {role: place for role, place in places.items() if place}
-
     def _standard(self, block: Block) -> Block:
         """The same records as standard CSV."""
         if self.layout.blanks:
@@ -102,7 +98,7 @@ class Delimited(Format):
 
     def _by_arrow(self, lines: Block) -> tuple[dict[int, Any], Array]:
         """The columns that are read, or all while some are yet to be chosen; and each row's record."""
-        places = self._places(self.rules.wanted.named | self.layout.columns)
+        places = headers.places(self.rules.wanted.named | self.layout.columns, self.layout.header)
         if not places or not self.layout.columns or self.layout.incomplete:
             return split_columns(lines, self.layout, range(len(self.layout.header)))
         cells, rows = split_columns(lines, self.layout, [index for index, _ in places.values()])

@@ -1,10 +1,10 @@
 """Tell a log's format from its first lines: it is the one that shows most of the wanted columns."""
 
 import re
-from typing import Any, NamedTuple
+from typing import Any
 
 from streamprf.decode.formats import headers
-from streamprf.decode.formats.base import Format
+from streamprf.decode.formats.base import Detected, Format
 from streamprf.decode.formats.blocks import Block, cut_lines
 from streamprf.decode.formats.delimited import Delimited
 from streamprf.decode.formats.jsonl import JsonLines
@@ -38,13 +38,6 @@ class Unknown(KeyedLines):
 
     def parse(self, line: bytes) -> dict[str, Any]:
         return parse_object(line) if re.search(rb"""\{\s*["']""", line) else parse_pairs(line.decode())
-
-
-class Detected(NamedTuple):
-    layout: Layout
-    evidence: int  # how many of the wanted columns it shows
-    skip: int = 0  # lines before the first record
-    has_titles: bool = False  # some of them are neither blank nor the header
 
 
 def format_of(layout: Layout | None, rules: Rules) -> Format:
@@ -102,8 +95,4 @@ def _evidence(sample: Sample, rules: Rules) -> int:
 
 
 def _by_header(lines: Block, rules: Rules, *, insist: bool) -> Detected | None:
-    header = headers.given(lines, rules) if rules.header else headers.find(lines, rules, insist=insist)
-    if header is None:
-        return None
-    layout = Layout("csv", header=header.names, delimiter=header.delimiter, blanks=header.delimiter == " ")
-    return Detected(layout, rules.wanted.recognises(header.names), header.skip, header.has_titles)
+    return headers.given(lines, rules) if rules.header else headers.find(lines, rules, insist=insist)

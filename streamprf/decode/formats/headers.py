@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from typing import NamedTuple
 
+from streamprf.decode.formats.base import Detected
 from streamprf.decode.formats.blanks import single_spaced
 from streamprf.decode.formats.blocks import Block
 from streamprf.decode.formats.cells import split_record
@@ -11,18 +11,12 @@ from streamprf.decode.names import Rank
 from streamprf.decode.roles import Steps, Wanted, fold, is_like_a_value, parse_path, spelled
 from streamprf.decode.rules import Rules
 from streamprf.errors import UserError
+from streamprf.state.format import Layout
 from streamprf.text import quote
 
 _MOST_TITLE_LINES = 50
 _DELIMITERS = ",;\t|"
 _DECLARATION = re.compile(r'"?sep=([ !#-~\t])"?[,;\t\r]*\n', re.I)  # Excel's
-
-
-class Header(NamedTuple):
-    names: tuple[str, ...]
-    delimiter: str
-    skip: int = 0  # lines up to its end
-    has_titles: bool = False
 
 
 def locate(name: str, header: Sequence[str]) -> tuple[int, Steps] | None:
@@ -36,7 +30,12 @@ def locate(name: str, header: Sequence[str]) -> tuple[int, Steps] | None:
     return None
 
 
-def given(block: Block, rules: Rules) -> Header | None:
+def places(columns: dict[str, str], header: Sequence[str]) -> dict[str, tuple[int, Steps]]:
+    """For each role whose column the header has."""
+    return {role: place for role, name in columns.items() if (place := locate(name, header))}
+
+
+def given(block: Block, rules: Rules) -> Detected | None:
     """The config's own. The delimiter is the one that gives the most lines a cell for each name."""
     names = rules.header or ()
 
@@ -45,10 +44,12 @@ def given(block: Block, rules: Rules) -> Header | None:
 
     if block.is_blank:
         return None
-    return Header(names, rules.delimiter or max(_DELIMITERS + " ", key=fitting))
+    return Detected(
+        _layout(names, rules.delimiter or max(_DELIMITERS + " ", key=fitting)), rules.wanted.recognises(names)
+    )
 
 
-def find(block: Block, rules: Rules, *, insist: bool) -> Header | None:
+def find(block: Block, rules: Rules, *, insist: bool) -> Detected | None:
     """The first line that names all required columns and heads a row; else the one that names most.
 
     Unless the caller insists, it must name some, and those of `where`: a traceback may list a name too.
@@ -56,9 +57,9 @@ def find(block: Block, rules: Rules, *, insist: bool) -> Header | None:
     lines, wanted = _lines(block, rules.delimiter), rules.wanted
     best, most = None, -1 if insist else 0
     shapes = set()
-    for header in _candidates(lines, rules.delimiter):
-        names, delimiter = header.names, header.delimiter
-        evidence, is_whole = wanted.recognises(names), wanted.is_header(names)
+    for header in _candidates(lines, rules):
+        names, delimiter, evidence = header.layout.header, header.layout.delimiter, header.evidence
+        is_whole = wanted.is_header(names)
         if is_whole and len(split_record(lines[header.skip :], delimiter)) == len(names):
             return header if evidence > most else best
         is_row = evidence < 2 and (delimiter, len(names)) in shapes  # with a cell such as `target`
@@ -76,25 +77,29 @@ def is_header(cells: Sequence[str], header: Sequence[str], read: Collection[str]
     return is_named and not _ends_in_header(names, header)
 
 
+def _layout(names: Sequence[str], delimiter: str) -> Layout:
+    return Layout("csv", header=tuple(names), delimiter=delimiter, blanks=delimiter == " ")
+
+
 def _lines(block: Block, delimiter: str | None) -> list[str]:
     block = block.first(2 * _MOST_TITLE_LINES)
     data = (single_spaced(block) if delimiter == " " else block).data
     return [line + "\n" for line in data.decode().split("\n")[:-1]]
 
 
-def _candidates(lines: list[str], delimiters: str | None) -> Iterator[Header]:
+def _candidates(lines: list[str], rules: Rules) -> Iterator[Detected]:
     """Each line and delimiter that give several names, the earliest first."""
     declared = _DECLARATION.fullmatch(lines[0]) if lines else None
     first = 1 if declared else 0
     for start, line in enumerate(lines[first:_MOST_TITLE_LINES], first):
         if '{"' in line.replace('{""', "") or "{'" in line:
             continue
-        for delimiter in delimiters or (declared[1] if declared else _DELIMITERS):
+        for delimiter in rules.delimiter or (declared[1] if declared else _DELIMITERS):
             names = split_record(lines[start:], delimiter)
             skip = start + 1 + "".join(names).count("\n")
             if sum(map(bool, names)) > 1 and skip <= len(lines):
                 has_titles = any(above.strip(f"{delimiter} \r\n") for above in lines[first:start])
-                yield Header(tuple(names), delimiter, skip, has_titles)
+                yield Detected(_layout(names, delimiter), rules.wanted.recognises(names), skip, has_titles)
 
 
 def _ends_in_header(names: list[str], header: Sequence[str]) -> bool:

@@ -13,11 +13,11 @@ from uuid import UUID
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamprf.decode.formats.headers import locate
+from streamprf.decode.formats import headers
 from streamprf.decode.formats.paths import descend_column
 from streamprf.decode.formats.table import Table
 from streamprf.decode.roles import Steps, has_few_values, holds_lists
-from streamprf.decode.values.column import Column, with_leaves, with_times_as_text
+from streamprf.decode.values.column import Column, as_python, with_leaves, with_times_as_text
 from streamprf.errors import UserError
 from streamprf.text import quote
 
@@ -56,7 +56,7 @@ class Parquet:
             with suppress(pa.ArrowException, OSError, ValueError, KeyError):
                 for batch in islice(self._file.iter_batches(count, columns=[name], use_threads=False), 1):
                     column = _plain(_in_utc(batch[name], self._are_int96(name)), "")
-                    columns[name] = with_times_as_text(column).to_pylist(maps_as_pydicts="lossy")
+                    columns[name] = as_python(column)
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     def _leaves(self, path: str) -> list[Any]:
@@ -90,7 +90,7 @@ class Parquet:
     def tables(self, bound: dict[str, str], skip: int) -> Iterator[tuple[Table, Any]]:
         """These columns in the rows after the first `skip`, each table with the batch that it came from."""
         header, size = self.header, _BATCH_ROWS
-        places = {role: place for role, name in bound.items() if (place := locate(name, header))}
+        places = headers.places(bound, header)
         names = list(dict.fromkeys(header[index] for index, _ in places.values())) or list(header[:1])
         if self._has_unknown_type:
             for at, steps in places.values():

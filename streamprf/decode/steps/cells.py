@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamprf.counters.batch import Array, Coded
+from streamprf.counters.batch import Array
 from streamprf.decode.values import tensors
-from streamprf.decode.values.column import Bad, Column, Faults, describe, with_times_as_text
+from streamprf.decode.values.column import Bad, Column, Faults, as_python, describe, is_arrow_list
 from streamprf.decode.values.labels import MISSING
 from streamprf.decode.values.lists import is_list, parse_list
 from streamprf.decode.values.printed import parse_printed
@@ -19,24 +19,17 @@ from streamprf.decode.values.printed import parse_printed
 ABSENT = -1  # the length of a cell that holds no list
 
 
-def is_arrow_list(column: Column) -> bool:
-    kinds = pa.ListType | pa.LargeListType | pa.FixedSizeListType
-    return not isinstance(column, Coded) and isinstance(column.type, kinds)
-
-
 def opened(column: Column, *, squeeze: bool = False) -> list[Any]:
     """Each cell as a Python value, with text and tensors replaced by what they stand for."""
-    if isinstance(column, Coded):
-        cells = column.tolist()
-    else:
-        cells = with_times_as_text(column).to_pylist(maps_as_pydicts="lossy")
+    cells = as_python(column)
     if set(map(type, cells)) <= {list}:
         return cells
-    parsed = (_parsed(cell) if type(cell) is str else cell for cell in cells)
+    parsed = (from_text(cell) if type(cell) is str else cell for cell in cells)
     return [tensors.nested(cell, squeeze=squeeze) if tensors.is_tensor(cell) else cell for cell in parsed]
 
 
-def _parsed(text: str) -> Any:
+def from_text(text: str) -> Any:
+    """The list or the object that a text spells; else the text, None where it is missing, or `Bad`."""
     text = text.strip()
     if not is_list(text):
         return None if not text or text in MISSING else text

@@ -12,8 +12,17 @@ from streamprf.decode.formats.parquet import at_path
 from streamprf.decode.formats.table import Table
 from streamprf.decode.roles import PROBABILITY
 from streamprf.decode.rules import Rules
-from streamprf.decode.steps.cells import Lists, is_arrow_list, opened, positions
-from streamprf.decode.values.column import Bad, Column, Faults, distinct, from_values, nulls, read_each
+from streamprf.decode.steps.cells import Lists, opened, positions
+from streamprf.decode.values.column import (
+    Bad,
+    Column,
+    Faults,
+    distinct,
+    from_values,
+    is_arrow_list,
+    nulls,
+    read_each,
+)
 from streamprf.decode.values.numbers import read_numbers
 from streamprf.decode.values.scores import ROUNDING
 from streamprf.text import quote

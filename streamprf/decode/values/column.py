@@ -128,10 +128,9 @@ def distinct(column: Column) -> Coded:
         return column
     if column.null_count == len(column) > 0 or pa.types.is_null(column.type):
         return nulls(len(column))
-    column = with_times_as_text(column)
     if pa.types.is_nested(column.type):
-        return distinct(from_values(column.to_pylist(maps_as_pydicts="lossy")))
-    column = as_dictionary(column)
+        return distinct(from_values(as_python(column)))
+    column = as_dictionary(with_times_as_text(column))
     values = column.dictionary.to_pylist()
     if column.null_count:
         return Coded([*values, None], pc.fill_null(column.indices.cast(pa.int32()), len(values)).to_numpy())
@@ -170,6 +169,17 @@ def with_leaves(column: Any, convert: Callable[[Any], Any]) -> Any:
         return convert(kind)
 
     return column if (kind := converted(column.type)) == column.type else column.cast(kind)
+
+
+def as_python(column: Column) -> list[Any]:
+    if isinstance(column, Coded):
+        return column.tolist()
+    return list(with_times_as_text(column).to_pylist(maps_as_pydicts="lossy"))
+
+
+def is_arrow_list(column: Column) -> bool:
+    kinds = pa.ListType | pa.LargeListType | pa.FixedSizeListType
+    return not isinstance(column, Coded) and isinstance(column.type, kinds)
 
 
 def taken(column: Column, rows: Array) -> Column:

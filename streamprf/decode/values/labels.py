@@ -68,6 +68,16 @@ def label_text(text: str) -> str:
     return text
 
 
+def folded(label: str) -> str:
+    """In one case, and with one word for yes and one for no.
+
+    >>> [folded(label) for label in ("Yes", "false", "Cat")]
+    ['1', '0', 'cat']
+    """
+    word = label.casefold()
+    return "1" if word in POSITIVE else "0" if word in NEGATIVE else word
+
+
 def id_text(value: Any) -> str:
     text = plain_text(int(value) if isinstance(value, float) and value.is_integer() else value)
     if text is None or text in MISSING:

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from streamprf.counters.batch import Array, Coded
 from streamprf.decode.signs import Sign
-from streamprf.decode.values.column import Bad, Column, Faults, distinct, nulls, read_each
+from streamprf.decode.values.column import Bad, Column, Faults, distinct, is_arrow_list, nulls, read_each
 from streamprf.decode.values.labels import LabelRules
 from streamprf.decode.values.lists import is_list
 
@@ -61,7 +61,7 @@ def _remembering(rules: LabelRules) -> Callable[[Any], str | None]:
 
 def _plain_lists(column: Column, rules: LabelRules) -> tuple[Coded, Array]:
     """The sets of those rows that can only be lists of good labels, and which rows those are."""
-    if isinstance(column, Coded) or not isinstance(column.type, pa.ListType | pa.LargeListType):
+    if not is_arrow_list(column):
         return Coded([], np.zeros(0, np.intp)), np.zeros(len(column), bool)
     sizes = column.value_lengths().fill_null(-1).to_numpy()
     owners = np.repeat(np.arange(len(column)), sizes.clip(0))
