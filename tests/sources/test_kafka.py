@@ -27,6 +27,11 @@ SIGN_IN = {
 }
 
 
+@pytest.fixture(autouse=True)
+def early_warnings(monkeypatch):
+    monkeypatch.setattr("streamprf.sources.kafka.topic._WARN_AFTER", 0.5)
+
+
 @pytest.fixture
 def mock():
     with closing(MockBroker()) as broker:
