@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from streamprf.counters.accumulator import Accumulator
 from streamprf.counters.labels import unboxed
-from streamprf.state import codec, document, origin, saving, shards
+from streamprf.state import codec, document, live, origin, saving, shards
 from streamprf.state.atomic import replace_file
 from streamprf.state.document import StrPath
 from streamprf.state.format import Document, SavedMetric, Shard
@@ -44,6 +44,11 @@ def loads(text: str | bytes) -> Any:
 
 def save(obj: Savable, path: StrPath, *, shard: str | None = None) -> None:
     """Write what `dumps` gives to a file, atomically."""
+    if _is_live_state(path):
+        raise ValueError(
+            f"{path} is the state of a run or a monitor, which could not carry on from a save; "
+            "give another path"
+        )
     saved = _document(obj, shard)
     has_ids_of_logs = any(each.join for each in saved.shards)  # as a merge of runs does
     replace_file(Path(path), document.to_text(saved).encode(), mode=0o600 if has_ids_of_logs else 0o666)
@@ -64,6 +69,13 @@ def merge_files(paths: Iterable[StrPath]) -> Any:
     total = _merged(kept)
     shards.check_apart(kept)
     return total
+
+
+def _is_live_state(path: StrPath) -> bool:
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return live.is_live(file.readline(100))
 
 
 def _document(obj: Savable, shard: str | None) -> Document:

@@ -24,8 +24,8 @@ from streamprf import (
 
 
 def rounds(count):
-    """Random cases are tried a fifth as often, unless STREAMPRF_TEST_THOROUGH is set."""
-    return count if os.environ.get("STREAMPRF_TEST_THOROUGH") else count // 5
+    """Random cases are tried a fifth as often, unless ALL_SEEDS is set."""
+    return count if os.environ.get("ALL_SEEDS") else count // 5
 
 
 seeded = partial(

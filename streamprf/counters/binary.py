@@ -208,7 +208,9 @@ class BinaryCounter(SingleLabelCounter):
                 f"metric={quote(metric)} has no interval; choose from {', '.join(table.INTERVAL_METRICS)}"
             )
         masses = [cell.mass for cell in self.four_cells]
-        squares = masses if self._scale is None else [cell.squares for cell in self.four_cells]
+        if self._scale is None:
+            return intervals.of_events(metric, masses, level)
+        squares = [cell.squares for cell in self.four_cells]
         # Decay rounds a cell's events and their weight apart, in the last digits.
         has_weights = any(abs(events - mass) > events >> 32 for events, mass, _ in map(sums, self.tallies()))
         return intervals.of_metric(metric, masses, squares, level, by_class=has_weights)

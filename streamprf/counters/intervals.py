@@ -22,6 +22,14 @@ class Side(NamedTuple):
     unit: int  # a typical weight, times 2**_PLACES
 
 
+def of_events(metric: str, cells: Sequence[int], level: Any) -> tuple[float, float]:
+    """Without weights. Every line has the intervals of precision and recall, so those take a short way."""
+    if metric not in ("precision", "recall"):
+        return of_metric(metric, cells, cells, level, by_class=False)
+    tp, fp, fn, _ = map(float, cells)
+    return wilson(tp, fp if metric == "precision" else fn, normal_quantile(as_level(level)))
+
+
 def of_metric(
     metric: str, masses: Sequence[int], squares: Sequence[int], level: Any, *, by_class: bool
 ) -> tuple[float, float]:

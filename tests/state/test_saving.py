@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import streamprf
 from streamprf import BinaryCounter, MulticlassCounter, dumps, load, loads, merge_files, save
 from tests.library_support import WINDOWS, everything, feed, feed_many, readings, seeded
 
@@ -125,3 +126,11 @@ def test_only_counters_and_windows_are_saved_and_only_under_a_name(tmp_path):
         with pytest.raises(ValueError, match="shard="):
             save(BinaryCounter(), tmp_path / "state.json", shard=shard)
     assert not os.listdir(tmp_path)
+
+
+def test_a_save_does_not_replace_a_monitors_state(tmp_path):
+    with streamprf.Monitor(state=tmp_path / "state") as monitor:
+        monitor.update(1, 1)
+    with pytest.raises(ValueError, match="could not carry on"):
+        streamprf.save(monitor, tmp_path / "state")
+    assert streamprf.Monitor(state=tmp_path / "state").counter_of().tp == 1
