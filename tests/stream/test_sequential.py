@@ -116,8 +116,9 @@ def test_a_rule_for_a_class_that_never_comes_says_so():
         told(["cat"], ["cat"], {"metric": "recall", "below": 0.5, "class": "cow"}, task="multiclass")
 
 
-def test_an_alert_does_not_end_for_want_of_evidence():
-    hit, rule = [0] * 8 + [1] * 2 + [0] * 4 + [1] * 16, {"metric": "recall", "below": 0.7, "confidence": 0.95}
+def test_clear_at_holds_an_alert_whose_interval_no_longer_would():
+    hit = [0] * 8 + [1] * 2 + [0] * 4 + [1] * 16
+    rule = {"metric": "recall", "below": 0.7, "confidence": 0.95, "clear_at": 0.7}
     events = told([1] * 30, hit, rule, every=10, windows=[10])
     assert [(each["events"], each.get("reason")) for each in events] == [(10, None), (30, "recovered")]
 
