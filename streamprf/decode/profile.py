@@ -87,12 +87,16 @@ class Profile:
 
     def note_labels(self, role: str, column: Coded) -> None:
         """The column's values are labels as text, or tuples of them. Others are passed over."""
-        labels = self.labels[role]
+        labels, sets, labelled = self.labels[role], list[str](), 0
         for value, rows in zip(column.values, _rows_of_each(column), strict=True):
-            if rows and isinstance(value, str | tuple):
-                self.labelled[role] += rows
-                for label in value if isinstance(value, tuple) else (value,):
-                    labels[label] += rows
+            if isinstance(value, tuple):
+                sets += value * rows  # few sets repeat, and `Counter` counts a list quickly
+                labelled += rows
+            elif rows and isinstance(value, str):
+                labels[value] += rows
+                labelled += rows
+        labels.update(sets)
+        self.labelled += Counter({role: labelled})
 
     def note_outcomes(self, events: Events) -> None:
         """For events of a binary task. Those that lack the truth or the prediction are passed over."""

@@ -109,7 +109,7 @@ def cpu_time(job):
 
 def trickle(folder, last, **job):
     """The commit of a line. Finding and reading that are left out."""
-    with folder.stepping("logs", state="state", outputs=["out.jsonl"], **job) as follow:
+    with folder.stepping("logs", state="state", outputs=["out.jsonl"], score_of="positive", **job) as follow:
         follow.poll()
         loop, source = follow.loop, follow.loop.sources[0]
 
@@ -119,7 +119,7 @@ def trickle(folder, last, **job):
             while loop.stream.counts.size == size:
                 for chunk in source.read(lambda: BLOCK):
                     loop._diagnose(loop.inputs[0], chunk)
-                    loop._count(loop.inputs[0], source, chunk)
+                    loop._count(loop.inputs[0], chunk, is_live=True)
             return cpu_time(lambda: loop.checkpoint(force=True))
 
         for _ in range(3):  # the backlog may have left a rewrite due, and its files awake
