@@ -191,6 +191,10 @@ def test_an_old_empty_copy_does_not_turn_the_numbers_round(seed):
     check(seed, logback=LOGBACK_SHARE)
 
 
+def test_a_short_copy_that_is_packed_and_renamed_while_its_log_is_away():
+    assert play(*schedule(956383, LOGBACK_SHARE)).fault is None
+
+
 def test_each_row_counts_once_under_logback():
     for seed in range(8):
         check(seed, logback=1)

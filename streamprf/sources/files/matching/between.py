@@ -46,7 +46,7 @@ class Between:
         for cursor in sorted(alike, key=lambda each: -each.extent):
             is_vanished = cursor in self.vanished and self.found.is_free(cursor)
             is_same = self.found.is_free(cursor) and file.has_inode_of(cursor)
-            is_twin = is_vanished and not cursor.gone and _base_name(file.name) == _base_name(cursor.name)
+            is_twin = is_vanished and not cursor.gone and _has_name_or_time_of(cursor, file)
             if not cursor.rows or not (is_same or is_twin or file.is_distinctive(cursor.extent)):
                 continue
             relation = cursor.relation(file)
@@ -114,6 +114,11 @@ def _heads_after(file: File, first: Cursor) -> Iterator[bytes]:
     for start in [0, *later] if rest else ():
         for before in {b"", header}:
             yield before + rest[start : start + KEPT]
+
+
+def _has_name_or_time_of(cursor: Cursor, file: File) -> bool:
+    """Moving a file keeps its name, and renaming or packing it keeps its time."""
+    return _base_name(file.name) == _base_name(cursor.name) or file.stamp.modified == cursor.modified
 
 
 def _base_name(name: str) -> str:
