@@ -4,13 +4,10 @@ On each side, the unlabelled predictions are taken to hold positives in the same
 """
 
 import math
-from collections.abc import Callable
 
-from streamprf.aggregates.labelling import Side, Sides
+from streamprf.aggregates.labelling import OUTCOMES, Side, Sides
 from streamprf.counters.intervals import normal_quantile, wilson
 from streamprf.measures.table import Measure
-
-Score = Callable[[float, float], float]  # of the numbers of positives on the two sides
 
 
 class Audit:
@@ -20,7 +17,7 @@ class Audit:
 
     def cells(self) -> dict[str, float | None]:
         """None for a side that has predictions and no label."""
-        cells = dict(zip(("tp", "fp", "fn", "tn"), self._cells(*self._positives), strict=True))
+        cells = dict(zip(OUTCOMES, self._cells(*self._positives), strict=True))
         return {name: None if math.isnan(value) else value for name, value in cells.items()}
 
     def score(self, measure: Measure, undefined: float) -> float:

@@ -123,7 +123,7 @@ class Reducer:
                 columns.slots(events.score, self._sweep.threshold_grid()).pair(events.truth), events.weight
             )
         batch = None if keys is None else Batch(keys, events.weight)
-        is_bare = truth.where(lambda label: label is None) if self._plan.counts_predictions else None
+        is_bare = truth.missing() if self._plan.counts_predictions else None
         return Keyed(events.size, batch, touches, sweep, events.group, events.time, is_bare)
 
     def digest(self, keyed: Keyed) -> Digest:

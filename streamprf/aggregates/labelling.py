@@ -84,11 +84,8 @@ def bias_of(totals: Mapping[str, int], plan: Plan) -> Bias | None:
     is_one_sided = labels >= _LEAST_ON_ONE_SIDE and not (flagged.labels and unflagged.labels)
     positives = flagged.positives + unflagged.positives
     if plan.audit:  # no random sample of the unflagged is all positive
-        return (
-            _of_one_class("positive", ())
-            if positives == labels and unflagged.labels >= _LEAST_POSITIVES
-            else None
-        )
+        is_all_positive = positives == labels and unflagged.labels >= _LEAST_POSITIVES
+        return _of_one_class("positive", ()) if is_all_positive else None
     if positives == labels >= _LEAST_POSITIVES:
         return _of_one_class("positive", () if is_one_sided else ("recall",))
     if not positives and flagged.negatives >= _LEAST_FALSE_ALARMS:

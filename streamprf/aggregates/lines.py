@@ -48,10 +48,11 @@ class Scorer:
         time: int | None,
         counts: Aggregates,
         totals: dict[str, int],
+        bias: Bias | None,
         *,
         final: bool,
     ) -> list[Line]:
-        plan, bias = self._plan, counts.bias()
+        plan = self._plan
         start = {
             "events": counts.place_of(counters[ALL.name][WHOLE]),
             "time": time if time is None else format_instant(time),

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from streamprf.aggregates.aggregates import Aggregates
+from streamprf.aggregates.labelling import OUTCOMES
 from streamprf.aggregates.plan import ALL, WHOLE, Group
 from streamprf.alerts.causes import Trials, TrialsSince
 from streamprf.alerts.detector import Detectors, grown
@@ -17,7 +18,6 @@ from streamprf.counters.tally import weight
 from streamprf.explain.split import Cause, in_words
 from streamprf.state.format import Memory, Moment, SavedRule, SavedWatch
 
-_CELLS = ("tp", "fp", "fn", "tn")
 # The cells that are each score's successes and failures. Those of F1 give the Jaccard index, J = F / (2 - F).
 TRIALS = {
     "precision": (("tp",), ("fp",)),
@@ -40,7 +40,7 @@ class SequentialWatch(Watch):
         super().__init__(rule, plan := counts.plan)
         self._by_cells = plan.task == "binary" or rule.label is not None or rule.each_class
         self._by_jaccard = self._by_cells and rule.metric == "f1"
-        self._to_trials = np.array([[cell in side for side in TRIALS[rule.metric]] for cell in _CELLS], int)
+        self._to_trials = np.array([[cell in side for side in TRIALS[rule.metric]] for cell in OUTCOMES], int)
         self._rows: dict[Subject, int] = {}  # each one's place among the tests
         self._subjects: list[Subject] = []  # by row
         self._tests, self._judged = Detectors(), np.zeros((0, 2), np.int64)  # the lifetime trials by then
@@ -212,7 +212,7 @@ class SequentialWatch(Watch):
             }
         # The score is the share of events that are wholly right, so each of the others is one failure.
         right, failure = round(counter.accuracy() * counter.n), TRIALS[self.rule.metric][1][0]
-        return {(group, None): [{"tp": right, failure: counter.n - right}.get(cell, 0) for cell in _CELLS]}
+        return {(group, None): [{"tp": right, failure: counter.n - right}.get(cell, 0) for cell in OUTCOMES]}
 
     def _budget(self, lifetime: Array, view: View) -> float:
         """Each test's, in its own trials. The rule's is in events, and an event may be a trial in many."""

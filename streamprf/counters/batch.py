@@ -62,6 +62,10 @@ class Coded:
         flags = np.array([bool(test(value)) for value in self.values], bool)
         return flags.take(self.codes) if flags.any() else np.zeros(len(self), bool)
 
+    def missing(self) -> Array:
+        """Whether each row's value is None."""
+        return self.where(lambda value: value is None)
+
     def tolist(self) -> list[Any]:
         if len(self) < len(self.values):
             return list(map(self.values.__getitem__, self.codes.tolist()))

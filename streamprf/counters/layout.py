@@ -149,7 +149,7 @@ def predicted_classes(scores: Matrix, truth: Any, declared: Sequence[Label] | No
     """`likeliest`, for a counter, which has no place for a missing prediction."""
     classes = likeliest(scores, score_names(scores, truth, declared))
     if None in classes.values:
-        row = classes.where(lambda label: label is None).argmax()
+        row = classes.missing().argmax()
         raise ValueError(f"y_pred[{row}] has a score that is NaN or missing; leave out such events")
     return classes
 

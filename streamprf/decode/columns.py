@@ -40,7 +40,7 @@ class ColumnReader:
         if "y_true" in rules.wanted:
             truth = self._labels("y_true")
             events.truth = truth if rules.counts_predictions else self._as_flags(truth)
-            unlabelled = truth.where(lambda label: label is None)
+            unlabelled = truth.missing()
             unlabelled[list(self.faults)] = False
         if "score" in bound:
             events.score = self._scores("score")
@@ -74,7 +74,7 @@ class ColumnReader:
 
     def _predictions(self, role: str) -> Coded:
         predictions = self._labels(role)
-        missing = np.flatnonzero(predictions.where(lambda label: label is None))
+        missing = np.flatnonzero(predictions.missing())
         self._note(role, dict.fromkeys(missing.tolist(), "the prediction is missing"))
         return self._as_flags(predictions)
 

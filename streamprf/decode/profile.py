@@ -102,7 +102,7 @@ class Profile:
         """For events of a binary task. Those that lack the truth or the prediction are passed over."""
         assert events.truth is not None and events.prediction is not None
         if None in events.truth.values or None in events.prediction.values:
-            is_half = events.truth.where(_is_missing) | events.prediction.where(_is_missing)
+            is_half = events.truth.missing() | events.prediction.missing()
             events = events[np.flatnonzero(~is_half)]
         assert events.truth is not None and events.prediction is not None
         truth, prediction = flags(events.truth), flags(events.prediction)
@@ -146,10 +146,6 @@ def flags(column: Coded) -> Array:
     if column.values == (False, True) and column.codes.dtype == np.uint8:
         return column.codes.view(bool)
     return column.where(is_flagged)
-
-
-def _is_missing(label: object) -> bool:
-    return label is None
 
 
 def _rows_of_each(column: Coded) -> list[int]:

@@ -48,7 +48,7 @@ class Join:
         for name, changes in events.totals.items():
             outcome.change(name, *changes)
         outcome.count(events, places)
-        labelled = np.flatnonzero(events.truth.where(lambda label: label is not None))
+        labelled = np.flatnonzero(~events.truth.missing())
         self._count_predictions(events, labelled, places, outcome)
         return outcome.events()
 

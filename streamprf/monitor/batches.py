@@ -45,7 +45,7 @@ def from_halves(halves: Sequence[Half], plan: Plan) -> tuple[Events, Array, Arra
     rows, ids, each, sides, reached = zip(*halves, strict=True)
     events, side = _as_columns(rows, plan), np.array(sides)
     assert events.truth is not None and events.prediction is not None
-    is_empty = events.truth.where(is_missing) & events.prediction.where(is_missing)
+    is_empty = events.truth.missing() & events.prediction.missing()
     kept = np.flatnonzero(~is_empty)
     events = _only(events, kept, unlabelled=is_empty & (side == LABEL), rejected=is_empty & (side != LABEL))
     events.ids, events.each = pa.array(ids, pa.string()).take(kept), Coded.of(each)[kept]
@@ -82,7 +82,7 @@ def _as_flag(label: Any) -> Any:
 
 def feeds_of(events: Events) -> list[str]:
     """Those from which the rows of `update_many` came."""
-    if events.truth is not None and not events.truth.where(is_missing).all():
+    if events.truth is not None and not events.truth.missing().all():
         return ["predictions", "truth"]
     return ["predictions"] if any(len(each.at) for each in events.totals.values()) else []
 
@@ -134,7 +134,7 @@ def _one_model(read: Arguments, plan: Plan, layout: Layout, given: Mapping[str, 
     else:
         by_class = both.where(lambda pair: pair[0] is None) & ~np.isnan(implied)
     scored = ~np.isnan(score)
-    by_score = labels.where(is_missing) & scored
+    by_score = labels.missing() & scored
     if scored.any():
         labelled, alone = bool((scored & ~by_score).any()), bool(by_score.any())
         score = read.of_positive(score, labels.where(bool), labelled=labelled, alone=alone)
@@ -165,7 +165,7 @@ def _checked(values: Any, name: str, check: Callable[[Any, str], Any], size: int
 
 def _without_missing(events: Events, plan: Plan) -> Events:
     assert events.truth is not None and events.prediction is not None
-    unlabelled, unpredicted = events.truth.where(is_missing), events.prediction.where(is_missing)
+    unlabelled, unpredicted = events.truth.missing(), events.prediction.missing()
     kept = np.flatnonzero(~unpredicted if plan.counts_predictions else ~unlabelled & ~unpredicted)
     counted = _only(events, kept, unlabelled=unlabelled, rejected=unpredicted & ~unlabelled)
     if plan.task == "binary" and not plan.counts_predictions and unlabelled.any():
@@ -206,7 +206,3 @@ def _floats(column: Coded) -> Array:
 
 def _times(times: Sequence[int | None]) -> Array:
     return np.array([NO_TIME if time is None else time for time in times], np.int64)
-
-
-def is_missing(label: Any) -> bool:
-    return label is None

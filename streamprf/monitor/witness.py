@@ -14,7 +14,6 @@ from streamprf.decode.roles import CHALLENGER_PREDICTION
 from streamprf.decode.rules import Rules
 from streamprf.events import NO_TIME, Changes, Events
 from streamprf.monitor.arguments import Arguments
-from streamprf.monitor.batches import is_missing
 from streamprf.runner.doubting import Doubter
 from streamprf.stream.stream import Stream
 
@@ -82,7 +81,7 @@ class Witness:
     def _judge_waiting(self) -> None:
         events, rejected = Events.chained(self._waiting), np.array(self._rejected, np.int64)
         self._waiting, self._size, self._rejected = [], 0, []
-        if events.prediction is not None and (is_label := events.prediction.where(is_missing)).any():
+        if events.prediction is not None and (is_label := events.prediction.missing()).any():
             self._judge_side("truth", events[np.flatnonzero(is_label)], rejected[:0])
             events = events[np.flatnonzero(~is_label)]
         self._judge_side("input", events, rejected)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len, set_cell_size
 
+from streamprf.aggregates.aggregates import JOIN_TOTALS, ROW_TOTALS
 from streamprf.aggregates.lines import Line
 from streamprf.measures.comparison import challenger_key, compared_keys, gain_key, verdict
 from streamprf.measures.table import MEASURES
@@ -88,18 +89,7 @@ def main_line(snapshot: list[Line]) -> Line:
 
 
 def accounting(line: Line, *, always: Sequence[str] = ()) -> str:
-    names = (
-        "rejected",
-        "unlabelled",
-        "late",
-        "pending",
-        "expired",
-        "unmatched",
-        "duplicates",
-        "ignored",
-        "defaulted",
-        "corrected",
-    )
+    names = (*ROW_TOTALS, *JOIN_TOTALS, "ignored", "defaulted", "corrected")
     return ", ".join(
         f"{number(line[name])} {name}"
         for name in names

@@ -311,7 +311,7 @@ class Stream:
         if bias := self.counts.bias():
             self._warn(bias.message)
         totals = self.counts.totals if final else self.counts.totals | self._foreseen
-        return self._scorer.snapshot(counters, time, self.counts, totals, final=final)
+        return self._scorer.snapshot(counters, time, self.counts, totals, bias, final=final)
 
     def _snapshot(self, counters: CountersByWindow, time: int | None, *, final: bool = False) -> Snapshot:
         lines = self._score(counters, time, final=final)
